@@ -1,0 +1,13 @@
+"""The sizes past which input is refused."""
+
+from treegen.errors import TreegenError
+
+MAX_DEPTH = 200
+MAX_LEAVES = 100_000
+MAX_COLUMNS = 10_000
+MAX_CLASSES = 1_000
+
+
+def check_limit(what: str, found: int, limit: int, fix: str) -> None:
+    if found > limit:
+        raise TreegenError(f"too many {what}: {found:,}, and the limit is {limit:,}; {fix}")

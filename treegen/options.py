@@ -1,0 +1,51 @@
+"""The choices that decide which model a table gives. A model keeps them for retraining."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from treegen.errors import TreegenError, unknown
+from treegen.limits import MAX_DEPTH, MAX_LEAVES
+
+ALGORITHMS = ("auto", "id3")
+CRITERIA = ("gain", "gain-ratio")
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    algorithm: str = "auto"
+    criterion: str = "gain"
+    max_depth: int | None = None
+    max_leaves: int | None = None
+    min_leaf: int = 1
+    prune: bool = True
+    # "balanced", or (label, weight) pairs; a label may be spelled as text.
+    class_weight: Literal["balanced"] | tuple[tuple[str | int | float, float], ...] | None = None
+    # The column that holds row weights.
+    weight: str | None = None
+    ignore: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+    # Cells that mean "missing" in any column.
+    missing: tuple[str, ...] = ()
+    ignore_case: bool = False
+
+    def __post_init__(self) -> None:
+        if self.algorithm not in ALGORITHMS:
+            raise unknown("algorithm", str(self.algorithm), ALGORITHMS)
+        if self.criterion not in CRITERIA:
+            raise unknown("criterion", str(self.criterion), CRITERIA)
+        for name, low, high in (
+            ("max_depth", 0, MAX_DEPTH),
+            ("max_leaves", 1, MAX_LEAVES),
+            ("min_leaf", 1, math.inf),
+        ):
+            value = getattr(self, name)
+            if value is None and name != "min_leaf":
+                continue
+            if type(value) is not int or not low <= value <= high:
+                span = f"of {low} or more" if high == math.inf else f"from {low} to {high:,}"
+                flag = name.replace("_", "-")
+                raise TreegenError(f"--{flag} must be a whole number {span}, not {value!r}")
+        if both := set(self.categorical) & set(self.numeric):
+            raise TreegenError(f"{min(both)!r} is both --categorical and --numeric; choose one")
