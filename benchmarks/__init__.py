@@ -1,0 +1,1 @@
+"""treegen beside its peers. `python -m benchmarks` runs them all."""
