@@ -1,0 +1,32 @@
+"""The compiler: model -> flat steps -> template. It imports neither numpy nor a driver."""
+
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from treegen.emit.backends import BACKENDS
+from treegen.emit.environment import Page, render
+from treegen.emit.fingerprint import fingerprint
+from treegen.emit.settings import Settings
+from treegen.errors import unknown
+from treegen.model import Model
+
+__all__ = ["BACKENDS", "Settings", "compile_files", "compile_model"]
+
+
+def compile_model(model: Model, to: str, settings: Settings) -> str:
+    if to not in BACKENDS:
+        raise unknown("back end", to, BACKENDS)
+    backend = BACKENDS[to]
+    page: Page = import_module(f"treegen.emit.{backend.module}").prepare(model, settings)
+    shared = {"model": model, "settings": settings, "fingerprint": fingerprint(model)}
+    return render(backend.template, page, shared, settings.templates)
+
+
+def compile_files(model: Model, to: str, path: Path, settings: Settings) -> dict[Path, str]:
+    """The text for `path`, and for any file that belongs beside it."""
+    texts = {path: compile_model(model, to, settings)}
+    if companion := BACKENDS[to].companion:
+        beside = path.with_suffix(BACKENDS[companion].suffix)
+        texts[beside] = compile_model(model, companion, replace(settings, view=path.stem))
+    return texts

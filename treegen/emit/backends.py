@@ -1,0 +1,26 @@
+"""The table of back ends."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Backend:
+    # The module in this package whose `prepare(model, settings)` returns the `Page`.
+    module: str
+    template: str
+    suffix: str
+    # A second back end whose file belongs beside this one's.
+    companion: str | None = None
+
+
+BACKENDS = {
+    "python": Backend("python", "python.py.jinja", ".py"),
+    "sql": Backend("sql", "sql.sql.jinja", ".sql"),
+    "json": Backend("json_rules", "rules.json.jinja", ".rules.json"),
+    "json-schema": Backend("json_rules", "rules.schema.json.jinja", ".schema.json"),
+    "jsonlogic": Backend("jsonlogic", "jsonlogic.json.jinja", ".jsonlogic.json"),
+    "dbt": Backend("dbt", "dbt.sql.jinja", ".sql", companion="dbt-schema"),
+    "dbt-schema": Backend("dbt", "dbt.yml.jinja", ".yml"),
+    "javascript": Backend("javascript", "javascript.mjs.jinja", ".mjs"),
+    "c": Backend("c", "c.h.jinja", ".h"),
+}

@@ -1,0 +1,119 @@
+"""The Jinja2 environment, which prints nothing that a language has not escaped."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from treegen.code import Code
+from treegen.errors import TreegenError, unknown
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the templates inside the package; a checkout keeps them at its top.
+TEMPLATES = next(filter(Path.is_dir, (_PACKAGE / "templates", _PACKAGE.parent / "templates")))
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """What a back end hands to its template."""
+
+    # The language's escaping: `literal`, `identifier` and `comment`, and any more it needs.
+    filters: Mapping[str, Callable[..., Any]]
+    fields: Mapping[str, Any]
+
+
+class _Unescaped(Exception):
+    pass
+
+
+def _finalize(value: Any) -> Any:
+    if type(value) is Code or type(value) is int:
+        return value
+    if isinstance(value, jinja2.Undefined):
+        value._fail_with_undefined_error()
+    raise _Unescaped(f"{value!r:.60} is not escaped; add | literal, | identifier or | comment")
+
+
+def _join(parts: Iterable[Any], separator: str = "") -> Code:
+    return Code(separator.join(map(str, map(_finalize, parts))))
+
+
+def _environment(kind: type[jinja2.Environment], *folders: Path) -> jinja2.Environment:
+    # A user's template reaches the one that it replaces as "builtin/NAME".
+    builtin = jinja2.PrefixLoader({"builtin": jinja2.FileSystemLoader(TEMPLATES)})
+    environment = kind(
+        loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(folders, "utf-8-sig"), builtin]),
+        undefined=jinja2.StrictUndefined,
+        finalize=_finalize,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        optimized=False,
+    )
+    # A macro's result is made of parts that have each been through `_finalize`.
+    environment.concat = lambda parts: Code("".join(parts))  # type: ignore[assignment]
+    environment.filters["join"] = _join
+    environment.filters["spaces"] = lambda count: Code(" " * count)
+    return environment
+
+
+@cache
+def _builtin_environment(template: str) -> jinja2.Environment:
+    """One per back end, so that a process compiles each template once."""
+    return _environment(jinja2.Environment, TEMPLATES)
+
+
+def render(template: str, page: Page, shared: Mapping[str, Any], folder: Path | None) -> str:
+    fields = {**shared, **page.fields, "_filters": page.filters}
+    if folder is None:
+        environment = _builtin_environment(template)
+    else:
+        from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+        _check_folder(Path(folder))
+        environment = _environment(ImmutableSandboxedEnvironment, Path(folder), TEMPLATES)
+    for name in page.filters:
+        environment.filters.setdefault(name, _filter(name))
+    try:
+        return str(environment.get_template(template).render(fields))
+    except TreegenError:
+        raise
+    except Exception as error:
+        if folder is None:
+            raise
+        raise _template_error(error, template) from None
+
+
+def _filter(name: str) -> Callable[..., Any]:
+    """A filter that finds its function in the context, as each render brings its own."""
+
+    @jinja2.pass_context
+    def apply(context: jinja2.runtime.Context, *arguments: Any) -> Any:
+        return context.parent["_filters"][name](*arguments)
+
+    return apply
+
+
+def _check_folder(folder: Path) -> None:
+    """A misspelled name would otherwise be ignored without a word."""
+    if not folder.is_dir():
+        raise TreegenError(f"--templates: there is no folder {folder}")
+    builtin = sorted(path.name for path in TEMPLATES.iterdir())
+    given = sorted(path.name for path in folder.iterdir())
+    if not set(given) & set(builtin):
+        raise unknown("built-in template", (given or ["*.jinja"])[0], builtin, str(folder))
+
+
+def _template_error(error: Exception, template: str) -> TreegenError:
+    if isinstance(error, jinja2.TemplateSyntaxError):
+        return TreegenError(f"{error.filename}, line {error.lineno}: {error.message}")
+    import traceback
+
+    frames = traceback.extract_tb(error.__traceback__)
+    inside = [frame for frame in frames if not frame.filename.endswith(".py")]
+    where = f"{inside[-1].filename}, line {inside[-1].lineno}" if inside else template
+    missing = "no template " * isinstance(error, jinja2.TemplateNotFound)
+    return TreegenError(f"{where}: {missing}{error}")

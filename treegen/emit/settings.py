@@ -1,0 +1,44 @@
+"""The choices that shape an output. Each back end reads the ones that concern it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from treegen.errors import TreegenError, unknown
+from treegen.outputs import DEFAULT_NAME, parse_outputs
+
+CASES = ("lower", "upper")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    # The model's name: the default table, and the prefix of C symbols.
+    name: str = "data"
+    outputs: tuple[str, ...] = ("label",)
+    # Whether to print each leaf's training rows.
+    counts: bool = True
+    # A folder whose templates replace the built-in ones of the same name.
+    templates: Path | None = None
+
+    # SQL and dbt.
+    dialect: str = "sqlite"
+    table: str | None = None
+    output_name: str = DEFAULT_NAME
+    # The columns to carry over; None for all.
+    keep: tuple[str, ...] | None = None
+    view: str | None = None
+    # Give the bare CASE.
+    expression: bool = False
+    # Write every name in this case, for a warehouse that has folded them.
+    fold_case: str | None = None
+
+    # Pictures fold below this depth; None picks one that stays legible.
+    depth: int | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "outputs", parse_outputs(self.outputs))
+        if isinstance(self.keep, str):
+            object.__setattr__(self, "keep", (self.keep,))
+        if self.fold_case not in (None, *CASES):
+            raise unknown("case", str(self.fold_case), CASES)
+        if self.depth is not None and self.depth < 1:
+            raise TreegenError(f"--depth must be 1 or more, not {self.depth}")

@@ -1,0 +1,53 @@
+"""What a scored row carries: its label, each class's probability, the id of its rule."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from treegen.errors import TreegenError, unknown
+from treegen.model import Model
+
+OUTPUTS = ("label", "probability", "rule")
+DEFAULT_NAME = "prediction"
+
+
+@dataclass(frozen=True, slots=True)
+class OutputColumn:
+    name: str
+    # One of OUTPUTS.
+    kind: str
+    # For a probability: the position in `Model.classes`.
+    index: int = 0
+
+
+def parse_outputs(outputs: str | Iterable[str]) -> tuple[str, ...]:
+    """`"rule,label"` or a list of the same, in the standard order."""
+    names = [name.strip() for name in (outputs.split(",") if isinstance(outputs, str) else outputs)]
+    for name in names or [""]:
+        if name not in OUTPUTS:
+            raise unknown("output", name, OUTPUTS)
+    return tuple(name for name in OUTPUTS if name in names)
+
+
+def output_columns(
+    model: Model, outputs: Iterable[str], name: str = DEFAULT_NAME
+) -> list[OutputColumn]:
+    """The columns to add. Another `name` prefixes them all, so one option settles any clash."""
+    prefix = "" if name == DEFAULT_NAME else f"{name}_"
+    columns = []
+    if "label" in outputs:
+        columns.append(OutputColumn(name, "label"))
+    if "probability" in outputs:
+        if not model.has_counts:
+            raise TreegenError("a bare nested dict has no counts, so it gives no probability")
+        taken: set[str] = set()
+        for index, label in enumerate(model.classes):
+            spelled = str(label).lower() if isinstance(label, bool) else label
+            column = f"{prefix}probability_{spelled}"
+            # Most engines cannot tell `Yes` from `yes` in a column name.
+            while column.casefold() in taken:
+                column += "_"
+            taken.add(column.casefold())
+            columns.append(OutputColumn(column, "probability", index))
+    if "rule" in outputs:
+        columns.append(OutputColumn(f"{prefix}rule", "rule"))
+    return columns
