@@ -1,0 +1,1 @@
+"""What a reviewer asks of a model: how good it is, and what changed."""
