@@ -1,0 +1,170 @@
+"""From counts to splits, in two steps: the feature from binned counts, then its exact split."""
+
+import math
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from treegen.model import Cut, Feature, Match
+from treegen.training.draft import Twig
+from treegen.training.scan import Divisions, scan
+from treegen.training.source import Counts, Floats, Ints, Part, Schema, Source, Window
+from treegen.training.thresholds import threshold_between
+
+# In a table of up to this many rows, every value of the chosen feature is tried as a cut.
+# In a larger one, every value in the two bins that the best cut between bins separates.
+_ALL_CUTS_ROWS = 50_000
+
+
+@dataclass(frozen=True, slots=True)
+class Manner:
+    """How splits are chosen."""
+
+    # One branch per category and plain gain; else two branches, and gain less the cost of choice.
+    textbook: bool
+    ratio: bool = False
+    min_leaf: int = 1
+    explain: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    # Where to look closely: one window, unless the bins hide every cut.
+    windows: list[Window]
+    # The gain over the node's rows, less the cost of choice, in nats.
+    evidence: float
+    gains: Sequence[float]
+
+
+def choose_features(
+    source: Source, twigs: Sequence[Twig], parts: Sequence[Part], manner: Manner
+) -> list[Choice]:
+    schema = source.schema
+    features = len(schema.features)
+    blurred = [at for at, bins in enumerate(schema.bins) if bins and not bins.exact]
+    samples = np.array([_sample_size(twig, schema) for twig in twigs])
+
+    def choose(counts: Counts) -> list[tuple[int, Choice]]:
+        categorical = np.tile(schema.categorical, len(counts.asked))
+        found = scan(counts, categorical, manner.textbook, manner.min_leaf)
+        gain = found.gain.reshape(-1, features)
+        evidence = gain * samples[counts.asked, None]
+        if not manner.textbook:
+            evidence -= _cost_of_choice(counts, categorical).reshape(-1, features)
+        merit = _ratio(evidence, found.balance.reshape(-1, features)) if manner.ratio else evidence
+        choices = []
+        for slot, best in enumerate(merit.argmax(axis=1).tolist()):
+            asked, strength = int(counts.asked[slot]), float(evidence[slot, best])
+            if strength == -math.inf:
+                windows = [Window(parts[asked], feature) for feature in blurred]
+            else:
+                span = _around_cut(schema, best, counts, found, slot * features + best)
+                windows = [Window(parts[asked], best, *span)]
+            gains = gain[slot].tolist() if manner.explain else ()
+            choices.append((asked, Choice(windows, strength, gains)))
+        return choices
+
+    chosen = dict(pair for batch in source.count(parts, choose) for pair in batch)
+    return [chosen[position] for position in range(len(parts))]
+
+
+def _sample_size(twig: Twig, schema: Schema) -> float:
+    """The number of equal rows that would tell as much as the node's weighted ones."""
+    if schema.unit is None:
+        return sum(twig.rows)
+    pairs = zip(twig.mass, twig.rows, strict=True)
+    return sum(twig.mass) ** 2 / sum(mass * mass / rows for mass, rows in pairs if rows)
+
+
+def _cost_of_choice(counts: Counts, categorical: np.ndarray) -> Floats:
+    """The nats it takes to say which split was chosen: what a feature gains by luck alone."""
+    cuts = np.maximum(np.diff(counts.starts) - 1, 1)
+    return np.where(categorical, (cuts - 1) * math.log(2), np.log(cuts))
+
+
+def _ratio(evidence: Floats, balance: Floats) -> Floats:
+    """As in C4.5, among features of at least average gain, so that a sliver cannot win."""
+    usable = evidence > -np.inf
+    gains = np.where(usable, evidence, 0)
+    average = gains.sum(axis=1, keepdims=True) / np.maximum(usable.sum(axis=1, keepdims=True), 1)
+    bar = np.minimum(average, evidence.max(axis=1, keepdims=True))
+    ratio = np.where(evidence > 0, evidence / np.maximum(balance, 1e-12), evidence)
+    # Single precision ties the ratios that differ only by rounding.
+    return np.where(evidence >= bar, ratio.astype(np.float32), -np.inf).astype(np.float64)
+
+
+def _around_cut(
+    schema: Schema, feature: int, counts: Counts, found: Divisions, group: int
+) -> tuple[float, float]:
+    bins = schema.bins[feature]
+    if bins is None or schema.rows <= _ALL_CUTS_ROWS:
+        return -math.inf, math.inf
+    cell = found.order[found.end[group] - 1]
+    below, above = counts.values[cell : cell + 2].tolist()
+    low = float(bins.edges[int(below) - 1]) if below else -math.inf
+    high = float(bins.edges[int(above)]) if above < len(bins.edges) else math.inf
+    return low, math.nextafter(high, math.inf)
+
+
+def choose_splits(
+    source: Source, windows: Sequence[Window], manner: Manner
+) -> list[tuple[float, Twig] | None]:
+    """For each window its best split, if it has any: the gain, and a node with its children."""
+    schema = source.schema
+
+    def choose(counts: Counts) -> list[tuple[int, tuple[float, Twig]]]:
+        asked = [windows[position] for position in counts.asked]
+        categorical = schema.categorical[[window.feature for window in asked]]
+        found = scan(counts, categorical, manner.textbook, manner.min_leaf, _closed(counts, asked))
+        splits = []
+        for group in np.flatnonzero(found.gain > -np.inf).tolist():
+            feature = schema.features[asked[group].feature]
+            cells = np.arange(counts.starts[group], counts.starts[group + 1])
+            if feature.categorical and manner.textbook:
+                sides = list(cells[:, None])
+            else:
+                inside = np.zeros(len(cells), bool)
+                inside[found.order[found.begin[group] : found.end[group]] - cells[0]] = True
+                sides = [cells[inside == inside[0]], cells[inside != inside[0]]]
+            twig = _node(feature, counts, sides)
+            splits.append((int(counts.asked[group]), (float(found.gain[group]), twig)))
+        return splits
+
+    chosen = dict(pair for batch in source.inspect(windows, choose) for pair in batch)
+    return [chosen.get(position) for position in range(len(windows))]
+
+
+def _closed(counts: Counts, windows: Sequence[Window]) -> np.ndarray:
+    """The cells above which no threshold can be placed."""
+    sizes = np.diff(counts.starts)
+    values, following = counts.values, np.append(counts.values[1:], np.nan)
+    low, high = np.repeat([window[2:] for window in windows], sizes, axis=0).T
+    # Clamping hides the true neighbour of a cut beside the window's ends.
+    hidden = ((values == low) & (low > -np.inf)) | ((following == high) & (high < np.inf))
+    # No finite number lies between -inf and the least double.
+    return (hidden & ~np.isnan(following)) | (following == -sys.float_info.max)  # type: ignore[no-any-return]
+
+
+def _node(feature: Feature, counts: Counts, sides: Sequence[Ints]) -> Twig:
+    """The split that sends each list of cells down a branch."""
+    children, values, missing = [], [], None
+    for branch, cells in enumerate(sides):
+        rows = counts.rows.take(cells, axis=1).sum(axis=1).tolist()
+        weighted = counts.mass is not counts.rows
+        mass = counts.mass.take(cells, axis=1).sum(axis=1).tolist() if weighted else rows
+        children.append(Twig(rows, mass))
+        if math.isnan(counts.values[cells[-1]]):
+            missing, cells = branch, cells[:-1]
+        values.append(counts.values.take(cells))
+    sizes = [sum(child.rows) for child in children]
+    largest = sizes.index(max(sizes))
+    route = largest if missing is None else missing, missing is not None
+    if feature.categorical:
+        name = feature.categories.__getitem__
+        groups = tuple(tuple(map(name, side.astype(np.intp).tolist())) for side in values)
+        return Twig((), (), Match(feature.name, groups, largest, *route), children)
+    low, high = values
+    thresholds = (threshold_between(float(low[-1]), float(high[0])),) if len(high) else ()
+    return Twig((), (), Cut(feature.name, thresholds, *route), children)

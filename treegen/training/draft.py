@@ -1,0 +1,112 @@
+"""A tree while it is being grown and pruned, and its last step into a frozen model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+from treegen.model import Match, Model, Node, Split, Value, preorder
+from treegen.options import Options
+from treegen.training.source import Part, Schema, Source
+
+
+@dataclass(eq=False, slots=True)
+class Twig:
+    """A node, with the tree under it."""
+
+    # Per class.
+    rows: Sequence[float]
+    mass: Sequence[float]
+    split: Split | None = None
+    children: list["Twig"] = field(default_factory=list)
+    # Per feature, in nats, where the run was asked to explain itself.
+    gains: Sequence[float] = ()
+
+    @property
+    def label(self) -> int:
+        return self.mass.index(max(self.mass))
+
+    @property
+    def errors(self) -> float:
+        """The mass that a leaf here gets wrong."""
+        return sum(self.mass) - max(self.mass)
+
+    def cut_off(self) -> None:
+        self.split, self.children = None, []
+
+
+def walk(*roots: Twig) -> list[Twig]:
+    """Every node, parents before their children."""
+    twigs = list(roots)
+    for twig in twigs:
+        twigs.extend(twig.children)
+    return twigs
+
+
+def count_leaves(root: Twig) -> int:
+    return sum(not twig.children for twig in walk(root))
+
+
+def add_up(counts: Iterable[Sequence[float]]) -> list[float]:
+    return [sum(column) for column in zip(*counts, strict=True)]
+
+
+def recount(source: Source, roots: Sequence[Twig], parts: Sequence[Part]) -> dict[Twig, Twig]:
+    """Send each part down its tree. For each node, a leaf that holds the rows that arrive."""
+    level, ends = list(zip(roots, parts, strict=True)), []
+    while level:
+        ends += [(twig, part) for twig, part in level if not twig.split]
+        inner = [(twig, part, twig.split) for twig, part in level if twig.split]
+        divided = source.divide([part for _, part, _ in inner], [split for *_, split in inner])
+        children = chain.from_iterable(twig.children for twig, *_ in inner)
+        level = list(zip(children, chain.from_iterable(divided), strict=True))
+    rows, mass = source.total([part for _, part in ends])
+    counted = zip(ends, rows.tolist(), mass.tolist(), strict=True)
+    arrived = {twig: Twig(rows, mass) for (twig, _), rows, mass in counted}
+    for twig in reversed(walk(*roots)):
+        if twig.children:
+            below = [arrived[child] for child in twig.children]
+            arrived[twig] = Twig(add_up(b.rows for b in below), add_up(b.mass for b in below))
+    return arrived
+
+
+def to_model(root: Twig, schema: Schema, options: Options) -> Model:
+    twigs = walk(root)
+    positions = {twig: position for position, twig in enumerate(twigs)}
+    nodes = [
+        Node(
+            None if twig.split else schema.classes[twig.label],
+            tuple(map(int, twig.rows)),
+            () if schema.unit is None else tuple(_weight(m * schema.unit) for m in twig.mass),
+            _respelled(twig.split, schema),
+            tuple(positions[child] for child in twig.children),
+        )
+        for twig in twigs
+    ]
+    tested = {twig.split.feature for twig in twigs if twig.split}
+    features = tuple(
+        replace(
+            feature,
+            categories=_spelled(feature.categories, spellings) if feature.name in tested else (),
+        )
+        for feature, spellings in zip(schema.features, schema.spellings, strict=True)
+    )
+    return Model(schema.target, schema.classes, features, preorder(nodes), options)
+
+
+def _weight(weight: float) -> float:
+    """Without the digits that only show how masses were rounded."""
+    return weight if weight.is_integer() else float(f"{weight:.9g}")
+
+
+def _respelled(split: Split | None, schema: Schema) -> Split | None:
+    if isinstance(split, Match) and (found := schema.spellings[schema.positions[split.feature]]):
+        return replace(split, groups=tuple(_spelled(group, found) for group in split.groups))
+    return split
+
+
+def _spelled(
+    values: tuple[Value, ...], spellings: Mapping[Value, tuple[Value, ...]]
+) -> tuple[Value, ...]:
+    if not spellings:
+        return values
+    return tuple(sorted({form for value in values for form in spellings.get(value, (value,))}))

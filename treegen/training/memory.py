@@ -1,0 +1,242 @@
+"""The source of counts for a table in memory."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.model import Cut, Split, Value
+from treegen.options import Options
+from treegen.tables.table import Table
+from treegen.training.bins import find_bins
+from treegen.training.folds import deal_folds
+from treegen.training.histograms import PIECE, Cells, occupied, tally
+from treegen.training.source import (
+    FOLDS,
+    Counts,
+    Floats,
+    Ints,
+    Result,
+    Schema,
+    Window,
+    count_branches,
+)
+from treegen.training.threads import batches, in_parallel
+from treegen.training.weights import mass_factors
+
+
+@dataclass(eq=False, slots=True)
+class Rows:
+    """A part of the table."""
+
+    index: Ints
+    # Kept for a large part, so that its largest child need not be counted.
+    histogram: Floats | None = None
+    # On that child: the parent's histogram, and the siblings to take from it.
+    remainder: tuple[Floats, list["Rows"]] | None = None
+
+
+class MemorySource:
+    """See `Source`."""
+
+    def __init__(self, table: Table, options: Options) -> None:
+        self._table = table
+        self._classes = len(table.classes)
+        self._labels = table.labels.astype(np.min_scalar_type(self._classes))
+        self._mass, unit = _weigh(table, options)
+        bins = in_parallel(
+            lambda column: None if column.feature.categorical else find_bins(column.values),
+            table.columns,
+        )
+        self._cells = Cells(table, bins, self._mass)
+        self._codes: dict[int, Mapping[Value, int]] = {}
+        self.schema = Schema(
+            table.target,
+            table.classes,
+            tuple(column.feature for column in table.columns),
+            tuple(bins),
+            tuple(column.spellings for column in table.columns),
+            len(table.labels),
+            unit,
+        )
+
+    @cached_property
+    def _folds(self) -> NDArray[np.uint8]:
+        return deal_folds(self._table)
+
+    def select(self, folds: Collection[int]) -> Rows:
+        if len(folds) == FOLDS:
+            return Rows(np.arange(self.schema.rows))
+        wanted = np.array([fold in folds for fold in range(FOLDS)])
+        return Rows(np.flatnonzero(wanted.take(self._folds)))
+
+    def divide(self, parts: Sequence[Rows], splits: Sequence[Split]) -> list[list[Rows]]:
+        def work(batch: list[int]) -> list[list[Rows]]:
+            return [self._divide(parts[position], splits[position]) for position in batch]
+
+        jobs = list(batches(enumerate(len(part.index) for part in parts), PIECE))
+        return [children for done in in_parallel(work, jobs) for children in done]
+
+    def _divide(self, part: Rows, split: Split) -> list[Rows]:
+        feature = self.schema.positions[split.feature]
+        taken = self._branches(feature, split, self._table.columns[feature].values.take(part.index))
+        branches = count_branches(split)
+        if branches > 4:
+            bounds = np.cumsum(np.bincount(taken, minlength=branches))[:-1]
+            indexes = np.split(part.index.take(np.argsort(taken, kind="stable")), bounds)
+        else:
+            indexes = [part.index.compress(taken == branch) for branch in range(branches)]
+        children = [Rows(index) for index in indexes]
+        if part.histogram is not None and branches == 2:
+            smaller, larger = sorted(children, key=lambda child: len(child.index))
+            larger.remainder = part.histogram, [smaller]
+        part.histogram = None
+        return children
+
+    def _branches(self, feature: int, split: Split, values: NDArray[Any]) -> NDArray[Any]:
+        dtype = np.min_scalar_type(count_branches(split))
+        if isinstance(split, Cut):
+            taken = np.zeros(len(values), dtype)
+            for threshold in split.thresholds:
+                taken += values > threshold
+            if split.missing:
+                taken[np.isnan(values)] = split.missing
+            return taken
+        categories = self.schema.features[feature].categories
+        if feature not in self._codes:
+            self._codes[feature] = {category: code for code, category in enumerate(categories)}
+        codes = self._codes[feature]
+        routes = np.full(len(categories) + 1, split.unseen, dtype)
+        for branch, group in enumerate(split.groups):
+            if branch != split.unseen:
+                routes[[codes[value] for value in group if value in codes]] = branch
+        routes[-1] = split.missing
+        return routes.take(values)
+
+    def total(self, parts: Sequence[Rows]) -> tuple[Floats, Floats]:
+        totals = np.array([self._tally(part.index, 0, 1) for part in parts])
+        return totals[:, 0, :, 0], totals[:, 1, :, 0]
+
+    def _tally(self, rows: Ints, codes: NDArray[Any] | int, width: int) -> tuple[Floats, Floats]:
+        """Rows and mass by class and code."""
+        keys = self._labels.take(rows).astype(np.min_scalar_type(self._classes * width))
+        keys *= width
+        np.add(keys, codes, out=keys, casting="unsafe")
+        masses = None if self._mass is None else self._mass.take(rows)
+        counted, mass = tally(keys, masses, self._classes * width)
+        return counted.reshape(-1, width), mass.reshape(-1, width)
+
+    def count(self, parts: Sequence[Rows], use: Callable[[Counts], Result]) -> list[Result]:
+        cells, features = self._cells, len(self.schema.features)
+        sizes = [len(part.index) for part in parts]
+        # A histogram is worth its memory once the part's values far outnumber its cells.
+        least = max(2 * self._classes * cells.width, PIECE // 16) // features
+        order = sorted(range(len(parts)), key=sizes.__getitem__)
+        large = [position for position in order if sizes[position] > least]
+        self._fill_histograms([parts[position] for position in large])
+
+        def cost(position: int) -> tuple[int, int]:
+            values = sizes[position] * features
+            scored = min(values, cells.width) * min(sizes[position], self._classes)
+            return position, scored if sizes[position] > least else max(values, scored)
+
+        def work(batch: list[int]) -> Result:
+            kept = [h for position in batch if (h := parts[position].histogram) is not None]
+            if len(kept) == len(batch):
+                return use(cells.from_histograms(np.array(batch), kept))
+            return use(cells.from_rows(np.array(batch), [parts[at].index for at in batch]))
+
+        small = order[: len(order) - len(large)]
+        jobs = [batch for run in (large, small) for batch in batches(map(cost, run), 2 * PIECE)]
+        return in_parallel(work, jobs)
+
+    def _fill_histograms(self, parts: Sequence[Rows]) -> None:
+        direct = {part: None for part in parts if not part.remainder}
+        direct |= {
+            sibling: None for part in parts if part.remainder for sibling in part.remainder[1]
+        }
+        cells = self._cells
+        step = max(16 * PIECE, 16 * self._classes * cells.width) // len(self.schema.features)
+        pieces = [
+            (part, part.index[start : start + step])
+            for part in direct
+            for start in range(0, len(part.index), step)
+        ]
+        jobs = list(batches(enumerate(len(rows) for _, rows in pieces), step))
+        done = in_parallel(lambda batch: [cells.histogram(pieces[at][1]) for at in batch], jobs)
+        found: dict[Rows, Floats] = {}
+        for (part, _), histogram in zip(pieces, (h for some in done for h in some), strict=True):
+            found[part] = found[part] + histogram if part in found else histogram
+        for part in parts:
+            if part.remainder:
+                whole, siblings = part.remainder
+                part.histogram, part.remainder = whole - found[siblings[0]], None
+            else:
+                part.histogram = found[part]
+
+    def inspect(self, windows: Sequence[Window], use: Callable[[Counts], Result]) -> list[Result]:
+        def work(batch: list[int]) -> Result:
+            values, rows, mass = zip(*(self._inspect(windows[at]) for at in batch), strict=True)
+            bounds = np.cumsum([0, *map(len, values)])
+            cells, counted, weighed = occupied(
+                np.concatenate(rows, axis=1),
+                None if self._mass is None else np.concatenate(mass, axis=1),
+            )
+            starts = np.searchsorted(cells, bounds)
+            return use(
+                Counts(np.array(batch), starts, np.concatenate(values)[cells], counted, weighed)
+            )
+
+        costs = (len(window.part.index) * self._classes for window in windows)
+        return in_parallel(work, list(batches(enumerate(costs), 4 * PIECE)))
+
+    def _inspect(self, window: Window) -> tuple[Floats, Floats, Floats]:
+        """The window's values, of which some may be on no row, and their rows and mass."""
+        rows, column = window.part.index, self._table.columns[window.feature]
+        found = column.values.take(rows)
+        if column.feature.categorical:
+            size = len(column.feature.categories)
+            codes = np.minimum(found.astype(np.min_scalar_type(size)), size)
+            if size > len(rows):
+                present, codes = np.unique(codes, return_inverse=True)
+            else:
+                present = np.arange(size + 1)
+            values = np.where(present == size, np.nan, present)
+        else:
+            values, codes = _clamp(found, window.low, window.high)
+        return values, *self._tally(rows, codes, len(values))
+
+
+def _clamp(numbers: Floats, low: float, high: float) -> tuple[Floats, NDArray[Any]]:
+    """The distinct clamped numbers and each number's position, sorting only those inside."""
+    past_low, past_high = numbers > low, numbers >= high
+    inside = np.flatnonzero(past_low ^ past_high)
+    between = numbers.take(inside)
+    values = np.concatenate([[low], np.unique(between), [high, np.nan]])
+    codes = past_high.astype(np.min_scalar_type(len(values)))
+    codes *= len(values) - 2
+    codes[inside] = np.searchsorted(values, between)
+    codes[np.isnan(numbers)] = len(values) - 1
+    return values, codes
+
+
+def _weigh(table: Table, options: Options) -> tuple[Floats | None, float | None]:
+    """Each row's mass, and the weight that a mass of 1 stands for."""
+    if table.weights is None and not options.class_weight:
+        return None, None
+    weights = np.ones(len(table.labels)) if table.weights is None else table.weights
+
+    def masses(factors: Floats) -> Floats:
+        return np.floor(weights * factors.take(table.labels) + 0.5)
+
+    factors, unit = mass_factors(
+        options,
+        table.classes,
+        len(weights),
+        float(weights.max()),
+        lambda factors: tally(table.labels, masses(factors), len(factors))[1],
+    )
+    return masses(factors), unit
