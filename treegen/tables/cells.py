@@ -1,0 +1,146 @@
+"""A column of raw cells, and its distinct cells, so that each is looked at once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from treegen.model import plain_number
+
+# The cell of a dict that lacks the key.
+ABSENT = object()
+
+_NATIVE: list[tuple[set[type], type[pl.DataType]]] = [
+    (set(), pl.Null),
+    ({str}, pl.String),
+    ({bool}, pl.Boolean),
+    ({int}, pl.Int64),
+    ({int, float, np.float64}, pl.Float64),
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    # No nulls. A column of many numbers keeps its repeats: hashing them costs more than it saves.
+    cells: pl.Series
+    # Shape (rows,): positions in `cells`, -1 where null.
+    codes: NDArray[np.signedinteger[Any]]
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        """The rows that hold each cell."""
+        return np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.cells) + 1)[1:]
+
+    def spread(self, values: NDArray[Any], null: object) -> NDArray[Any]:
+        """One value per row, from one per cell."""
+        return np.append(values, np.array(null, values.dtype)).take(self.codes)
+
+    def first_row(self, cell: str) -> int:
+        return int(self.spread(self.cells.eq(cell).to_numpy(), False).argmax())
+
+    def used(self) -> "Coded":
+        """Without the categories that a frame declares and no row holds."""
+        used = self.counts > 0
+        if used.all():
+            return self
+        positions = (np.cumsum(used) - 1).astype(self.codes.dtype)
+        return Coded(self.cells.filter(used), self.spread(positions, -1))
+
+
+def series_of(values: list[Any]) -> pl.Series:
+    """Python values in a native type where one holds them all, and else as they are."""
+    types = set(map(type, values)) - {type(None)}
+    if types == {str, float}:
+        # pandas marks missing text with NaN.
+        values = [None if value != value else value for value in values]
+        types = set(map(type, values)) - {type(None)}
+    for members, dtype in _NATIVE:
+        if types <= members:
+            try:
+                return pl.Series(values, dtype=dtype)
+            except (TypeError, OverflowError, UnicodeError):
+                break
+    return pl.Series(values, dtype=pl.Object)
+
+
+def is_text(column: pl.Series) -> bool:
+    return column.dtype in (pl.String, pl.Categorical, pl.Enum)
+
+
+def holds_numbers(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)
+
+
+def numbers_of(column: pl.Series) -> NDArray[np.float64]:
+    """A column that `holds_numbers`, with NaN where it is null. It may be the caller's memory."""
+    if column.dtype.is_decimal():
+        # Through text, as dividing by the scale rounds twice.
+        column = column.cast(pl.String)
+    return column.cast(pl.Float64).to_numpy()
+
+
+def spell(column: pl.Series) -> pl.Series:
+    """Any column as the text that a CSV file would hold."""
+    if is_text(column):
+        return column
+    if column.dtype.is_float():
+        coded = encode(column.cast(pl.Float64).fill_nan(None))
+        texts = pl.Series(map(_spell, coded.cells), dtype=pl.String)
+        return texts.gather(pl.Series(coded.codes).cast(pl.UInt32, strict=False))
+    if column.dtype in (pl.Object, pl.Binary, pl.Duration) or column.dtype.is_nested():
+        return pl.Series(map(_spell, column.to_list()), dtype=pl.String)
+    return column.cast(pl.String)
+
+
+def _spell(cell: Any) -> str | None:
+    if cell is None or cell is ABSENT or type(cell).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(cell, bool | np.bool_):
+        return str(cell).lower()
+    if isinstance(cell, float | np.floating):
+        return None if np.isnan(cell) else repr(plain_number(float(cell)))
+    return str(cell).encode(errors="backslashreplace").decode()
+
+
+def encode(column: pl.Series) -> Coded:
+    if column.dtype == pl.Object:
+        return _encode_objects(column.to_list())
+    if column.dtype.is_nested():
+        return _encode_objects(column.to_list())
+    if column.dtype == pl.String:
+        if are_many_numbers(column):
+            present = column.is_not_null().to_numpy()
+            return Coded(column.drop_nulls(), np.where(present, present.cumsum() - 1, -1))
+        column = column.cast(pl.Categorical(pl.Categories.random()))
+    if isinstance(column.dtype, pl.Enum):
+        cells = column.dtype.categories
+    elif isinstance(column.dtype, pl.Categorical):
+        cells = column.dtype.categories.to_series().fill_null("")
+    else:
+        cells = column.drop_nulls().unique().sort()
+        column = (column.rank("dense") - 1) if len(cells) else column.cast(pl.Int8)
+    narrow = pl.Int8 if len(cells) < 128 else pl.Int32
+    return Coded(cells.alias(""), column.to_physical().cast(narrow).fill_null(-1).to_numpy())
+
+
+def are_many_numbers(column: pl.Series) -> bool:
+    """Whether a long column of text starts with cells that are nearly all different numbers."""
+    if len(column) < 5000:
+        return False
+    head = column.head(1000)
+    return head.filter(head.str.contains(r"^\W*[0-9][^a-zA-Z]*$")).n_unique() > 500
+
+
+def _encode_objects(values: list[Any]) -> Coded:
+    positions: dict[object, int] = {}
+    cells, codes = [], []
+    for value in values:
+        # By type too, as 1 == True.
+        key = (type(value), value) if isinstance(value, str | int | float) else id(value)
+        codes.append(positions.setdefault(key, len(positions)))
+        if len(positions) > len(cells):
+            cells.append(value)
+    return Coded(pl.Series(cells, dtype=pl.Object), np.array(codes, np.int32))

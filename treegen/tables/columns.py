@@ -1,0 +1,160 @@
+"""One column of raw cells, turned into values as `kinds` decides."""
+
+import logging
+import unicodedata
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from treegen.model import Feature, Kind, Value, plain_number
+from treegen.tables import kinds, notation
+from treegen.tables.cells import Coded, encode, holds_numbers, numbers_of, spell
+from treegen.tables.notation import Settle
+from treegen.tables.table import Column
+from treegen.words import count_in_words
+
+log = logging.getLogger("treegen")
+
+# The values looked at first, which is enough to rule most things out.
+_HEAD = 256
+
+
+def read_column(blank: Feature, raw: pl.Series, settle: Settle, kind: Kind | None) -> Column:
+    """The cells as text categories, or else as doubles; see `kinds.type_text`."""
+    if holds_numbers(raw) and kind != "text":
+        numbers = numbers_of(raw)
+        if blank.missing:
+            gaps = pl.Series(blank.missing).cast(pl.Float64, strict=False).to_numpy()
+            numbers = np.where(np.isin(numbers, gaps), np.nan, numbers)
+        found: Kind = "boolean" if raw.dtype == pl.Boolean else "number"
+        if kind != "boolean" or np.isin(numbers[~np.isnan(numbers)], (0, 1)).all():
+            return Column(replace(blank, kind=kind or found, categorical=False), numbers)
+    coded = encode(spell(raw)).used()
+    feature = kinds.type_text(blank, coded.cells, coded.counts, settle, kind)
+    text = notation.clean(feature, coded.cells)
+    if feature.kind == "text":
+        return _categories(feature, coded, text)
+    parsed = (
+        kinds.parse_booleans(text)
+        if feature.kind == "boolean"
+        else notation.parse_numbers(feature, text)
+    )
+    return Column(replace(feature, categorical=False), coded.spread(parsed.to_numpy(), np.nan))
+
+
+def _categories(feature: Feature, coded: Coded, text: pl.Series) -> Column:
+    categories = text.drop_nulls().unique().sort()
+    feature = replace(feature, categories=tuple(categories.to_list()))
+    if categories.equals(text):
+        return Column(feature, coded.codes)
+    positions = (text.rank("dense").cast(pl.Int32) - 1).fill_null(-1).to_numpy()
+    return Column(feature, coded.spread(positions.astype(coded.codes.dtype), -1))
+
+
+def _distinct(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    found = pl.Series(numbers).drop_nans().unique().sort().to_numpy()
+    return found + 0.0
+
+
+def splits_by_value(column: Column, algorithm: str) -> bool:
+    head = column.values[:_HEAD]
+    head = np.unique(head[~np.isnan(head)])
+    if len(head) and not kinds.splits_by_value(head, algorithm):
+        return False
+    return kinds.splits_by_value(_distinct(column.values), algorithm)
+
+
+def by_value(column: Column) -> Column:
+    """Numbers or booleans as categories."""
+    if column.feature.categorical:
+        return column
+    numbers, distinct = column.values, _distinct(column.values)
+    codes: NDArray[Any]
+    if len(distinct) <= 2:
+        codes = (numbers > distinct[:1].sum()).view(np.int8)
+    else:
+        codes = distinct.searchsorted(numbers).astype(np.int32)
+    codes[np.isnan(numbers)] = -1
+    values = map(bool if column.feature.kind == "boolean" else plain_number, distinct.tolist())
+    return Column(replace(column.feature, categorical=True, categories=tuple(values)), codes)
+
+
+def _coded(column: Column) -> Coded:
+    return Coded(pl.Series(column.feature.categories, dtype=pl.Object), column.values)
+
+
+def why_misleading(column: Column) -> str | None:
+    """What the column is, if a tree would learn nothing lasting from it."""
+    feature, values = column.feature, column.values
+    if feature.categorical:
+        if not feature.categories:
+            return "empty"
+        categories = pl.Series(feature.categories, dtype=pl.String)
+        dated = categories.str.contains(r"\d[-/.: 年]").any()
+        if not dated and len(categories) < min(len(values) / 2, 18):
+            return None
+        counts = _coded(column).counts
+        if dated and kinds.are_dates(categories, counts):
+            return "dates"
+        identifier = kinds.is_identifier(len(categories), int(counts.sum()), len(values))
+        return "an identifier" if identifier else None
+    head = values[:_HEAD]
+    if np.isnan(head[0]) and np.isnan(values).all():
+        return "empty"
+    if not kinds.are_whole(head) or len(np.unique(head)) < len(head):
+        return None
+    if not kinds.may_number_rows(feature.name, values.min(), values.max(), len(values)):
+        return None
+    return (
+        "row numbers" if kinds.are_whole(values) and len(_distinct(values)) == len(values) else None
+    )
+
+
+def only_rows(column: Column, rows: NDArray[np.bool_]) -> Column:
+    """The column on some of its rows, without the categories that only the others hold."""
+    column = replace(column, values=column.values[rows])
+    if not column.feature.categorical:
+        return column
+    used = _coded(column).used()
+    return Column(replace(column.feature, categories=tuple(used.cells.to_list())), used.codes)
+
+
+def folded(text: str) -> str:
+    """What spellings share that differ only in letter case or in how an accent is stored."""
+    return unicodedata.normalize("NFC", text.casefold())
+
+
+def settle_case(column: Column, merge: bool) -> Column:
+    """Merge the categories that differ only in letter case, or else point them out."""
+    categories: tuple[Any, ...] = column.feature.categories
+    if column.feature.kind != "text" or len(set(map(folded, categories))) == len(categories):
+        return column
+    coded = _coded(column)
+    groups: dict[str, list[int]] = defaultdict(list)
+    for position, category in enumerate(categories):
+        groups[folded(category)].append(position)
+    alike = [group for group in groups.values() if len(group) > 1]
+    if not merge:
+        shown = (
+            " and ".join(
+                f"{categories[at]!r} ({count_in_words(coded.counts[at], 'row')})" for at in group
+            )
+            for group in alike[:3]
+        )
+        log.warning(
+            f"column {column.feature.name!r} has spellings that differ only in letter case, kept "
+            f"apart: {'; '.join(shown)}{'; ...' * (len(alike) > 3)}; --ignore-case merges them"
+        )
+        return column
+    text = list(categories)
+    spellings: dict[Value, tuple[Value, ...]] = {}
+    for group in alike:
+        usual = categories[max(group, key=coded.counts.__getitem__)]
+        spellings[usual] = tuple(categories[at] for at in group)
+        for at in group:
+            text[at] = usual
+    return replace(_categories(column.feature, coded, pl.Series(text)), spellings=spellings)

@@ -1,0 +1,178 @@
+"""How people write values as text: padding, words for a gap, decimal marks and currency signs.
+
+What is found goes into a `Feature`, and `clean` and `parse_numbers` then do to a whole column
+what the interpreter does to one cell.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import polars as pl
+
+from treegen.errors import TreegenError
+from treegen.model import Feature
+
+PADDING = " \t\xa0\u3000"
+# In any letter case, and only among numbers or booleans.
+_GAPS = ("na", "n/a", "#n/a", "<na>", "?", "null", "nan", "\\n")
+_SIGNS = "$€£¥₹%"
+_SPACERS = " '’\xa0\u202f"
+
+
+def _number(decimal: str, thousands: str) -> str:
+    # India groups by two after the first three digits.
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands}][0-9]{{2,3}})*[{thousands}][0-9]{{3}}"
+    digits = rf"(?:{grouped}|[0-9]+)(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
+    return rf"^[+-]?(?:(?:{digits})(?:[eE][+-]?[0-9]+)?|(?i:inf|infinity))$"
+
+
+# By decimal mark: what may separate thousands, and a well-formed number.
+_THOUSANDS = {".": "," + _SPACERS, ",": "." + _SPACERS}
+_NUMBER = {mark: _number(mark, thousands) for mark, thousands in _THOUSANDS.items()}
+_ANY_NUMBER = re.compile("|".join(_NUMBER.values()))
+_EITHER_WAY = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_LEADING_ZERO = r"^0[0-9]+$"
+
+# Gives the decimal mark for a cell, such as 1,234, that its own column leaves in doubt.
+Settle = Callable[[str], str]
+
+
+class BadCell(TreegenError):
+    """Raised where rows are not known, for a caller to add the line that holds `cell`."""
+
+    def __init__(self, name: str, cell: str, problem: str) -> None:
+        super().__init__(f"column {name!r}: {cell!r:.80} {problem}")
+        self.cell = cell
+
+
+def is_gap(cell: str) -> bool:
+    return not cell or cell.lower() in _GAPS
+
+
+def looks_like_number(cell: str) -> bool:
+    return _ANY_NUMBER.match(cell.strip(_SIGNS + PADDING)) is not None
+
+
+def plain_numbers(column: pl.Series) -> pl.Series | None:
+    """A text column as doubles, if nothing in it needs cleaning or is in doubt."""
+    head = column.head(64)
+    if head.cast(pl.Float64, strict=False).null_count() > head.null_count():
+        return None
+    numbers = column.cast(pl.Float64, strict=False)
+    if numbers.null_count() > column.null_count() or numbers.is_nan().any():
+        return None
+    return None if has_codes(column, numbers) or _points_in_doubt(column) else numbers
+
+
+def has_codes(text: pl.Series, numbers: pl.Series) -> bool:
+    """Whether some cell, such as 007, has a leading zero that a number would lose."""
+    suspects = text.str.starts_with("0") & (numbers.ge(1) | text.str.starts_with("00"))
+    return bool(suspects.any() and text.filter(suspects).str.contains(_LEADING_ZERO).any())
+
+
+def _points_in_doubt(text: pl.Series) -> bool:
+    """Whether there are points, and each could as well separate thousands."""
+    for part in (text.head(64), text):
+        pointed = part.filter(part.str.contains(".", literal=True))
+        if not pointed.str.contains(_EITHER_WAY).all():
+            return False
+    return len(pointed) > 0
+
+
+def clean(feature: Feature, cells: pl.Series) -> pl.Series:
+    """The cells trimmed, and null where missing."""
+    text = cells.str.strip_chars(feature.trim) if feature.trim else cells
+    missing = text.is_in(["", *feature.missing]) if feature.missing else text.eq("")
+    return text.set(missing.fill_null(False), None) if missing.any() else text
+
+
+def parse_numbers(feature: Feature, text: pl.Series) -> pl.Series:
+    """Cleaned cells as doubles, and null where one is not a well-formed number."""
+    if feature.thousands or feature.decimal != ".":
+        allowed = _number(feature.decimal, re.escape(feature.thousands) or "\0")
+        text = text.set(text.str.contains(allowed).not_().fill_null(False), None)
+        marks = [*feature.thousands, feature.decimal]
+        text = text.str.replace_many(marks, [""] * len(feature.thousands) + ["."])
+    return text.cast(pl.Float64, strict=False)
+
+
+def with_padding(feature: Feature, cells: pl.Series, characters: str = PADDING) -> Feature:
+    """The feature, trimming also those of `characters` that are around some cell."""
+    padded = cells.filter(cells.str.contains(f"^[{characters}]|[{characters}]$"))
+    if padded.is_empty():
+        return feature
+    found = [
+        character
+        for character in characters
+        if character not in feature.trim
+        and padded.str.contains(
+            f"^[{characters}]*[{character}]|[{character}][{characters}]*$"
+        ).any()
+    ]
+    return replace(feature, trim=feature.trim + "".join(found))
+
+
+def with_gaps(feature: Feature, text: pl.Series) -> Feature:
+    """The feature, taking for missing also the words for a gap that the cleaned cells use."""
+    short = text.filter(text.str.len_bytes() <= max(map(len, _GAPS))).unique()
+    gaps = short.filter(short.str.to_lowercase().is_in(_GAPS))
+    return replace(feature, missing=(*feature.missing, *sorted(gaps)))
+
+
+def with_number_notation(feature: Feature, cells: pl.Series, settle: Settle) -> Feature:
+    """The feature, with the cleaning that reads the most cells as numbers."""
+    feature = with_padding(feature, cells)
+    text = clean(feature, cells).drop_nulls()
+    odd = text.filter(text.cast(pl.Float64, strict=False).is_nan().fill_null(True))
+    feature = with_gaps(feature, odd)
+    odd = clean(feature, odd).drop_nulls()
+    if odd.is_empty() and not _points_in_doubt(text):
+        return replace(feature, thousands="", decimal=".") if shown_mark(text.head(64)) else feature
+    # Two different signs are two units, which cannot be compared.
+    signs = odd.str.extract(f"([{_SIGNS}])").drop_nulls().unique()
+    if len(signs) == 1:
+        feature = with_padding(feature, cells, PADDING + signs[0])
+    text = clean(feature, cells).drop_nulls()
+    decimal = shown_mark(text)
+    if decimal is None:
+        doubtful = text.filter(text.str.contains(_EITHER_WAY))
+        mostly_numbers = 2 * text.str.contains(_NUMBER["."]).sum() > len(text)
+        decimal = settle(doubtful[0]) if len(doubtful) and mostly_numbers else feature.decimal
+    numbers = text.filter(text.str.contains(_NUMBER[decimal]))
+    thousands = (m for m in _THOUSANDS[decimal] if numbers.str.contains(m, literal=True).any())
+    return replace(feature, thousands="".join(thousands), decimal=decimal)
+
+
+def shown_mark(text: pl.Series) -> str | None:
+    """The decimal mark that reads more of the cells than the other does."""
+    point, comma = (text.str.contains(_NUMBER[mark]).sum() for mark in ".,")
+    return None if point == comma else "." if point > comma else ","
+
+
+def table_mark(columns: Iterable[pl.Series]) -> str | None:
+    """The decimal mark that a table's columns of numbers agree on, going by their first cells."""
+    marks: set[str | None] = set()
+    for column in columns:
+        head = column.head(1000)
+        if head.dtype.is_float() and (head.fill_nan(None) % 1 != 0).any():
+            marks.add(".")
+        elif head.dtype in (pl.String, pl.Categorical, pl.Enum):
+            text = head.cast(pl.String).drop_nulls().str.strip_chars(PADDING + _SIGNS)
+            if all(is_gap(cell) or looks_like_number(cell) for cell in text):
+                marks.add(shown_mark(text))
+    marks.discard(None)
+    return marks.pop() if len(marks) == 1 else None
+
+
+def settle_mark(name: str, cell: str, known: str | None, delimiter: str) -> str:
+    """The decimal mark for a doubtful cell, given what the user or the other columns say."""
+    # Spreadsheets separate cells with semicolons where the comma is the decimal mark.
+    if known or ("." in cell and delimiter != ";"):
+        return known or "."
+    raise BadCell(
+        name,
+        cell,
+        "could have a decimal mark or a thousands separator; "
+        "pass --decimal . or --decimal , to say which is the decimal mark",
+    )

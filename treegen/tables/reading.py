@@ -1,0 +1,42 @@
+"""How a file is opened, where its content leaves that in doubt."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from treegen.errors import TreegenError
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    # The names of the columns, for a table that has no header.
+    columns: Sequence[str] = ()
+    encoding: str | None = None
+    # A workbook's sheet, by name; the first where None.
+    sheet: str | None = None
+    delimiter: str | None = None
+    # The decimal mark of numbers, such as 1,234 and 1.234, that could be read either way.
+    decimal: str | None = None
+    # The line that holds the names, counted from 1.
+    header_line: int | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.columns, str):
+            raise TreegenError(f"columns must be a list of names, not {self.columns!r}")
+        object.__setattr__(self, "columns", tuple(map(str, self.columns)))
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise TreegenError(
+                f"--encoding {self.encoding!r} is unknown; try utf-8, cp1252, gbk or utf-16"
+            ) from None
+        mark = self.delimiter
+        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n'):
+            raise TreegenError(f"--delimiter must be one ASCII character or 'tab', not {mark!r}")
+        if self.decimal not in (None, ".", ","):
+            raise TreegenError(f"--decimal must be '.' or ',', not {self.decimal!r}")
+        if self.header_line is not None and self.header_line < 1:
+            raise TreegenError(f"--header-line counts from 1, so it cannot be {self.header_line}")
+
+
+AS_FOUND = Reading()

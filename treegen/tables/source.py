@@ -1,0 +1,74 @@
+"""An opened table of any format: named columns of raw cells, a batch of rows at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+from numpy.typing import NDArray
+
+from treegen.errors import TreegenError, unknown
+from treegen.limits import MAX_COLUMNS, check_limit
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    # The series are unnamed, as Polars reads a name such as `^a$` or `*` as a pattern.
+    columns: Mapping[str, pl.Series]
+    # Each row's line in the file, or else its place in the table, counted from 1.
+    lines: range | NDArray[Any]
+    # The rows left out because they hold only separators.
+    hollow: int = 0
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    # What messages call the table.
+    where: str
+    # An index column may be named "".
+    names: tuple[str, ...]
+    # The named columns, from the first row again on every call.
+    batches: Callable[[Sequence[str]], Iterator[Batch]]
+    # What `Batch.lines` counts.
+    unit: str = "row"
+    in_memory: bool = False
+    # Whether cells have types of their own. Where not, the text `1` may be the label 1.
+    typed: bool = True
+    delimiter: str = ""
+    # The columns that the file itself declares to be categories.
+    nominal: frozenset[str] = frozenset()
+
+    def __post_init__(self) -> None:
+        check_limit(f"columns in {self.where}", len(self.names), MAX_COLUMNS, "leave some out")
+        check_distinct(self.names, self.where)
+
+    def place(self, line: int) -> str:
+        return f"{self.where}, {self.unit} {line}"
+
+    def find(self, name: str) -> str:
+        """The column that stands for a model's `name`. In a file, case and padding may differ."""
+        if name in self._exact:
+            return name
+        alike = [own for own in self.names if own.strip().casefold() == name.strip().casefold()]
+        if self.in_memory or len(alike) != 1:
+            raise unknown("column", name, self.names, self.where)
+        return alike[0]
+
+    @cached_property
+    def _exact(self) -> frozenset[str]:
+        return frozenset(self.names)
+
+
+def check_distinct(names: Sequence[str], where: str) -> None:
+    for name, times in Counter(names).items():
+        if times > 1:
+            raise TreegenError(f"{where}: {times} columns are named {name!r}; rename one")
+
+
+def columns_of(frame: pl.DataFrame) -> dict[str, pl.Series]:
+    return {column.name: column.alias("") for column in frame.get_columns()}

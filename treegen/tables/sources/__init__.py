@@ -1,0 +1,78 @@
+"""One module per kind of input. Each makes a `Source`, and none decides what a cell means."""
+
+import atexit
+import gzip
+import os
+import re
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from treegen.errors import TreegenError
+from treegen.tables.reading import AS_FOUND, Reading
+from treegen.tables.source import Source
+from treegen.tables.sources import arff, delimited, memory, parquet, records, workbook
+from treegen.tables.sources.text import TextFile
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}])')
+_ARFF = re.compile(r"(\s|%.*+)*+@relation\s", re.IGNORECASE)
+
+
+def open_table(data: Any, reading: Reading = AS_FOUND) -> Source:
+    """A path ("-" is standard input) or a table in memory, ready to be read more than once.
+
+    The content decides a file's format. A `Source` is returned as it is.
+    """
+    if isinstance(data, Source):
+        return data
+    if not isinstance(data, str | os.PathLike):
+        return memory.open_in_memory(data, reading.columns)
+    path, where = _locate(os.fsdecode(data))
+    with path.open("rb") as raw:
+        start = raw.read(8)
+    if start.startswith(_WORKBOOKS):
+        return workbook.open_workbook(path, where, reading)
+    if reading.sheet is not None:
+        raise TreegenError(f"{where} is not a workbook; drop --sheet")
+    if start.startswith(b"PAR1") and not start.decode("latin-1").isprintable():
+        return parquet.open_parquet(path, where)
+    file = TextFile(
+        where,
+        lambda: (gzip.open if start[:2] == b"\x1f\x8b" else open)(path, "rb"),
+        reading.encoding,
+    )
+    head = file.head()
+    if _JSON.match(head):
+        return records.open_records(file, lines=head.lstrip()[0] == "{")
+    if _ARFF.match(head):
+        return arff.open_arff(file)
+    return delimited.open_delimited(file, reading)
+
+
+def _locate(name: str) -> tuple[Path, str]:
+    """A regular file that holds the input, and what messages call it."""
+    if name == "-":
+        return _spool(sys.stdin.buffer), "standard input"
+    path = Path(name)
+    if path.is_file():
+        return path.absolute(), name
+    if not path.exists():
+        raise TreegenError(f"{name}: no such file")
+    if path.is_dir():
+        raise TreegenError(f"{name} is a folder; name a file")
+    with path.open("rb") as pipe:
+        return _spool(pipe), name
+
+
+def _spool(pipe: BinaryIO) -> Path:
+    """A copy on disk, as a pipe can be read only once and may not fit in memory."""
+    with tempfile.NamedTemporaryFile(prefix="treegen-", delete=False) as copy:
+        atexit.register(Path(copy.name).unlink, missing_ok=True)
+        shutil.copyfileobj(pipe, copy)
+    return Path(copy.name)

@@ -1,0 +1,215 @@
+"""Where the table is in a delimited file: its delimiter, its header, and rows that are not data."""
+
+import csv
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+from treegen.errors import TreegenError
+from treegen.tables.notation import PADDING, is_gap, looks_like_number
+from treegen.tables.reading import Reading
+from treegen.tables.source import check_distinct
+from treegen.tables.sources.text import TextFile
+from treegen.words import count_in_words
+
+log = logging.getLogger("treegen")
+
+# A comma is the likeliest to be inside a cell, so it loses a tie.
+_DELIMITERS = "\t;|,"
+_SAMPLE_LINES = 200
+_SAMPLE_CHARACTERS = 1 << 16
+_TOTAL = re.compile(
+    r"((grand |sub)?totals?|sum|summe|gesamt|totale|итого|合计|总计|合計):?", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    # By position in a row. Any other position must be empty.
+    names: dict[int, str]
+    # The cells in a usual row, with the empty one that a trailing separator adds.
+    width: int
+    # The lines above the first row of data.
+    skip: int
+
+
+@dataclass(frozen=True)
+class _Row:
+    line: int
+    last_line: int
+    # Without padding.
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    def __getitem__(self, position: int) -> str:
+        return self.cells[position] if position < len(self.cells) else ""
+
+
+def find_layout(file: TextFile, reading: Reading) -> Layout:
+    start = reading.header_line or 1
+    with file.open() as stream:
+        lines = list(_sample(islice(stream, start - 1, None)))
+    if lines and "\0" in lines[0]:
+        raise TreegenError(
+            f"{file.where} is binary, or UTF-16 text that needs --encoding utf-16-le"
+        )
+    delimiters = reading.delimiter or _DELIMITERS
+    if lines and (declared := re.fullmatch(r"sep=([ -!#-~\t])\s*", lines[0])):
+        delimiters, lines[0] = declared[1], "\n"
+    parses = {mark: _rows(lines, mark, start) for mark in delimiters}
+    delimiter = max(parses, key=lambda mark: _fit(parses[mark]) or 0.5 * (mark == ","))
+    rows = parses[delimiter]
+    if not rows:
+        raise TreegenError(f"{file.where} is empty" + f" from line {start} on" * (start > 1))
+    if not reading.header_line:
+        rows = _below_title(rows, file.where, headless=bool(reading.columns))
+
+    first, *body = rows
+    place = f"{file.where}, line {first.line}"
+    header, skip = first.cells, first.last_line
+    if reading.columns:
+        header = list(reading.columns)
+        if len(first.cells) < len(header) or any(first.cells[len(header) :]):
+            raise TreegenError(
+                f"{place} has {len(first.cells)} cells, but --columns names {len(header)}"
+            )
+        if not reading.header_line and first.cells[: len(header)] != header:
+            body, skip = rows, first.line - 1
+    elif not reading.header_line and _looks_like_data(first, body):
+        raise TreegenError(
+            f"{place} looks like data, not column names: {_shown(first.cells)}; name the columns "
+            f"with --columns a,b,c, or pass --header-line {first.line} if these are the names"
+        )
+    names = _names(header, body, place)
+    if body and _looks_like_units(body[0], body[1:]):
+        raise TreegenError(
+            f"{file.where}, line {body[0].line} looks like a row of units or names, not data: "
+            f"{_shown(body[0].cells)}; delete it"
+        )
+    return Layout(delimiter, names, max(_usual_width(body or rows), max(names) + 1), skip)
+
+
+def looks_like_totals(cells: Sequence[str]) -> bool:
+    """Whether a row is a word such as `Total`, and otherwise only numbers."""
+    word, *rest = [cell for raw in cells if (cell := raw.strip(PADDING))] or [""]
+    return bool(_TOTAL.fullmatch(word) and rest) and all(map(looks_like_number, rest))
+
+
+def _sample(lines: Iterable[str]) -> Iterator[str]:
+    size = 0
+    for count, line in enumerate(lines):
+        if (size > _SAMPLE_CHARACTERS and count > 20) or (count > _SAMPLE_LINES and size):
+            return
+        size += len(line.strip(_DELIMITERS + " \r\n"))
+        yield line
+
+
+def _rows(lines: list[str], delimiter: str, start: int) -> list[_Row]:
+    """The rows that hold something."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
+    rows, line = [], start
+    for cells in reader:
+        rows.append(_Row(line, start + reader.line_num - 1, [c.strip(PADDING) for c in cells]))
+        line = start + reader.line_num
+    return [row for row in rows if any(row.cells)]
+
+
+def _usual_width(rows: Sequence[_Row]) -> int:
+    widths = Counter(len(row.cells) for row in rows)
+    return max(widths, key=widths.__getitem__, default=0)
+
+
+def _fit(rows: Sequence[_Row]) -> int:
+    """How many rows a delimiter splits into the same number of cells."""
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    fit = max(widths.values(), default=0)
+    return fit if 2 * widths.total() >= len(rows) or fit > 1 else 0
+
+
+def _below_title(rows: list[_Row], where: str, headless: bool) -> list[_Row]:
+    """The rows from the header on: a title, a comment or a heading fills few of the columns."""
+    width = _usual_width(rows[len(rows) // 2 :])
+    used = len({at for row in rows for at, cell in enumerate(row.cells) if cell})
+
+    def is_title(row: _Row, following: _Row) -> bool:
+        odd = len(row.cells) != width
+        if odd and (row[0].startswith("#") or row.filled == 1):
+            return True
+        beside_index = not row[0] and row.filled == used - 1
+        set_apart = odd and following.line > row.last_line + 1 and row.filled < following.filled
+        return not headless and (set_apart or (2 * row.filled <= used and not beside_index))
+
+    start = next((at for at, pair in enumerate(pairwise(rows)) if not is_title(*pair)), None)
+    if start is None:
+        start = len(rows) - 1 if rows[-1].filled == used else 0
+    if start:
+        log.warning(
+            f"{where}: skipped {count_in_words(start, 'line')} above the table, which starts on "
+            f"line {rows[start].line}: {_shown([cell for cell in rows[0].cells if cell])}"
+        )
+    return rows[start:]
+
+
+def _holds_numbers(cells: Iterable[str]) -> bool:
+    present = [cell for cell in cells if not is_gap(cell)]
+    return bool(present) and all(map(looks_like_number, present))
+
+
+def _looks_like_data(first: _Row, body: Sequence[_Row]) -> bool:
+    numbers, repeats = [], 0
+    for position, cell in enumerate(first.cells):
+        if is_gap(cell):
+            continue
+        if looks_like_number(cell):
+            numbers.append(cell)
+        elif _holds_numbers(row[position] for row in body):
+            return False
+        else:
+            repeats += any(row[position] == cell for row in body)
+    # Years, and the 0, 1, 2 that pandas writes, are names.
+    counting = len(numbers) > 1 and all(
+        low.isdecimal() and high == str(int(low[:18]) + 1) for low, high in pairwise(numbers)
+    )
+    signs = repeats + (0 if counting and not repeats else len(numbers))
+    return bool(body) and signs > 1 and (bool(numbers) or 2 * signs > first.filled)
+
+
+def _looks_like_units(row: _Row, below: Sequence[_Row]) -> bool:
+    """Whether a row has words above numbers, and nothing in common with the rows below."""
+    words = 0
+    for position, cell in enumerate(row.cells):
+        if is_gap(cell):
+            continue
+        if cell[0].isdigit() or looks_like_number(cell):
+            return False
+        column = [other[position] for other in below]
+        if cell in column:
+            return False
+        words += _holds_numbers(column)
+    return len(below) > 1 and (words > 1 or words == row.filled < len(row.cells))
+
+
+def _names(header: Sequence[str], body: Sequence[_Row], place: str) -> dict[int, str]:
+    names: dict[int, str] = {}
+    for position, name in enumerate(header):
+        if name or (not names and any(row[position] for row in body)):
+            names[position] = name
+        elif any(row[position] for row in body):
+            raise TreegenError(
+                f"{place}: column {position + 1} has values but no name; "
+                "name it, or pass --header-line N if the names are on another line"
+            )
+    check_distinct(list(names.values()), place)
+    return names
+
+
+def _shown(cells: Sequence[str]) -> str:
+    text = ", ".join(cells)
+    return repr(text[:60] + "..." * (len(text) > 60))

@@ -1,0 +1,38 @@
+"""A Parquet file."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from treegen.errors import TreegenError
+from treegen.tables.source import Batch, Source, columns_of
+
+_CELLS_PER_BATCH = 1 << 22
+
+
+def open_parquet(path: Path, where: str) -> Source:
+    scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    with _reading(where):
+        positions = {name: at for at, name in enumerate(scan.collect_schema())}
+
+    def batches(names: Sequence[str]) -> Iterator[Batch]:
+        # One column is read even if none is wanted, for the number of rows.
+        wanted = scan.select(pl.nth([positions[name] for name in names] or [0]))
+        row = 1
+        with _reading(where):
+            for frame in wanted.collect_batches(chunk_size=_CELLS_PER_BATCH // (len(names) + 4)):
+                yield Batch(columns_of(frame) if names else {}, range(row, row + frame.height))
+                row += frame.height
+
+    return Source(where, tuple(positions), batches)
+
+
+@contextmanager
+def _reading(where: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise TreegenError(f"{where} is not a readable Parquet file: {cause}") from None

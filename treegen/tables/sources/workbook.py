@@ -1,0 +1,45 @@
+"""A sheet of an Excel workbook, read as the CSV file that it would be saved as."""
+
+import io
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from treegen.errors import TreegenError, unknown
+from treegen.tables.reading import Reading
+from treegen.tables.source import Source
+from treegen.tables.sources.delimited import open_delimited
+from treegen.tables.sources.text import TextFile
+
+log = logging.getLogger("treegen")
+
+
+def open_workbook(path: Path, where: str, reading: Reading) -> Source:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(path.read_bytes())
+        name = reading.sheet or book.sheet_names[0]
+        if name not in book.sheet_names:
+            raise unknown("sheet", name, book.sheet_names, where)
+        texts, numbers = (
+            pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype))
+            for dtype in ("string", "float")
+        )
+    except fastexcel.FastExcelError as error:
+        cause = str(error).splitlines()[0]
+        raise TreegenError(f"{where} is not a readable workbook: {cause}") from None
+    if reading.sheet is None and len(book.sheet_names) > 1:
+        log.warning(f"{where}: read the first sheet, {name!r}; --sheet chooses another")
+    cells = pl.DataFrame(list(map(_with_all_digits, texts.get_columns(), numbers.get_columns())))
+    data = cells.write_csv(include_header=False).encode() if cells.width else b""
+    file = TextFile(where, lambda: io.BytesIO(data))
+    return open_delimited(file, replace(reading, delimiter=","))
+
+
+def _with_all_digits(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """fastexcel rounds a number to nine decimals when it gives it as text."""
+    rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    return numbers.cast(pl.String).zip_with(rounded, texts)

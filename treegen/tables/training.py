@@ -1,0 +1,194 @@
+"""From any source to the `Table` that the trainer takes."""
+
+import logging
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from treegen.errors import TreegenError, unknown
+from treegen.limits import MAX_CLASSES, check_limit
+from treegen.model import Feature, Kind, Model, plain_number
+from treegen.options import Options
+from treegen.tables import columns, kinds, notation
+from treegen.tables.cells import holds_numbers, is_text, spell
+from treegen.tables.loading import load
+from treegen.tables.reading import AS_FOUND, Reading
+from treegen.tables.source import Batch, Source
+from treegen.tables.sources import open_table
+from treegen.tables.summary import left_out_notice, summary
+from treegen.tables.table import Column, Table
+from treegen.words import count_in_words
+
+log = logging.getLogger("treegen")
+
+_DEFAULTS = Options()
+_ROWS_WORTH_THREADS = 50_000
+
+
+def training_table(
+    data: Any,
+    target: str | None = None,
+    options: Options = _DEFAULTS,
+    reading: Reading = AS_FOUND,
+    *,
+    like: Model | None = None,
+) -> Table:
+    """Read, clean and type a table. The features of `like` keep their types."""
+    source = open_table(data, reading)
+    named = target if target is not None or like is None else like.target
+    target, names = choose_columns(source.names, source.where, named, options)
+    old = {feature.name: feature for feature in like.features} if like else {}
+    verbatim = {target, *options.categorical, *(n for n in old if old[n].kind != "number")}
+    weight = [] if options.weight is None else [options.weight]
+    batch = load(source, [*names, *weight, target], verbatim)
+    if not len(batch):
+        raise TreegenError(f"{source.where} has no rows")
+    reader = _Reader(source, batch, options, reading, old)
+
+    labels = reader.labels(target)
+    labelled = labels.values >= 0
+    if len(batch) < _ROWS_WORTH_THREADS:
+        read = list(map(reader.feature, names))
+    else:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+            read = list(pool.map(reader.feature, names))
+    left_out = {column.feature.name: why for column, why in read if why and len(names) > 1}
+    if len(left_out) == len(names):
+        raise TreegenError(f"{source.where} has no usable feature: {left_out_notice(left_out)}")
+    if left_out:
+        log.warning(left_out_notice(left_out))
+    kept = [column for column, _ in read if column.feature.name not in left_out]
+    weights = reader.weights(weight[0], labelled) if weight else None
+    if not labelled.all():
+        log.warning(
+            f"skipped {count_in_words(np.count_nonzero(~labelled), 'row')} with no label in "
+            f"{target!r}; the first is {source.place(batch.lines[labelled.argmin()])}"
+        )
+        labels, *kept = (columns.only_rows(column, labelled) for column in (labels, *kept))
+    labels, *kept = (columns.settle_case(one, options.ignore_case) for one in (labels, *kept))
+    classes = labels.feature.categories
+    check_limit(f"classes in {target!r}", len(classes), MAX_CLASSES, "is it the right --target?")
+    table = Table(tuple(kept), target, classes, labels.values, weights)
+    if log.isEnabledFor(logging.INFO):
+        by_default = named is None and target == source.names[-1]
+        left_out |= dict.fromkeys(options.ignore, "--ignore")
+        log.info(summary(table, source.where, by_default, left_out, batch.hollow))
+    return table
+
+
+def choose_columns(
+    names: tuple[str, ...], where: str, target: str | None, options: Options
+) -> tuple[str, list[str]]:
+    """The target, by default the last column that is free, and the candidate features."""
+    if not names:
+        raise TreegenError(f"{where} is empty")
+    reserved = {*options.ignore, options.weight}
+    for name in (target, options.weight, *options.ignore, *options.categorical, *options.numeric):
+        if name is not None and name not in names:
+            raise unknown("column", name, names, where)
+    if target is not None and target in reserved:
+        raise TreegenError(f"{target!r} is the target, so it cannot be --ignore or --weight too")
+    free = [name for name in names if name not in reserved]
+    if len(free) < 2:
+        raise TreegenError(
+            f"{where} needs a target and a feature, but has only {', '.join(map(repr, free)) or 'ignored columns'}"
+            + "; if its cells are separated by another character, pass --delimiter"
+            * (len(names) == 1)
+        )
+    target = free[-1] if target is None else target
+    return target, [name for name in free if name != target]
+
+
+@dataclass(frozen=True)
+class _Reader:
+    source: Source
+    batch: Batch
+    options: Options
+    reading: Reading
+    old: dict[str, Feature]
+
+    @cached_property
+    def decimal(self) -> str | None:
+        return self.reading.decimal or notation.table_mark(self.batch.columns.values())
+
+    def column(self, name: str, kind: Kind | None, categorical: bool) -> Column:
+        raw, old = self.batch.columns[name], self.old.get(name)
+        if old and old.codes and holds_numbers(raw):
+            codes = {repr(plain_number(number)): code for number, code in old.codes.items()}
+            raw = spell(raw).replace(codes)
+        blank = Feature(name, "text", categorical, missing=tuple(self.options.missing))
+
+        def settle(cell: str) -> str:
+            return notation.settle_mark(name, cell, self.decimal, self.source.delimiter)
+
+        try:
+            return columns.read_column(blank, raw, settle, kind)
+        except notation.BadCell as error:
+            row = spell(raw).cast(pl.String).str.contains(error.cell, literal=True)
+            exact = spell(raw).cast(pl.String).eq(error.cell)
+            row = (exact if exact.any() else row).arg_true()[0]
+            raise TreegenError(f"{self.source.place(self.batch.lines[row])}: {error}") from None
+
+    def feature(self, name: str) -> tuple[Column, str | None]:
+        """The column, and the reason to leave it out if there is one."""
+        numeric, categorical = name in self.options.numeric, name in self.options.categorical
+        old = None if numeric or categorical else self.old.get(name)
+        categorical |= old.categorical if old else name in self.source.nominal and not numeric
+        column = self.column(name, "number" if numeric else old and old.kind, categorical)
+        why = None
+        if not (numeric or old or name in self.options.categorical):
+            nested = self.batch.columns[name].dtype.is_nested()
+            why = "nested values" if nested else columns.why_misleading(column)
+            why = why or (None if name else "an unnamed index")
+        if column.feature.kind == "number" and not (categorical or numeric or old):
+            categorical = columns.splits_by_value(column, self.options.algorithm)
+        if categorical or column.feature.kind == "boolean":
+            column = columns.by_value(column)
+        return column, why
+
+    def labels(self, name: str) -> Column:
+        raw = self.batch.columns[name]
+        # Text stays text where the source could have held numbers.
+        given = self.source.typed and (
+            is_text(raw) or (raw.dtype == pl.Object and any(isinstance(cell, str) for cell in raw))
+        )
+        column = self.column(name, "text" if given else None, categorical=True)
+        feature = column.feature
+        if feature.kind == "number" and (feature.trim.strip(notation.PADDING) or feature.thousands):
+            column = self.column(name, "text", categorical=True)
+        column = columns.by_value(column)
+        classes = column.feature.categories
+        if not classes:
+            raise TreegenError(f"{self.source.where}: {name!r} holds no labels; choose a --target")
+        if column.feature.kind == "number":
+            numbers = np.array(classes, np.float64)
+            named = name in self.options.categorical or name in self.source.nominal
+            if not np.isfinite(numbers).all() or (
+                not named and kinds.looks_continuous(numbers, len(raw))
+            ):
+                raise TreegenError(
+                    f"{self.source.where}: the target {name!r} looks continuous, with "
+                    f"{len(classes):,} numbers from {classes[0]} to {classes[-1]}, and treegen is "
+                    "a classifier; choose another --target, put the numbers into bands, or pass "
+                    "--categorical if each is a class"
+                )
+        return column
+
+    def weights(self, name: str, rows: NDArray[np.bool_]) -> NDArray[np.float64]:
+        weights = self.column(name, "number", categorical=False).values
+        if (bad := rows & ~(np.isfinite(weights) & (weights >= 0))).any():
+            row = int(bad.argmax())
+            raise TreegenError(
+                f"{self.source.place(self.batch.lines[row])}: the weight in {name!r} is "
+                f"{'missing' if np.isnan(weights[row]) else weights[row]}; it must be 0 or more"
+            )
+        weights = weights[rows]
+        if not weights.any():
+            raise TreegenError(f"{self.source.where}: every weight in {name!r} is 0")
+        return weights
