@@ -1,8 +1,12 @@
 """A column of raw cells, and its distinct cells, so that each is looked at once."""
 
+import math
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,6 +16,10 @@ from treegen.model import plain_number
 
 # The cell of a dict that lacks the key.
 ABSENT = object()
+
+_ROWS_WORTH_THREADS = 20_000
+_Column = TypeVar("_Column")
+_Result = TypeVar("_Result")
 
 _NATIVE: list[tuple[set[type], type[pl.DataType]]] = [
     (set(), pl.Null),
@@ -38,9 +46,6 @@ class Coded:
         """One value per row, from one per cell."""
         return np.append(values, np.array(null, values.dtype)).take(self.codes)
 
-    def first_row(self, cell: str) -> int:
-        return int(self.spread(self.cells.eq(cell).to_numpy(), False).argmax())
-
     def used(self) -> "Coded":
         """Without the categories that a frame declares and no row holds."""
         used = self.counts > 0
@@ -50,12 +55,22 @@ class Coded:
         return Coded(self.cells.filter(used), self.spread(positions, -1))
 
 
+def map_columns(
+    job: Callable[[_Column], _Result], columns: Sequence[_Column], rows: int
+) -> list[_Result]:
+    """`map`, on threads where columns are long, as numpy and Polars release the GIL."""
+    if rows < _ROWS_WORTH_THREADS:
+        return list(map(job, columns))
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        return list(pool.map(job, columns))
+
+
 def series_of(values: list[Any]) -> pl.Series:
     """Python values in a native type where one holds them all, and else as they are."""
     types = set(map(type, values)) - {type(None)}
     if types == {str, float}:
         # pandas marks missing text with NaN.
-        values = [None if value != value else value for value in values]
+        values = [None if type(cell) is float and math.isnan(cell) else cell for cell in values]
         types = set(map(type, values)) - {type(None)}
     for members, dtype in _NATIVE:
         if types <= members:
@@ -88,14 +103,14 @@ def spell(column: pl.Series) -> pl.Series:
         return column
     if column.dtype.is_float():
         coded = encode(column.cast(pl.Float64).fill_nan(None))
-        texts = pl.Series(map(_spell, coded.cells), dtype=pl.String)
+        texts = pl.Series(map(spell_cell, coded.cells), dtype=pl.String)
         return texts.gather(pl.Series(coded.codes).cast(pl.UInt32, strict=False))
     if column.dtype in (pl.Object, pl.Binary, pl.Duration) or column.dtype.is_nested():
-        return pl.Series(map(_spell, column.to_list()), dtype=pl.String)
+        return pl.Series(map(spell_cell, column.to_list()), dtype=pl.String)
     return column.cast(pl.String)
 
 
-def _spell(cell: Any) -> str | None:
+def spell_cell(cell: Any) -> str | None:
     if cell is None or cell is ABSENT or type(cell).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(cell, bool | np.bool_):
@@ -106,9 +121,7 @@ def _spell(cell: Any) -> str | None:
 
 
 def encode(column: pl.Series) -> Coded:
-    if column.dtype == pl.Object:
-        return _encode_objects(column.to_list())
-    if column.dtype.is_nested():
+    if column.dtype == pl.Object or column.dtype.is_nested():
         return _encode_objects(column.to_list())
     if column.dtype == pl.String:
         if are_many_numbers(column):
@@ -136,7 +149,8 @@ def are_many_numbers(column: pl.Series) -> bool:
 
 def _encode_objects(values: list[Any]) -> Coded:
     positions: dict[object, int] = {}
-    cells, codes = [], []
+    cells: list[Any] = []
+    codes = []
     for value in values:
         # By type too, as 1 == True.
         key = (type(value), value) if isinstance(value, str | int | float) else id(value)

@@ -26,13 +26,10 @@ _HEAD = 256
 def read_column(blank: Feature, raw: pl.Series, settle: Settle, kind: Kind | None) -> Column:
     """The cells as text categories, or else as doubles; see `kinds.type_text`."""
     if holds_numbers(raw) and kind != "text":
-        numbers = numbers_of(raw)
-        if blank.missing:
-            gaps = pl.Series(blank.missing).cast(pl.Float64, strict=False).to_numpy()
-            numbers = np.where(np.isin(numbers, gaps), np.nan, numbers)
-        found: Kind = "boolean" if raw.dtype == pl.Boolean else "number"
+        feature = replace(blank, kind=kind or ("boolean" if raw.dtype == pl.Boolean else "number"))
+        numbers = notation.without_gaps(feature, numbers_of(raw))
         if kind != "boolean" or np.isin(numbers[~np.isnan(numbers)], (0, 1)).all():
-            return Column(replace(blank, kind=kind or found, categorical=False), numbers)
+            return Column(replace(feature, categorical=False), numbers)
     coded = encode(spell(raw)).used()
     feature = kinds.type_text(blank, coded.cells, coded.counts, settle, kind)
     text = notation.clean(feature, coded.cells)
@@ -43,7 +40,8 @@ def read_column(blank: Feature, raw: pl.Series, settle: Settle, kind: Kind | Non
         if feature.kind == "boolean"
         else notation.parse_numbers(feature, text)
     )
-    return Column(replace(feature, categorical=False), coded.spread(parsed.to_numpy(), np.nan))
+    numbers = notation.without_gaps(feature, parsed.to_numpy())
+    return Column(replace(feature, categorical=False), coded.spread(numbers, np.nan))
 
 
 def _categories(feature: Feature, coded: Coded, text: pl.Series) -> Column:
@@ -56,8 +54,8 @@ def _categories(feature: Feature, coded: Coded, text: pl.Series) -> Column:
 
 
 def _distinct(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
-    found = pl.Series(numbers).drop_nans().unique().sort().to_numpy()
-    return found + 0.0
+    # Adding zero turns -0.0 into 0.0.
+    return (pl.Series(numbers).drop_nans().unique().sort() + 0.0).to_numpy()
 
 
 def splits_by_value(column: Column, algorithm: str) -> bool:

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from treegen.model import Feature, Kind
 from treegen.tables import notation
-from treegen.tables.notation import BadCell, Settle
+from treegen.tables.notation import Settle
+from treegen.tables.source import BadCell
 
 log = logging.getLogger("treegen")
 
@@ -72,7 +73,9 @@ def type_text(
         if kind:
             raise BadCell(blank.name, strays[0], "is not true or false; correct it")
 
-    as_number = notation.with_number_notation(replace(blank, kind="number"), cells, settle)
+    as_number = notation.with_number_notation(
+        replace(blank, kind="number"), cells, settle, signs=True
+    )
     text = notation.clean(as_number, cells)
     numbers = notation.parse_numbers(as_number, text)
     stray = text.is_not_null() & numbers.is_null()
@@ -104,7 +107,8 @@ def _judge_strays(
             "is not a number; correct it, or pass --missing with that text"
             + ", or --categorical or --ignore with the column's name" * (not required),
         )
-    if distinct > 5 or share >= _NEARLY_ALL or (distinct and text.str.contains(r"\d[.,]\d").any()):
+    rare = counts[stray.to_numpy()].sum() <= (1 - _NEARLY_ALL) * counts.sum()
+    if distinct > 5 or (distinct and (rare or text.str.contains(r"\d[.,]\d").any())):
         log.warning(
             f"column {name!r} is read as text, because {cell!r:.80} is not a number; "
             "correct it or pass --missing, or keep the text with --categorical"

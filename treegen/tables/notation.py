@@ -8,15 +8,17 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from treegen.errors import TreegenError
 from treegen.model import Feature
+from treegen.tables.source import BadCell
 
 PADDING = " \t\xa0\u3000"
 # In any letter case, and only among numbers or booleans.
 _GAPS = ("na", "n/a", "#n/a", "<na>", "?", "null", "nan", "\\n")
-_SIGNS = "$€£¥₹%"
+SIGNS = "$€£¥₹%"
 _SPACERS = " '’\xa0\u202f"
 
 
@@ -30,7 +32,7 @@ def _number(decimal: str, thousands: str) -> str:
 # By decimal mark: what may separate thousands, and a well-formed number.
 _THOUSANDS = {".": "," + _SPACERS, ",": "." + _SPACERS}
 _NUMBER = {mark: _number(mark, thousands) for mark, thousands in _THOUSANDS.items()}
-_ANY_NUMBER = re.compile("|".join(_NUMBER.values()))
+ANY_NUMBER = "|".join(_NUMBER.values())
 _EITHER_WAY = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _LEADING_ZERO = r"^0[0-9]+$"
 
@@ -38,20 +40,12 @@ _LEADING_ZERO = r"^0[0-9]+$"
 Settle = Callable[[str], str]
 
 
-class BadCell(TreegenError):
-    """Raised where rows are not known, for a caller to add the line that holds `cell`."""
-
-    def __init__(self, name: str, cell: str, problem: str) -> None:
-        super().__init__(f"column {name!r}: {cell!r:.80} {problem}")
-        self.cell = cell
-
-
 def is_gap(cell: str) -> bool:
     return not cell or cell.lower() in _GAPS
 
 
 def looks_like_number(cell: str) -> bool:
-    return _ANY_NUMBER.match(cell.strip(_SIGNS + PADDING)) is not None
+    return re.match(ANY_NUMBER, cell.strip(SIGNS + PADDING)) is not None
 
 
 def plain_numbers(column: pl.Series) -> pl.Series | None:
@@ -97,6 +91,13 @@ def parse_numbers(feature: Feature, text: pl.Series) -> pl.Series:
     return text.cast(pl.Float64, strict=False)
 
 
+def without_gaps(feature: Feature, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The numbers, with NaN for any, such as -999, that stands for a missing value."""
+    if not feature.missing_numbers:
+        return numbers
+    return np.where(np.isin(numbers, feature.missing_numbers), np.nan, numbers)
+
+
 def with_padding(feature: Feature, cells: pl.Series, characters: str = PADDING) -> Feature:
     """The feature, trimming also those of `characters` that are around some cell."""
     padded = cells.filter(cells.str.contains(f"^[{characters}]|[{characters}]$"))
@@ -120,8 +121,13 @@ def with_gaps(feature: Feature, text: pl.Series) -> Feature:
     return replace(feature, missing=(*feature.missing, *sorted(gaps)))
 
 
-def with_number_notation(feature: Feature, cells: pl.Series, settle: Settle) -> Feature:
-    """The feature, with the cleaning that reads the most cells as numbers."""
+def with_number_notation(
+    feature: Feature, cells: pl.Series, settle: Settle, signs: bool = False
+) -> Feature:
+    """The feature, with the cleaning that reads the most cells as numbers.
+
+    With `signs`, that includes dropping a currency or percent sign.
+    """
     feature = with_padding(feature, cells)
     text = clean(feature, cells).drop_nulls()
     odd = text.filter(text.cast(pl.Float64, strict=False).is_nan().fill_null(True))
@@ -130,9 +136,9 @@ def with_number_notation(feature: Feature, cells: pl.Series, settle: Settle) -> 
     if odd.is_empty() and not _points_in_doubt(text):
         return replace(feature, thousands="", decimal=".") if shown_mark(text.head(64)) else feature
     # Two different signs are two units, which cannot be compared.
-    signs = odd.str.extract(f"([{_SIGNS}])").drop_nulls().unique()
-    if len(signs) == 1:
-        feature = with_padding(feature, cells, PADDING + signs[0])
+    found = odd.str.extract(f"([{SIGNS}])").drop_nulls().unique()
+    if signs and len(found) == 1:
+        feature = with_padding(feature, cells, PADDING + found[0])
     text = clean(feature, cells).drop_nulls()
     decimal = shown_mark(text)
     if decimal is None:
@@ -158,7 +164,7 @@ def table_mark(columns: Iterable[pl.Series]) -> str | None:
         if head.dtype.is_float() and (head.fill_nan(None) % 1 != 0).any():
             marks.add(".")
         elif head.dtype in (pl.String, pl.Categorical, pl.Enum):
-            text = head.cast(pl.String).drop_nulls().str.strip_chars(PADDING + _SIGNS)
+            text = head.cast(pl.String).drop_nulls().str.strip_chars(PADDING + SIGNS)
             if all(is_gap(cell) or looks_like_number(cell) for cell in text):
                 marks.add(shown_mark(text))
     marks.discard(None)

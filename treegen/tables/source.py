@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,15 @@ from numpy.typing import NDArray
 
 from treegen.errors import TreegenError, unknown
 from treegen.limits import MAX_COLUMNS, check_limit
+from treegen.tables.cells import spell
+
+
+class BadCell(TreegenError):
+    """Raised where rows are not known, for `Source.placing` to add the line that holds `cell`."""
+
+    def __init__(self, name: str, cell: str, problem: str) -> None:
+        super().__init__(f"column {name!r}: {cell!r:.80} {problem}")
+        self.cell = cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +59,17 @@ class Source:
 
     def place(self, line: int) -> str:
         return f"{self.where}, {self.unit} {line}"
+
+    @contextmanager
+    def placing(self, batch: Batch, column: pl.Series) -> Iterator[None]:
+        """Add to a `BadCell` the place where the column first holds it, padded or not."""
+        try:
+            yield
+        except BadCell as error:
+            text = spell(column).cast(pl.String)
+            rows = text.eq(error.cell)
+            rows = rows if rows.any() else text.str.contains(error.cell, literal=True)
+            raise TreegenError(f"{self.place(batch.lines[rows.arg_true()[0]])}: {error}") from None
 
     def find(self, name: str) -> str:
         """The column that stands for a model's `name`. In a file, case and padding may differ."""

@@ -1,8 +1,6 @@
 """From any source to the `Table` that the trainer takes."""
 
 import logging
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,7 +14,7 @@ from treegen.limits import MAX_CLASSES, check_limit
 from treegen.model import Feature, Kind, Model, plain_number
 from treegen.options import Options
 from treegen.tables import columns, kinds, notation
-from treegen.tables.cells import holds_numbers, is_text, spell
+from treegen.tables.cells import holds_numbers, is_text, map_columns, spell
 from treegen.tables.loading import load
 from treegen.tables.reading import AS_FOUND, Reading
 from treegen.tables.source import Batch, Source
@@ -28,7 +26,6 @@ from treegen.words import count_in_words
 log = logging.getLogger("treegen")
 
 _DEFAULTS = Options()
-_ROWS_WORTH_THREADS = 50_000
 
 
 def training_table(
@@ -53,11 +50,7 @@ def training_table(
 
     labels = reader.labels(target)
     labelled = labels.values >= 0
-    if len(batch) < _ROWS_WORTH_THREADS:
-        read = list(map(reader.feature, names))
-    else:
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-            read = list(pool.map(reader.feature, names))
+    read = map_columns(reader.feature, names, len(batch))
     left_out = {column.feature.name: why for column, why in read if why and len(names) > 1}
     if len(left_out) == len(names):
         raise TreegenError(f"{source.where} has no usable feature: {left_out_notice(left_out)}")
@@ -67,7 +60,7 @@ def training_table(
     weights = reader.weights(weight[0], labelled) if weight else None
     if not labelled.all():
         log.warning(
-            f"skipped {count_in_words(np.count_nonzero(~labelled), 'row')} with no label in "
+            f"skipped {count_in_words(int((~labelled).sum()), 'row')} with no label in "
             f"{target!r}; the first is {source.place(batch.lines[labelled.argmin()])}"
         )
         labels, *kept = (columns.only_rows(column, labelled) for column in (labels, *kept))
@@ -95,12 +88,13 @@ def choose_columns(
     if target is not None and target in reserved:
         raise TreegenError(f"{target!r} is the target, so it cannot be --ignore or --weight too")
     free = [name for name in names if name not in reserved]
-    if len(free) < 2:
+    if len(names) == 1:
         raise TreegenError(
-            f"{where} needs a target and a feature, but has only {', '.join(map(repr, free)) or 'ignored columns'}"
-            + "; if its cells are separated by another character, pass --delimiter"
-            * (len(names) == 1)
+            f"{where} has only the column {names[0]!r:.80}, and training needs a target and a "
+            "feature; if another character separates the cells, pass --delimiter"
         )
+    if len(free) < 2:
+        raise TreegenError(f"{where} has no feature left; pass fewer columns to --ignore")
     target = free[-1] if target is None else target
     return target, [name for name in free if name != target]
 
@@ -127,20 +121,15 @@ class _Reader:
         def settle(cell: str) -> str:
             return notation.settle_mark(name, cell, self.decimal, self.source.delimiter)
 
-        try:
+        with self.source.placing(self.batch, raw):
             return columns.read_column(blank, raw, settle, kind)
-        except notation.BadCell as error:
-            row = spell(raw).cast(pl.String).str.contains(error.cell, literal=True)
-            exact = spell(raw).cast(pl.String).eq(error.cell)
-            row = (exact if exact.any() else row).arg_true()[0]
-            raise TreegenError(f"{self.source.place(self.batch.lines[row])}: {error}") from None
 
     def feature(self, name: str) -> tuple[Column, str | None]:
         """The column, and the reason to leave it out if there is one."""
         numeric, categorical = name in self.options.numeric, name in self.options.categorical
         old = None if numeric or categorical else self.old.get(name)
         categorical |= old.categorical if old else name in self.source.nominal and not numeric
-        column = self.column(name, "number" if numeric else old and old.kind, categorical)
+        column = self.column(name, "number" if numeric else old.kind if old else None, categorical)
         why = None
         if not (numeric or old or name in self.options.categorical):
             nested = self.batch.columns[name].dtype.is_nested()

@@ -1,0 +1,99 @@
+"""The labels that a table holds, as a model's classes, to compare with its answers."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from treegen.limits import MAX_CLASSES, check_limit
+from treegen.model import Label, Model
+from treegen.scoring.scorer import score
+from treegen.tables import AS_FOUND, Reading, Source, open_table
+from treegen.tables.cells import Coded, encode, spell_cell
+from treegen.tables.columns import folded
+from treegen.tables.notation import PADDING, is_gap
+
+log = logging.getLogger("treegen")
+
+
+def true_labels(
+    model: Model, data: Any, reading: Reading = AS_FOUND, target: str | None = None
+) -> list[Label | None]:
+    """Each row's label, in step with `find_leaves`; None where it has none."""
+    source = open_table(data, reading)
+    name, read = _target(model, source, target), label_reader(model)
+    found: list[Label | None] = []
+    for batch in source.batches([name]):
+        coded, labels = _read(batch.columns[name], read)
+        found += np.array(labels, object).take(coded.codes).tolist()
+    return found
+
+
+def count_outcomes(
+    model: Model, data: Any, reading: Reading = AS_FOUND, target: str | None = None
+) -> Counter[tuple[int, Label | None]]:
+    """The rows for each pair of a leaf's position and a true label."""
+    source = open_table(data, reading)
+    name, read = _target(model, source, target), label_reader(model)
+    outcomes: Counter[tuple[int, Label | None]] = Counter()
+    seen: set[Label | None] = set()
+    for batch, leaves in score(model, source, reading, [name]):
+        coded, labels = _read(batch.columns[name], read)
+        seen.update(labels)
+        strangers = len(seen.difference(model.classes))
+        check_limit(f"new labels in {name!r}", strangers, MAX_CLASSES, "is it the right --target?")
+        pairs = pl.Series(leaves.astype(np.int64) * len(labels) + coded.codes + 1).value_counts()
+        for pair, rows in pairs.iter_rows():
+            leaf, code = divmod(pair, len(labels))
+            outcomes[leaf, labels[code - 1]] += rows
+    return outcomes
+
+
+def label_reader(model: Model) -> Callable[[Any], Label | None]:
+    """A function from a cell to the class that it spells, or else to a label of its own."""
+    missing = model.options.missing if model.options else ()
+    fold = folded if model.options and model.options.ignore_case else str
+    spelled = {spell_cell(label) or "": label for label in model.classes}
+    exact = {fold(text): label for text, label in spelled.items()}
+    # A frame holds the class `007` as 7, and a file may hold the class 1 as `1.0` or `TRUE`.
+    numbers = Counter(map(_number, spelled))
+    by_number = {_number(t): label for t, label in spelled.items() if numbers[_number(t)] == 1}
+    has_words = None in numbers
+
+    def read(cell: Any) -> Label | None:
+        raw = spell_cell(cell) or ""
+        text = raw.strip(PADDING)
+        for spelling in (fold(raw), fold(text)):
+            if spelling in exact:
+                return exact[spelling]
+        if not text or text in missing or (is_gap(text) and not has_words):
+            return None
+        number = _number(text)
+        return text if number is None else by_number.get(number, text)
+
+    return read
+
+
+def _number(text: str) -> float | None:
+    try:
+        return float({"true": "1", "false": "0"}.get(text.lower(), text.replace(",", ".")))
+    except ValueError:
+        return None
+
+
+def _target(model: Model, source: Source, target: str | None) -> str:
+    if target is None and model.options is None and model.target not in source.names:
+        log.info(f"The model names no column of {source.where}; took the last for the labels.")
+        target = source.names[-1] if source.names else None
+    return source.find(model.target if target is None else target)
+
+
+def _read(
+    column: pl.Series, read: Callable[[Any], Label | None]
+) -> tuple[Coded, list[Label | None]]:
+    """The coded column, and the label for each code. The last, None, is for code -1."""
+    coded = encode(column).used()
+    return coded, [*map(read, coded.cells.to_list()), None]

@@ -1,0 +1,123 @@
+"""A column of raw cells as a feature's values: the interpreter's `read_value`, on all at once.
+
+Only cells whose reading is beyond doubt take a vectorised path. Each other distinct cell goes to
+the interpreter itself.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from treegen.errors import TreegenError
+from treegen.interpreter import read_value
+from treegen.model import Feature, Value
+from treegen.tables import notation
+from treegen.tables.cells import ABSENT, Coded, encode, holds_numbers, is_text, numbers_of, spell
+
+# Ids beside a vocabulary's own. As indexes, they reach the last two slots of a table.
+MISSING, UNSEEN = -1, -2
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """The values of a feature that a model knows by name. A value's id is its position."""
+
+    values: tuple[Value, ...]
+
+    @cached_property
+    def ids(self) -> Mapping[Value, int]:
+        return {value: position for position, value in enumerate(self.values)}
+
+    @cached_property
+    def _enum(self) -> pl.Enum:
+        return pl.Enum(pl.Series(self.values, dtype=pl.String))
+
+    def of_text(self, text: pl.Series) -> NDArray[np.int32]:
+        known = text.cast(self._enum, strict=False).to_physical().cast(pl.Int32)
+        return np.where(text.is_null().to_numpy(), MISSING, known.fill_null(UNSEEN).to_numpy())
+
+    def of_numbers(self, numbers: NDArray[np.float64]) -> NDArray[np.int32]:
+        known = np.array([*self.values, np.nan], np.float64)
+        ids = known.searchsorted(numbers).astype(np.int32)
+        ids[known.take(ids) != numbers] = UNSEEN
+        ids[np.isnan(numbers)] = MISSING
+        return ids
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    # Shape (rows,). Text: ids in the vocabulary. Numbers and booleans: doubles, NaN where missing.
+    values: NDArray[Any]
+    # Shape (rows,): the cells that are not of the feature's type, or None if all are. Such a cell
+    # is an error only on a row whose path asks for it.
+    bad: NDArray[np.bool_] | None = None
+    # The rows that hold each text that is not in the vocabulary.
+    unseen: Mapping[Value, int] = field(default_factory=dict)
+
+
+def read_values(feature: Feature, vocabulary: Vocabulary, column: pl.Series) -> Values:
+    if feature.kind != "text" and holds_numbers(column):
+        numbers = numbers_of(column)
+        if feature.kind == "number" or column.dtype == pl.Boolean:
+            return Values(notation.without_gaps(feature, numbers))
+    return read_coded(feature, vocabulary, encode(column))
+
+
+def read_coded(feature: Feature, vocabulary: Vocabulary, coded: Coded) -> Values:
+    if feature.kind == "text":
+        return _read_categories(feature, vocabulary, coded)
+    numbers = np.full(len(coded.cells), np.nan)
+    odd = np.arange(len(numbers))
+    if feature.kind == "number" and is_text(coded.cells):
+        text = notation.clean(feature, coded.cells)
+        parsed = notation.parse_numbers(feature, text)
+        numbers = notation.without_gaps(feature, parsed.to_numpy(writable=True))
+        odd = (text.is_not_null() & parsed.is_null()).arg_true().to_numpy()
+    bad = np.zeros(len(numbers), np.bool_)
+    numbers[odd], bad[odd] = _interpret(feature, coded.cells.gather(odd).to_list())
+    return Values(coded.spread(numbers, np.nan), coded.spread(bad, False) if bad.any() else None)
+
+
+def _read_categories(feature: Feature, vocabulary: Vocabulary, coded: Coded) -> Values:
+    bad: list[bool] = []
+    if is_text(coded.cells):
+        text = notation.clean(feature, coded.cells)
+    else:
+        read, bad = _interpret(feature, coded.cells.to_list())
+        text = spell(pl.Series(read, dtype=pl.Object))
+    ids = vocabulary.of_text(text)
+    unseen: dict[Value, int] = {}
+    if len(strangers := np.flatnonzero(ids == UNSEEN)):
+        for value, rows in zip(text.gather(strangers), coded.counts[strangers], strict=True):
+            unseen[value] = unseen.get(value, 0) + int(rows)
+    rows_bad = coded.spread(np.array(bad), False) if any(bad) else None
+    return Values(coded.spread(ids, MISSING), rows_bad, unseen)
+
+
+def _interpret(feature: Feature, cells: Iterable[Any]) -> tuple[list[Any], list[bool]]:
+    """Each cell's value or None, and whether the interpreter refuses it."""
+    values: list[Value | None] = []
+    bad = []
+    for cell in cells:
+        try:
+            values.append(read_value(feature, cell))
+            bad.append(False)
+        except TreegenError:
+            values.append(None)
+            bad.append(True)
+    return values, bad
+
+
+def why_bad(feature: Feature, cell: Any) -> str:
+    if cell is ABSENT:
+        return f"no column {feature.name!r}"
+    try:
+        read_value(feature, cell)
+    except TreegenError as error:
+        return f"{error}; correct it, or leave the cell empty"
+    return f"column {feature.name!r}: {cell!r} is not written as the column's other numbers are"
