@@ -1,0 +1,204 @@
+"""What a pipeline's steps do to each raw column. Nothing here knows of the tree behind them."""
+
+import warnings
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field
+from math import isnan, nan
+from typing import Any
+
+import numpy as np
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
+
+from treegen.errors import TreegenError
+
+# One "missing" to treegen, and three values to scikit-learn. Every NaN here is the object
+# `math.nan`, so that a dict finds it.
+BLANKS = (nan, None, "")
+# Stands for every value that no step names.
+OTHER = object()
+
+
+@dataclass(eq=False)
+class Source:
+    """A raw column, and what its steps reveal about the cells it held in training."""
+
+    name: str
+    categories: set[Any] = field(default_factory=set)
+    # The cells that an imputer replaces.
+    imputed: set[Any] = field(default_factory=set)
+    # The blanks that reach an encoder as a category that it knows.
+    encoded_blanks: set[Any] = field(default_factory=set)
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    """One step's effect on one column."""
+
+    table: Mapping[Any, Any]
+    # What any other cell becomes; None where it is left as it is.
+    default: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Signal:
+    """A column somewhere in the pipeline, as a function of one raw column."""
+
+    source: Source
+    lookups: tuple[Lookup, ...] = ()
+
+    def __call__(self, cell: Any) -> Any:
+        for lookup in self.lookups:
+            cell = lookup.table.get(cell, cell if lookup.default is None else lookup.default)
+        return cell
+
+    def then(self, lookup: Lookup) -> "Signal":
+        return Signal(self.source, (*self.lookups, lookup))
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether all but a few cells come through unchanged."""
+        return self(OTHER) is OTHER
+
+    def named_cells(self) -> Iterator[Any]:
+        """The raw cells that may fare differently from `OTHER`."""
+        for lookup in self.lookups:
+            yield from lookup.table
+            if lookup.default is not None:
+                return
+
+
+def flatten(step: Any) -> list[Any]:
+    """The steps that do something, out of any nested pipelines."""
+    if type(step) is Pipeline:
+        return [inner for _, outer in step.steps for inner in flatten(outer)]
+    # A fitted ColumnTransformer holds "passthrough" as a FunctionTransformer with no function.
+    identity = type(step) is FunctionTransformer and step.func is None
+    passthrough = isinstance(step, str) and step == "passthrough"
+    return [] if step is None or identity or passthrough else [step]
+
+
+def check_step(step: Any, supported: Collection[type], advice: str) -> None:
+    kind = type(step)
+    # A subclass may do anything at all.
+    if kind not in supported:
+        parents = [f", a subclass of {c.__name__}" for c in supported if isinstance(step, c)]
+        raise TreegenError(f"cannot import {kind.__name__}{''.join(parents)}; {advice}")
+    if not hasattr(step, "n_features_in_"):
+        raise TreegenError(f"the {kind.__name__} is not fitted; call fit first")
+
+
+def trace(steps: Iterable[Any], signals: list[Signal]) -> list[Signal]:
+    """The columns that come out of `steps`, given those that go in."""
+    supported = ", ".join(kind.__name__ for kind in _TRACERS)
+    for step in steps:
+        check_step(step, _TRACERS, f"the steps before the tree may be {supported} and passthrough")
+        if step.n_features_in_ != len(signals):
+            name = type(step).__name__
+            raise TreegenError(f"the {name} expects other columns; fit the pipeline as a whole")
+        signals = list(_TRACERS[type(step)](step, signals))
+    return signals
+
+
+def _column_transformer(step: Any, signals: list[Signal]) -> Iterator[Signal]:
+    if any(weight != 1 for weight in (step.transformer_weights or {}).values()):
+        raise TreegenError("cannot import transformer_weights; a tree needs none, so fit without")
+    for name, inner, _ in step.transformers_:
+        # The public list holds whichever of six kinds of selector the user wrote.
+        chosen = [signals[index] for index in step._transformer_to_input_indices[name]]
+        if chosen and inner != "drop":
+            yield from trace(flatten(inner), chosen)
+
+
+def _imputer(step: Any, signals: list[Signal]) -> Iterator[Signal]:
+    if type(step.missing_values).__name__ == "NAType":
+        gaps = [nan, None]
+    else:
+        gaps = [_plain(step.missing_values)]
+        if gaps == [nan] and step._fit_dtype.kind != "O":
+            # The cast to numbers makes NaN of None.
+            gaps.append(None)
+    for signal, statistic in zip(signals, step.statistics_, strict=True):
+        if signal.is_raw:
+            signal.source.imputed.update(gaps)
+        # A column that was empty in training is dropped.
+        if not _is_nan(statistic) or step.keep_empty_features:
+            fill = _plain(step._fit_dtype.type(statistic))
+            yield signal.then(Lookup(dict.fromkeys(gaps, fill)))
+    if step.add_indicator:
+        indicator = Lookup(dict.fromkeys(gaps, 1.0), default=0.0)
+        yield from (signals[index].then(indicator) for index in step.indicator_.features_)
+
+
+def _one_hot_encoder(step: Any, signals: list[Signal]) -> Iterator[Signal]:
+    encoder = _private_copy(step).set_params(
+        sparse_output=True, feature_name_combiner=lambda column, _: column
+    )
+    known, encoded = _probe(encoder, signals)
+    encoded = encoded.tocsc()
+    owners = encoder.get_feature_names_out([str(index) for index in range(len(signals))])
+    for output, index in enumerate(map(int, owners)):
+        categories = known[index]
+        hot = set(encoded.indices[encoded.indptr[output] : encoded.indptr[output + 1]].tolist())
+        if len(categories) in hot and step.handle_unknown != "error":
+            cold = (category for row, category in enumerate(categories) if row not in hot)
+            yield signals[index].then(Lookup(dict.fromkeys(cold, 0.0), default=1.0))
+        else:
+            ones = {categories[row]: 1.0 for row in hot if row < len(categories)}
+            yield signals[index].then(Lookup(ones, default=0.0))
+
+
+def _ordinal_encoder(step: Any, signals: list[Signal]) -> Iterator[Signal]:
+    known, encoded = _probe(_private_copy(step), signals)
+    for signal, categories, column in zip(signals, known, encoded.T, strict=True):
+        codes = [_plain(code) for code in column[: len(categories) + 1]]
+        unknown = nan if step.handle_unknown == "error" else codes[-1]
+        yield signal.then(Lookup(dict(zip(categories, codes, strict=False)), default=unknown))
+
+
+def _private_copy(encoder: Any) -> Any:
+    """One that takes and gives arrays, whatever the original was set up for."""
+    copy = deepcopy(encoder)
+    vars(copy).pop("feature_names_in_", None)
+    return copy.set_output(transform="default")
+
+
+def _probe(encoder: Any, signals: list[Signal]) -> tuple[list[list[Any]], Any]:
+    """Each column's categories, and the encoder's output for them and then for an unknown one.
+
+    Asking the encoder keeps up with `drop`, infrequent categories and `handle_unknown`, whose
+    interplay differs between releases.
+    """
+    known = [[_plain(category) for category in column] for column in encoder.categories_]
+    cells = np.full((max(map(len, known)) + 1, len(known)), OTHER)
+    for index, (signal, categories) in enumerate(zip(signals, known, strict=True)):
+        if encoder.handle_unknown == "error":
+            cells[:, index] = categories[0]
+        cells[: len(categories), index] = categories
+        if signal.is_raw:
+            signal.source.categories.update(categories)
+            signal.source.encoded_blanks.update(b for b in BLANKS if signal(b) in categories)
+    # It may warn of the unknown category.
+    with warnings.catch_warnings(action="ignore"):
+        return known, encoder.transform(cells)
+
+
+def _plain(cell: Any) -> Any:
+    if isinstance(cell, np.generic) and cell.dtype.kind in "biufU":
+        cell = cell.item()
+    return nan if _is_nan(cell) else cell
+
+
+def _is_nan(cell: Any) -> bool:
+    return isinstance(cell, float | np.floating) and isnan(cell)
+
+
+_TRACERS: dict[type, Callable[[Any, list[Signal]], Iterator[Signal]]] = {
+    ColumnTransformer: _column_transformer,
+    OneHotEncoder: _one_hot_encoder,
+    OrdinalEncoder: _ordinal_encoder,
+    SimpleImputer: _imputer,
+}
