@@ -39,7 +39,8 @@ def fold(nodes: Sequence[Node], features: Mapping[str, Feature]) -> tuple[Node, 
         leaves += len(exits) - 1
         check_size(depth=depth + 1, leaves=leaves)
         children = tuple(range(len(folded), len(folded) + len(exits)))
-        folded[position] = replace(node, split=_split(name, exits, by_range), children=children)
+        split = _split(node.split, exits, by_range)
+        folded[position] = replace(node, split=split, children=children)
         for child, (below, values) in zip(children, exits, strict=True):
             folded.append(below)
             stack.append((child, {**region, name: values}, depth + 1))
@@ -94,7 +95,7 @@ def _joined(exits: list[_Exit]) -> _Exit:
     return replace(nodes[0], counts=counts, weights=weights), replace(union, missing=missing)
 
 
-def _split(name: str, exits: list[_Exit], by_range: bool) -> Split:
+def _split(first: Split, exits: list[_Exit], by_range: bool) -> Split:
     sets = [values for _, values in exits]
     # Missing or unseen values that cannot arrive here still need a route.
     usual = max(range(len(exits)), key=lambda branch: exits[branch][0].rows)
@@ -102,9 +103,9 @@ def _split(name: str, exits: list[_Exit], by_range: bool) -> Split:
         usual = next((branch for branch, values in enumerate(sets) if values.only is None), usual)
     missing = next((branch for branch, values in enumerate(sets) if values.missing), usual)
     # scikit-learn does not record where it saw gaps, but a route of their own is worth showing.
-    saw_missing = missing != usual
+    saw_missing = missing != usual or (first.saw_missing and sets[missing].missing)
     if by_range:
         bounds = tuple(values.le for values in sets if values.only is None)
-        return Cut(name, bounds[:-1], missing, saw_missing)
+        return Cut(first.feature, bounds[:-1], missing, saw_missing)
     groups = tuple(tuple(sorted(values.only or ())) for values in sets)
-    return Match(name, groups, usual, missing, saw_missing)
+    return Match(first.feature, groups, usual, missing, saw_missing)

@@ -59,7 +59,8 @@ def restate(
         apart = tuple(value for value in named if side(signal(value)) != usual)
         sides: tuple[Side, ...] = (usual, "right" if usual == "left" else "left")
         if apart or feature.categorical:
-            return [(Match(feature.name, ((), apart), 0, sides.index(missing)), sides)]
+            saw_missing = bool(signal.source.encoded_blanks)
+            return [(Match(feature.name, ((), apart), 0, sides.index(missing), saw_missing), sides)]
         return [_presence(feature, usual, missing)]
     cut: tuple[Split, tuple[Side, ...]]
     if math.isfinite(bound):

@@ -1,0 +1,162 @@
+"""treegen's trainer as a scikit-learn classifier."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_consistent_length
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from treegen import training
+from treegen.errors import TreegenError
+from treegen.formats.values import checked_label
+from treegen.importance import feature_importances
+from treegen.limits import MAX_CLASSES, check_limit
+from treegen.model import Label
+from treegen.options import Options
+from treegen.scoring import find_leaves
+from treegen.tables import Reading, Source, open_table, training_table
+
+
+class TreegenClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A small decision tree that takes text, booleans and gaps as they are.
+
+    The parameters are the options of `treegen train`; `balanced` is `--class-weight balanced`.
+    The columns of an array are named x0, x1 and so on. After `fit`, `model_` is the model to
+    compile or save.
+    """
+
+    def __init__(
+        self,
+        *,
+        algorithm: str = "auto",
+        criterion: str = "gain",
+        max_depth: int | None = None,
+        max_leaves: int | None = None,
+        min_leaf: int = 1,
+        prune: bool = True,
+        balanced: bool = False,
+        ignore: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+        numeric: Sequence[str] = (),
+        missing: Sequence[str] = (),
+        ignore_case: bool = False,
+    ) -> None:
+        self.algorithm = algorithm
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.max_leaves = max_leaves
+        self.min_leaf = min_leaf
+        self.prune = prune
+        self.balanced = balanced
+        self.ignore = ignore
+        self.categorical = categorical
+        self.numeric = numeric
+        self.missing = missing
+        self.ignore_case = ignore_case
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        name = getattr(y, "name", None)
+        y = validate_data(self, y=y)
+        source = self._open(X, reset=True)
+        batches = source.batches(source.names)
+        frame = pl.concat(pl.DataFrame(dict(batch.columns)) for batch in batches)
+        check_consistent_length(frame, y)
+        check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        check_limit("classes", len(self.classes_), MAX_CLASSES, "merge the rare ones")
+        weights, seen = None, self.classes_
+        if sample_weight is not None:
+            weights = _check_sample_weight(
+                sample_weight, y, dtype=np.float64, ensure_non_negative=True
+            )
+            if not (kept := weights > 0).any():
+                raise TreegenError("every sample weight is zero; give some row a weight")
+            # To scikit-learn a row of weight 0 is no row, so it must not place a threshold.
+            frame, weights = frame.filter(kept), weights[kept]
+            seen, labels = np.unique(y[kept], return_inverse=True)
+
+        target = name if name and isinstance(name, str) else "label"
+        while target in source.names:
+            target += "_"
+        options = self._options()
+        # The reader would clean and retype the labels, so it sees only their positions.
+        frame.insert_column(frame.width, pl.Series(target, labels))
+        table = training_table(frame, target, options)
+        table = replace(table, classes=_plain_labels(seen), weights=weights)
+        self.model_ = training.fit(table, options, report=False).model
+        return self
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """For each row, the position of its leaf in `model_.nodes`."""
+        check_is_fitted(self, "model_")
+        return find_leaves(self.model_, self._open(X, reset=False))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        leaves, positions = self.apply(X), self._class_positions()
+        by_node = [positions.get(node.label, 0) for node in self.model_.nodes]
+        labels: NDArray[Any] = self.classes_.take(by_node).take(leaves)
+        return labels
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        leaves, positions = self.apply(X), self._class_positions()
+        by_node = np.zeros((len(self.model_.nodes), len(self.classes_)))
+        # The model lacks any class whose rows all had weight 0.
+        columns = [positions[label] for label in self.model_.classes]
+        by_node[:, columns] = [node.probabilities for node in self.model_.nodes]
+        return by_node.take(leaves, axis=0)
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of the tree's information gain."""
+        check_is_fitted(self, "model_")
+        shares = feature_importances(self.model_)
+        return np.array([shares.get(name, 0.0) for name in self._names()])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _names(self) -> list[str]:
+        numbered = (f"x{index}" for index in range(self.n_features_in_))
+        return list(getattr(self, "feature_names_in_", numbered))
+
+    def _class_positions(self) -> dict[Label | None, int]:
+        return {label: position for position, label in enumerate(_plain_labels(self.classes_))}
+
+    def _open(self, X: Any, *, reset: bool) -> Source:
+        if hasattr(X, "columns"):
+            # A frame's columns keep their own types.
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        else:
+            # numpy would make text of every cell in a list that holds any.
+            dtype = object if isinstance(X, list | tuple) else None
+            X = validate_data(self, X, reset=reset, dtype=dtype, ensure_all_finite=False)
+            if X.dtype == object and (nested := {dict, list, set, tuple} & {*map(type, X.flat)}):
+                found = min(kind.__name__ for kind in nested)
+                raise TypeError(f"each cell of the argument must be a string or a number: {found}")
+        return open_table(X, Reading(columns=self._names()))
+
+    def _options(self) -> Options:
+        # A search over np.arange hands in numpy scalars.
+        given = {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in self.get_params().items()
+        }
+        for name in ("ignore", "categorical", "numeric", "missing"):
+            names = given[name]
+            given[name] = (names,) if isinstance(names, str) else tuple(map(str, names))
+        # scikit-learn expects a `class_weight` to outvote pure leaves, which its own trees manage
+        # only under a least weight per leaf. The trainer has none, so the name is not used.
+        given["class_weight"] = "balanced" if given.pop("balanced") else None
+        return Options(**given)
+
+
+def _plain_labels(classes: NDArray[Any]) -> tuple[Label, ...]:
+    return tuple(map(checked_label, classes))
