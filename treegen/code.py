@@ -1,5 +1,9 @@
 """Text that is safe to place in generated source."""
 
+import re
+from collections.abc import Container, Iterable
+from itertools import chain, count
+
 
 class Code(str):
     """A string that a language's own escaping made, or that treegen wrote itself.
@@ -8,3 +12,30 @@ class Code(str):
     """
 
     __slots__ = ()
+
+
+def comment(text: str) -> Code:
+    """Text that cannot end a comment, or be taken for a directive, in any language we write."""
+    return Code("".join(c if c.isalnum() or c in " _.,-+<>=()/&" else "_" for c in str(text)))
+
+
+def joined(separator: str, parts: Iterable[Code]) -> Code:
+    return Code(separator.join(parts))
+
+
+def unique_names(names: Iterable[str], reserved: Container[str]) -> dict[str, Code]:
+    """A distinct ASCII identifier for each name, as near to it as the language allows."""
+    taken: dict[str, str] = {}
+    # A name that needs no change has first claim on itself.
+    for name in sorted(names, key=lambda name: _identifier(name) != name):
+        base = _identifier(name)
+        candidates = chain([base, f"{base}_"], (f"{base}_{number}" for number in count(2)))
+        taken[next(c for c in candidates if c not in taken and c not in reserved)] = name
+    return {name: Code(identifier) for identifier, name in taken.items()}
+
+
+def _identifier(name: str) -> str:
+    words = "_".join(re.findall(r"[A-Za-z0-9]+", name))
+    # A name all in capitals might be a constant or a macro.
+    words = words.lower() if words.isupper() else words
+    return words if words[:1].isalpha() else f"column_{words}".rstrip("_")

@@ -11,6 +11,14 @@ class Unsupported(TreegenError):
     """A back end cannot express this model exactly."""
 
 
+class NotInstalled(TreegenError):
+    """An engine or a driver is absent."""
+
+
+class EngineError(TreegenError):
+    """An engine refused a connection, a query or a program."""
+
+
 def nearest(name: str, known: Iterable[str]) -> str | None:
     """The known spelling that `name` was most likely meant to be."""
     import difflib

@@ -4,6 +4,7 @@ It shares no decision code with the back ends, or their agreement would prove no
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping
 from numbers import Number
 from typing import Any
@@ -35,12 +36,8 @@ def choose_branch(split: Split, value: Value | None) -> int:
     if value is None:
         return split.missing
     if isinstance(split, Cut):
-        assert not isinstance(value, str)
-        return sum(value > threshold for threshold in split.thresholds)
-    for branch, group in enumerate(split.groups):
-        if value in group:
-            return branch
-    return split.unseen
+        return bisect_left(split.thresholds, float(value))
+    return split.branch_of.get(value, split.unseen)
 
 
 def read_value(feature: Feature, cell: Any) -> Value | None:
@@ -66,8 +63,7 @@ def _read_text(feature: Feature, cell: str) -> Value | None:
         text = text.replace(separator, "")
     if feature.decimal != "." and "." in text:
         raise ValueError("a point is ambiguous in a column of decimal commas")
-    number = float(text.replace(feature.decimal, "."))
-    return None if math.isnan(number) else number
+    return _read_object(feature, float(text.replace(feature.decimal, ".")))
 
 
 def _read_object(feature: Feature, cell: Any) -> Value | None:
@@ -75,7 +71,7 @@ def _read_object(feature: Feature, cell: Any) -> Value | None:
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
         return None
     number = float(cell)
-    if math.isnan(number):
+    if math.isnan(number) or number in feature.missing_numbers:
         return None
     if feature.kind == "number":
         return number

@@ -38,6 +38,16 @@ class Feature:
     thousands: str = ""
     decimal: str = "."
 
+    @property
+    def is_cleaned(self) -> bool:
+        return bool(self.trim or self.missing or self.thousands or self.decimal != ".")
+
+    @cached_property
+    def missing_numbers(self) -> tuple[float, ...]:
+        """Tokens such as `-999` mean missing however they arrive, as text or as a number."""
+        tokens = self.missing if self.kind == "number" else ()
+        return tuple(float(token) for token in tokens if _spells_a_number(token))
+
     @cached_property
     def codes(self) -> Mapping[float, str]:
         """Text categories by the number they spell, as pandas turns the code `007` into 7.
@@ -75,7 +85,7 @@ class Cut:
     saw_missing: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Match:
     """A split by value: branch `i` takes the values in `groups[i]`."""
 
@@ -86,6 +96,10 @@ class Match:
     unseen: int
     missing: int
     saw_missing: bool = False
+
+    @cached_property
+    def branch_of(self) -> Mapping[Value, int]:
+        return {value: branch for branch, group in enumerate(self.groups) for value in group}
 
 
 Split = Cut | Match
@@ -163,11 +177,23 @@ class Model:
         names = {node.split.feature for node in self.nodes if node.split}
         return {feature.name: feature for feature in self.features if feature.name in names}
 
+    @cached_property
+    def gappy(self) -> frozenset[str]:
+        """The features for which training met a missing value at some split."""
+        splits = (node.split for node in self.nodes)
+        return frozenset(split.feature for split in splits if split and split.saw_missing)
+
     def to_dict(self) -> Any:
         """The tree as `{feature: {value: subtree or label}}`; a lone leaf is just its label."""
         from treegen.formats.nested import to_dict
 
         return to_dict(self)
+
+    def _repr_mimebundle_(self, **_: object) -> Mapping[str, str]:
+        """How a notebook draws the model."""
+        from treegen.emit.picture import notebook_bundle
+
+        return notebook_bundle(self)
 
     def __repr__(self) -> str:
         return f"<treegen.Model of {self.target!r}: {self.n_leaves} leaves, depth {self.depth}>"

@@ -1,10 +1,11 @@
 """What a scored row carries: its label, each class's probability, the id of its rule."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from treegen.errors import TreegenError, unknown
-from treegen.model import Model
+from treegen.errors import Unsupported, unknown
+from treegen.model import Model, Value
+from treegen.rules import Rule
 
 OUTPUTS = ("label", "probability", "rule")
 DEFAULT_NAME = "prediction"
@@ -28,17 +29,21 @@ def parse_outputs(outputs: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(name for name in OUTPUTS if name in names)
 
 
+def check_outputs(model: Model, outputs: Collection[str]) -> None:
+    if "probability" in outputs and not model.has_counts:
+        raise Unsupported("a bare nested dict has no counts, so it gives no probability")
+
+
 def output_columns(
-    model: Model, outputs: Iterable[str], name: str = DEFAULT_NAME
+    model: Model, outputs: Collection[str], name: str = DEFAULT_NAME
 ) -> list[OutputColumn]:
     """The columns to add. Another `name` prefixes them all, so one option settles any clash."""
+    check_outputs(model, outputs)
     prefix = "" if name == DEFAULT_NAME else f"{name}_"
     columns = []
     if "label" in outputs:
         columns.append(OutputColumn(name, "label"))
     if "probability" in outputs:
-        if not model.has_counts:
-            raise TreegenError("a bare nested dict has no counts, so it gives no probability")
         taken: set[str] = set()
         for index, label in enumerate(model.classes):
             spelled = str(label).lower() if isinstance(label, bool) else label
@@ -51,3 +56,12 @@ def output_columns(
     if "rule" in outputs:
         columns.append(OutputColumn(f"{prefix}rule", "rule"))
     return columns
+
+
+def output_values(rule: Rule, columns: Iterable[OutputColumn]) -> list[Value | None]:
+    """What the columns hold for a row that meets the rule."""
+    shares = rule.leaf.probabilities
+    whole = {"label": rule.leaf.label, "rule": rule.id}
+    return [
+        whole[column.kind] if column.kind in whole else shares[column.index] for column in columns
+    ]

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 
 from treegen.model import Cut, Feature, Model, Node, Split, Value
@@ -106,7 +106,7 @@ class Rule:
     leaf: Node
     position: int
     # In the order that the tree first asks for each feature.
-    when: Region
+    when: Region = field(hash=False)
 
 
 def rules(model: Model) -> list[Rule]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from treegen.emit.backends import BACKENDS
 from treegen.emit.environment import Page, render
-from treegen.emit.fingerprint import fingerprint
+from treegen.emit.fingerprint import fingerprint, header
 from treegen.emit.settings import Settings
 from treegen.errors import unknown
 from treegen.model import Model
@@ -19,8 +19,13 @@ def compile_model(model: Model, to: str, settings: Settings) -> str:
         raise unknown("back end", to, BACKENDS)
     backend = BACKENDS[to]
     page: Page = import_module(f"treegen.emit.{backend.module}").prepare(model, settings)
-    shared = {"model": model, "settings": settings, "fingerprint": fingerprint(model)}
-    return render(backend.template, page, shared, settings.templates)
+    mark = fingerprint(model)
+    shared = {"model": model, "settings": settings, "fingerprint": mark}
+    shared["header"] = header(model, mark)
+    text = render(backend.template, page, shared, settings.templates)
+    if page.review:
+        page.review(text)
+    return text
 
 
 def compile_files(model: Model, to: str, path: Path, settings: Settings) -> dict[Path, str]:

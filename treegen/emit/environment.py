@@ -23,6 +23,8 @@ class Page:
     # The language's escaping: `literal`, `identifier` and `comment`, and any more it needs.
     filters: Mapping[str, Callable[..., Any]]
     fields: Mapping[str, Any]
+    # Looks over the finished text.
+    review: Callable[[str], None] | None = None
 
 
 class _Unescaped(Exception):

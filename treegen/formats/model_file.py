@@ -35,7 +35,7 @@ def to_text(model: Model) -> str:
     if model.default is not None:
         head["default"] = model.default
     lines = ["{", *(f"  {_json(key)}: {_json(value)}," for key, value in head.items())]
-    features = ",\n".join(f"    {_json(_feature_entry(feature))}" for feature in model.features)
+    features = ",\n".join(f"    {_json(feature_entry(feature))}" for feature in model.features)
     lines += ['  "features": [', *filter(None, [features]), "  ],", '  "tree":']
     # An entry is a closing line, or a node with its branch's keys and the comma that follows it.
     stack: list[str | tuple[int, dict[str, Any], str]] = [(0, {}, "")]
@@ -57,7 +57,7 @@ def to_text(model: Model) -> str:
     return "\n".join([*lines, "}", ""])
 
 
-def _feature_entry(feature: Feature) -> dict[str, Any]:
+def feature_entry(feature: Feature) -> dict[str, Any]:
     entry: dict[str, Any] = {"name": feature.name, "type": feature.kind}
     if feature.kind == "number" and feature.categorical:
         entry["categorical"] = True

@@ -1,0 +1,120 @@
+"""Standalone Python, written so that ruff and strict mypy have nothing to say."""
+
+import keyword
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from treegen.code import Code, comment, joined, unique_names
+from treegen.emit.environment import Page
+from treegen.emit.settings import Settings
+from treegen.emit.steps import Step, Test, features_in, lower_outputs
+from treegen.model import Feature, Model
+from treegen.words import region_in_words
+
+_WIDTH = 88
+# Keywords, and the names that the template itself uses.
+_RESERVED = {*keyword.kwlist, "row", "float", "math", "predict", "column", "partial"}
+_RESERVED |= {"TypeError", "ValueError", "OverflowError"}
+
+
+class Line(NamedTuple):
+    step: Step
+    test: Test | None = None
+    # The expression for the feature's value, at its first and at any later mention.
+    subject: Code | None = None
+    again: Code | None = None
+    # Whether the categories need a line each.
+    tall: bool = False
+
+
+@lru_cache(maxsize=4096, typed=True)
+def literal(value: Any) -> Code:
+    if isinstance(value, float):
+        return Code(repr(value).replace("e+", "e"))
+    if not isinstance(value, str):
+        return Code(repr(value))
+    # The formatter prefers double quotes, unless they need more escapes.
+    quote = "'" if value.count('"') > value.count("'") else '"'
+    escaped = (f"\\{c}" if c == quote else c if c in "'\"" else repr(c)[1:-1] for c in value)
+    return Code(f"{quote}{''.join(escaped)}{quote}")
+
+
+def prepare(model: Model, settings: Settings) -> Page:
+    steps, rules = lower_outputs(model, settings)
+    features = features_in(model, steps)
+    # The fast readers raise on a gap, which is slow where gaps are common.
+    careful = {f.name for f in features if f.is_cleaned or f.kind == "boolean"} | model.gappy
+    names = unique_names((feature.name for feature in features), _RESERVED)
+    types = joined(" | ", sorted({Code(type(label).__name__) for label in model.classes}))
+    fields = {
+        "lines": list(_lines(steps, names, careful)),
+        "features": features,
+        "fast": {feature.kind for feature in features if feature.name not in careful},
+        "rules": rules,
+        "class_type": types or Code("str"),
+        "lints": _lints(steps),
+    }
+    filters: dict[str, Any] = {"literal": literal, "comment": comment, "words": region_in_words}
+    filters |= {"identifier": names.__getitem__, "is_overlong": _is_overlong}
+    return Page(filters, fields)
+
+
+def _lines(steps: Sequence[Step], names: dict[str, Code], careful: set[str]) -> Iterator[Line]:
+    reads = {}
+    # The depth at which each variable now in scope was bound.
+    bound: dict[str, int] = {}
+    following = _next_features(steps)
+    for step, upcoming in zip(steps, following, strict=True):
+        if step.kind == "end" and bound:
+            bound = {name: depth for name, depth in bound.items() if depth < step.depth}
+        if not step.tests:
+            yield Line(step)
+            continue
+        test = step.tests[0]
+        name, kind = test.feature.name, test.feature.kind
+        if name not in reads:
+            reads[name] = _read(test.feature, name in careful)
+        subject = names[name] if name in bound else reads[name]
+        twice = kind == "number" and test.values and test.missing == (test.op != "not in")
+        if name not in bound and (twice or upcoming == name):
+            bound[name] = step.depth
+            subject = Code(f"({names[name]} := {subject})")
+        if kind != "number":
+            test = test.listing("" if kind == "text" else None)
+        width = 4 * step.depth + len(subject) + sum(len(str(value)) + 4 for value in test.values)
+        yield Line(step, test, subject, names[name], width + 19 > _WIDTH)
+
+
+def _next_features(steps: Sequence[Step]) -> list[str | None]:
+    """For each step, the feature that the next branch of its chain asks for."""
+    ahead: dict[int, str | None] = {}
+    following = []
+    for step in reversed(steps):
+        following.append(ahead.get(step.depth))
+        ahead[step.depth] = step.tests[0].feature.name if step.tests else None
+    return following[::-1]
+
+
+def _read(feature: Feature, careful: bool) -> Code:
+    if careful:
+        return Code(f"_read(row, {literal(feature.name)})")
+    return Code(f"{'float' if feature.kind == 'number' else '_str'}(row[{literal(feature.name)}])")
+
+
+def _lints(steps: Sequence[Step]) -> list[Code]:
+    """Ruff would fold these branches into one expression, which reads less like the tree."""
+    lints = set()
+    before: dict[int, Step | None] = {}
+    for step in steps:
+        if step.leaf and isinstance(step.leaf.result, bool):
+            lints.add("SIM103")
+        previous, before[step.depth] = before.get(step.depth), step if step.tests else None
+        if previous and step.tests and previous.shape == step.shape:
+            lints.add("SIM114")
+    return [Code(lint) for lint in sorted(lints)]
+
+
+def _is_overlong(source: str) -> bool:
+    # A wide character takes two columns, and never fewer bytes.
+    return max(map(len, source.encode().splitlines())) > _WIDTH
