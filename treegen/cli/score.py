@@ -43,15 +43,15 @@ def predict(
     from treegen.scoring.writing import CsvWriter
     from treegen.tables import open_table
 
-    model, how = load(model_path, default), reading.reading()
+    model = load(model_path, default)
     columns = output_columns(model, parse_outputs(outputs), output_name)
-    writer = CsvWriter(model, open_table(data, how), columns, verbatim)
+    writer = CsvWriter(model, open_table(data, reading.reading()), columns, verbatim)
     if output is None or str(output) == "-":
-        sys.stdout.buffer.writelines(writer.chunks(how))
+        sys.stdout.buffer.writelines(writer.chunks())
         return
     check_writable(output, inputs=[model_path, Path(data)], force=force, first_line=writer.header)
     with replacing(output) as file:
-        file.writelines(writer.chunks(how))
+        file.writelines(writer.chunks())
 
 
 @option_groups

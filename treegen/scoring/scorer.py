@@ -3,6 +3,7 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from treegen.model import Feature, Label, Match, Model, Value, plain_number
 from treegen.scoring.mending import read_mended
 from treegen.scoring.routing import Router
 from treegen.scoring.values import UNSEEN, Values, read_values, why_bad
-from treegen.tables import AS_FOUND, Reading, Source, notation, open_table
+from treegen.tables import AS_FOUND, Reading, Source, open_table
 from treegen.tables.cells import is_text, map_columns, spell
 from treegen.tables.source import Batch
 from treegen.words import count_in_words
@@ -36,15 +37,15 @@ def find_leaves(model: Model, data: Any, reading: Reading = AS_FOUND) -> NDArray
     """For each row, the position in `model.nodes` of the leaf that it reaches."""
     parts = [np.empty(0, np.int32)]
     if not (isinstance(data, list | tuple) and not data):
-        parts += (leaves for _, leaves in score(model, open_table(data, reading), reading))
+        parts += (leaves for _, leaves in score(model, open_table(data, reading)))
     return np.concatenate(parts)
 
 
 def score(
-    model: Model, source: Source, reading: Reading, carried: Sequence[str] = ()
+    model: Model, source: Source, carried: Sequence[str] = ()
 ) -> Iterator[tuple[Batch, NDArray[np.int32]]]:
     """Each batch, holding also the `carried` columns, with its leaves. Notices come at the end."""
-    scorer = _Scorer(model, source, reading)
+    scorer = _Scorer(model, source)
     for batch in source.batches(list(dict.fromkeys([*carried, *scorer.columns.values()]))):
         yield batch, scorer.leaves(batch)
     for notice in scorer.notices():
@@ -52,13 +53,12 @@ def score(
 
 
 class _Scorer:
-    def __init__(self, model: Model, source: Source, reading: Reading) -> None:
+    def __init__(self, model: Model, source: Source) -> None:
         self.model, self.source = model, source
         self.columns = {name: source.find(name) for name in model.tested}
         self.router = Router(model)
         self.matched = {n.split.feature for n in model.nodes if isinstance(n.split, Match)}
         self.is_split = np.array([node.split is not None for node in model.nodes])
-        self.decimal = reading.decimal
         self.hollow = 0
         self.mended: dict[str, dict[str, None]] = defaultdict(dict)
         self.unseen: dict[str, Counter[Value]] = defaultdict(Counter)
@@ -102,12 +102,8 @@ class _Scorer:
         if self.source.in_memory or not is_text(column):
             return read_values(feature, vocabulary, column)
 
-        def settle(cell: str) -> str:
-            self.decimal = self.decimal or notation.table_mark(batch.columns.values())
-            recorded = feature.decimal if feature.thousands or feature.decimal != "." else None
-            known = self.decimal or recorded
-            return notation.settle_mark(feature.name, cell, known, self.source.delimiter)
-
+        recorded = feature.decimal if feature.thousands or feature.decimal != "." else None
+        settle = partial(self.source.settle, feature.name, expected=recorded)
         with self.source.placing(batch, column):
             values, steps = read_mended(feature, vocabulary, column, settle)
         self.mended[feature.name] |= dict.fromkeys(steps)

@@ -40,7 +40,7 @@ def count_outcomes(
     name, read = _target(model, source, target), label_reader(model)
     outcomes: Counter[tuple[int, Label | None]] = Counter()
     seen: set[Label | None] = set()
-    for batch, leaves in score(model, source, reading, [name]):
+    for batch, leaves in score(model, source, [name]):
         coded, labels = _read(batch.columns[name], read)
         seen.update(labels)
         strangers = len(seen.difference(model.classes))

@@ -12,7 +12,7 @@ from treegen.model import Model
 from treegen.outputs import OutputColumn
 from treegen.rules import rules
 from treegen.scoring.scorer import score
-from treegen.tables import Reading, Source
+from treegen.tables import Source
 from treegen.tables.cells import holds_numbers, map_columns, spell, spell_cell
 from treegen.tables.notation import ANY_NUMBER
 from treegen.words import count_in_words
@@ -41,11 +41,11 @@ class CsvWriter:
             [pl.Series([n or None], dtype=pl.String) for n in names]
         )
 
-    def chunks(self, reading: Reading) -> Iterator[bytes]:
+    def chunks(self) -> Iterator[bytes]:
         """The file, piece by piece. Nothing comes until the first rows have been scored."""
         by_node = list(_by_node(self._model, self._outputs))
         header, guarded = self.header, self._guarded
-        for batch, leaves in score(self._model, self._source, reading, self._source.names):
+        for batch, leaves in score(self._model, self._source, self._source.names):
             if not len(batch):
                 continue
             carried = [batch.columns[name] for name in self._source.names]

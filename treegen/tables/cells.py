@@ -85,6 +85,19 @@ def is_text(column: pl.Series) -> bool:
     return column.dtype in (pl.String, pl.Categorical, pl.Enum)
 
 
+def holds_text(column: pl.Series) -> bool:
+    """Whether any cell is text, among whatever else."""
+    return is_text(column) or _holds_objects(column, (str,))
+
+
+def is_nested(column: pl.Series) -> bool:
+    return column.dtype.is_nested() or _holds_objects(column, (list, dict, set, np.ndarray))
+
+
+def _holds_objects(column: pl.Series, types: tuple[type, ...]) -> bool:
+    return column.dtype == pl.Object and any(isinstance(cell, types) for cell in column.to_list())
+
+
 def holds_numbers(column: pl.Series) -> bool:
     return column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)
 

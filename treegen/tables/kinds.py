@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from treegen.model import Feature, Kind
 from treegen.tables import notation
-from treegen.tables.notation import Settle
-from treegen.tables.source import BadCell
+from treegen.tables.notation import BadCell, Settle
 
 log = logging.getLogger("treegen")
 

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from treegen.errors import TreegenError
 from treegen.model import Feature
-from treegen.tables.source import BadCell
 
 PADDING = " \t\xa0\u3000"
 # In any letter case, and only among numbers or booleans.
@@ -38,6 +38,14 @@ _LEADING_ZERO = r"^0[0-9]+$"
 
 # Gives the decimal mark for a cell, such as 1,234, that its own column leaves in doubt.
 Settle = Callable[[str], str]
+
+
+class BadCell(TreegenError):
+    """Raised where rows are not known, for `Source.placing` to add the line that holds `cell`."""
+
+    def __init__(self, name: str, cell: str, problem: str) -> None:
+        super().__init__(f"column {name!r}: {cell!r:.80} {problem}")
+        self.cell = cell
 
 
 def is_gap(cell: str) -> bool:
@@ -169,16 +177,3 @@ def table_mark(columns: Iterable[pl.Series]) -> str | None:
                 marks.add(shown_mark(text))
     marks.discard(None)
     return marks.pop() if len(marks) == 1 else None
-
-
-def settle_mark(name: str, cell: str, known: str | None, delimiter: str) -> str:
-    """The decimal mark for a doubtful cell, given what the user or the other columns say."""
-    # Spreadsheets separate cells with semicolons where the comma is the decimal mark.
-    if known or ("." in cell and delimiter != ";"):
-        return known or "."
-    raise BadCell(
-        name,
-        cell,
-        "could have a decimal mark or a thousands separator; "
-        "pass --decimal . or --decimal , to say which is the decimal mark",
-    )

@@ -13,14 +13,7 @@ from numpy.typing import NDArray
 from treegen.errors import TreegenError, unknown
 from treegen.limits import MAX_COLUMNS, check_limit
 from treegen.tables.cells import spell
-
-
-class BadCell(TreegenError):
-    """Raised where rows are not known, for `Source.placing` to add the line that holds `cell`."""
-
-    def __init__(self, name: str, cell: str, problem: str) -> None:
-        super().__init__(f"column {name!r}: {cell!r:.80} {problem}")
-        self.cell = cell
+from treegen.tables.notation import BadCell, table_mark
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +43,11 @@ class Source:
     # Whether cells have types of their own. Where not, the text `1` may be the label 1.
     typed: bool = True
     delimiter: str = ""
-    # The columns that the file itself declares to be categories.
+    # The decimal mark that the user named.
+    decimal: str | None = None
+    # The columns that the file itself declares to be categories, and numbers.
     nominal: frozenset[str] = frozenset()
+    numeric: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         check_limit(f"columns in {self.where}", len(self.names), MAX_COLUMNS, "leave some out")
@@ -70,6 +66,24 @@ class Source:
             rows = text.eq(error.cell)
             rows = rows if rows.any() else text.str.contains(error.cell, literal=True)
             raise TreegenError(f"{self.place(batch.lines[rows.arg_true()[0]])}: {error}") from None
+
+    def settle(self, name: str, cell: str, expected: str | None = None) -> str:
+        """The decimal mark for a cell, such as 1,234, that its own column leaves in doubt."""
+        if known := self.decimal or self._shown_mark or expected:
+            return known
+        # Spreadsheets separate cells with semicolons where the comma is the decimal mark.
+        if "." in cell and self.delimiter != ";":
+            return "."
+        raise BadCell(
+            name,
+            cell,
+            "could have a decimal mark or a thousands separator; "
+            "pass --decimal . or --decimal , to say which is the decimal mark",
+        )
+
+    @cached_property
+    def _shown_mark(self) -> str | None:
+        return table_mark(next(filter(len, self.batches(self.names))).columns.values())
 
     def find(self, name: str) -> str:
         """The column that stands for a model's `name`. In a file, case and padding may differ."""

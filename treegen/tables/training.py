@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from treegen.limits import MAX_CLASSES, check_limit
 from treegen.model import Feature, Kind, Model, plain_number
 from treegen.options import Options
 from treegen.tables import columns, kinds, notation
-from treegen.tables.cells import holds_numbers, is_text, map_columns, spell
+from treegen.tables.cells import holds_numbers, holds_text, is_nested, map_columns, spell
 from treegen.tables.loading import load
 from treegen.tables.reading import AS_FOUND, Reading
 from treegen.tables.source import Batch, Source
@@ -46,7 +46,7 @@ def training_table(
     batch = load(source, [*names, *weight, target], verbatim)
     if not len(batch):
         raise TreegenError(f"{source.where} has no rows")
-    reader = _Reader(source, batch, options, reading, old)
+    reader = _Reader(source, batch, options, old)
 
     labels = reader.labels(target)
     labelled = labels.values >= 0
@@ -99,17 +99,24 @@ def choose_columns(
     return target, [name for name in free if name != target]
 
 
+def _loses_spellings(labels: Feature, raw: pl.Series) -> bool:
+    """Whether reading labels as numbers drops a sign, as of 5%, or merges 1.1 with 1.10."""
+    if labels.kind != "number":
+        return False
+    if labels.trim.strip(notation.PADDING) or labels.thousands:
+        return True
+    if all(isinstance(label, int) for label in labels.categories):
+        return False
+    spellings = notation.clean(labels, spell(raw).cast(pl.String)).drop_nulls().n_unique()
+    return spellings > len(labels.categories)
+
+
 @dataclass(frozen=True)
 class _Reader:
     source: Source
     batch: Batch
     options: Options
-    reading: Reading
     old: dict[str, Feature]
-
-    @cached_property
-    def decimal(self) -> str | None:
-        return self.reading.decimal or notation.table_mark(self.batch.columns.values())
 
     def column(self, name: str, kind: Kind | None, categorical: bool) -> Column:
         raw, old = self.batch.columns[name], self.old.get(name)
@@ -117,22 +124,19 @@ class _Reader:
             codes = {repr(plain_number(number)): code for number, code in old.codes.items()}
             raw = spell(raw).replace(codes)
         blank = Feature(name, "text", categorical, missing=tuple(self.options.missing))
-
-        def settle(cell: str) -> str:
-            return notation.settle_mark(name, cell, self.decimal, self.source.delimiter)
-
         with self.source.placing(self.batch, raw):
-            return columns.read_column(blank, raw, settle, kind)
+            return columns.read_column(blank, raw, partial(self.source.settle, name), kind)
 
     def feature(self, name: str) -> tuple[Column, str | None]:
         """The column, and the reason to leave it out if there is one."""
         numeric, categorical = name in self.options.numeric, name in self.options.categorical
         old = None if numeric or categorical else self.old.get(name)
         categorical |= old.categorical if old else name in self.source.nominal and not numeric
-        column = self.column(name, "number" if numeric else old.kind if old else None, categorical)
+        declared: Kind | None = "number" if numeric or name in self.source.numeric else None
+        column = self.column(name, old.kind if old else declared, categorical)
         why = None
         if not (numeric or old or name in self.options.categorical):
-            nested = self.batch.columns[name].dtype.is_nested()
+            nested = is_nested(self.batch.columns[name])
             why = "nested values" if nested else columns.why_misleading(column)
             why = why or (None if name else "an unnamed index")
         if column.feature.kind == "number" and not (categorical or numeric or old):
@@ -143,15 +147,11 @@ class _Reader:
 
     def labels(self, name: str) -> Column:
         raw = self.batch.columns[name]
-        # Text stays text where the source could have held numbers.
-        given = self.source.typed and (
-            is_text(raw) or (raw.dtype == pl.Object and any(isinstance(cell, str) for cell in raw))
-        )
-        column = self.column(name, "text" if given else None, categorical=True)
-        feature = column.feature
-        if feature.kind == "number" and (feature.trim.strip(notation.PADDING) or feature.thousands):
+        # Where a source could have held numbers, its text stays text.
+        given = self.source.typed and holds_text(raw)
+        column = columns.by_value(self.column(name, "text" if given else None, categorical=True))
+        if not holds_numbers(raw) and _loses_spellings(column.feature, raw):
             column = self.column(name, "text", categorical=True)
-        column = columns.by_value(column)
         classes = column.feature.categories
         if not classes:
             raise TreegenError(f"{self.source.where}: {name!r} holds no labels; choose a --target")

@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -28,6 +29,10 @@ def open_table(data: Any, reading: Reading = AS_FOUND) -> Source:
     """
     if isinstance(data, Source):
         return data
+    return replace(_open(data, reading), decimal=reading.decimal)
+
+
+def _open(data: Any, reading: Reading) -> Source:
     if not isinstance(data, str | os.PathLike):
         return memory.open_in_memory(data, reading.columns)
     path, where = _locate(os.fsdecode(data))
@@ -39,11 +44,8 @@ def open_table(data: Any, reading: Reading = AS_FOUND) -> Source:
         raise TreegenError(f"{where} is not a workbook; drop --sheet")
     if start.startswith(b"PAR1") and not start.decode("latin-1").isprintable():
         return parquet.open_parquet(path, where)
-    file = TextFile(
-        where,
-        lambda: (gzip.open if start[:2] == b"\x1f\x8b" else open)(path, "rb"),
-        reading.encoding,
-    )
+    open_bytes = gzip.open if start.startswith(b"\x1f\x8b") else open
+    file = TextFile(where, lambda: open_bytes(path, "rb"), reading.encoding)
     head = file.head()
     if _JSON.match(head):
         return records.open_records(file, lines=head.lstrip()[0] == "{")

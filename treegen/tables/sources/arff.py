@@ -19,7 +19,8 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|%.*|[{{}}'"]|[^\s,{{}}%'"][^\s,{{}}%]*""")
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
-_TYPES = ("numeric", "real", "integer", "string", "date")
+_NUMERIC = ("numeric", "real", "integer")
+_TYPES = (*_NUMERIC, "string", "date")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class _Attribute:
     name: str
     # The declared values of a nominal attribute.
     values: tuple[str, ...] = ()
+    numeric: bool = False
 
     @property
     def default(self) -> str:
@@ -50,9 +52,15 @@ def open_arff(file: TextFile) -> Source:
                 _check_declared(attribute, column, lines, file.where)
             yield Batch({name: columns[positions[name]] for name in names}, np.array(lines))
 
-    names = tuple(attribute.name for attribute in attributes)
-    nominal = frozenset(attribute.name for attribute in attributes if attribute.values)
-    return Source(file.where, names, batches, "line", typed=False, nominal=nominal)
+    return Source(
+        file.where,
+        tuple(attribute.name for attribute in attributes),
+        batches,
+        "line",
+        typed=False,
+        nominal=frozenset(attribute.name for attribute in attributes if attribute.values),
+        numeric=frozenset(attribute.name for attribute in attributes if attribute.numeric),
+    )
 
 
 def _lines(file: TextFile, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
@@ -84,7 +92,7 @@ def _header(file: TextFile) -> tuple[list[_Attribute], int]:
             case "@attribute", [name, "{", *values, "}"] if values:
                 attributes.append(_Attribute(_unquote(name), tuple(map(_unquote, values))))
             case "@attribute", [name, kind, *_] if kind.lower() in _TYPES:
-                attributes.append(_Attribute(_unquote(name)))
+                attributes.append(_Attribute(_unquote(name), numeric=kind.lower() in _NUMERIC))
             case "@data", [] if attributes:
                 return attributes, line
             case _:
@@ -100,13 +108,13 @@ def _row(tokens: list[str], attributes: Sequence[_Attribute], place: str) -> lis
         raise TreegenError(f"{place}: a row's weight in braces is not read; make it a column")
     cells = [None if token == "?" else _unquote(token) for token in tokens]
     if tokens[0] != "{":
-        if len(cells) != len(attributes):
+        if "}" in tokens or len(cells) != len(attributes):
             raise TreegenError(
                 f"{place} has {count_in_words(len(cells), 'value')}, but the header declares "
                 f"{count_in_words(len(attributes), 'attribute')}; a missing value is written ?"
             )
         return cells
-    if tokens[-1] != "}" or len(tokens) % 2:
+    if tokens[-1] != "}" or "}" in tokens[:-1] or len(tokens) % 2:
         raise TreegenError(f"{place}: a sparse row is written {{index value, index value}}")
     row: list[str | None] = [attribute.default for attribute in attributes]
     for index, cell in zip(tokens[1:-1:2], cells[2:-1:2], strict=True):

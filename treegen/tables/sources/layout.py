@@ -130,13 +130,13 @@ def _fit(rows: Sequence[_Row]) -> int:
     """How many rows a delimiter splits into the same number of cells."""
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     fit = max(widths.values(), default=0)
-    return fit if 2 * widths.total() >= len(rows) or fit > 1 else 0
+    return fit if 2 * widths.total() >= len(rows) else 0
 
 
 def _below_title(rows: list[_Row], where: str, headless: bool) -> list[_Row]:
     """The rows from the header on: a title, a comment or a heading fills few of the columns."""
     width = _usual_width(rows[len(rows) // 2 :])
-    used = len({at for row in rows for at, cell in enumerate(row.cells) if cell})
+    used = len({at for row in rows for at, cell in enumerate(row.cells[:width]) if cell})
 
     def is_title(row: _Row, following: _Row) -> bool:
         odd = len(row.cells) != width
@@ -163,6 +163,7 @@ def _holds_numbers(cells: Iterable[str]) -> bool:
 
 
 def _looks_like_data(first: _Row, body: Sequence[_Row]) -> bool:
+    body = [row for row in body if row.cells != first.cells]
     numbers, repeats = [], 0
     for position, cell in enumerate(first.cells):
         if is_gap(cell):

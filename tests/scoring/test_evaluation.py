@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from treegen.errors import TreegenError
+from treegen.model import Model, Node
+from treegen.options import Options
+from treegen.review.evaluation import evaluate, from_outcomes
+from treegen.rules import rules
+from treegen.scoring import true_labels
+
+LABELLED = """city,amount,buys
+Köln,1,yes
+Köln,2, yes
+Köln,3,no
+Köln,200,no
+Paris,1,Yes
+Paris,1,
+"""
+
+
+def test_figures(model, save, caplog):
+    result = evaluate(model, save(LABELLED))
+    assert (result.rows, result.right, result.accuracy) == (5, 3, 0.6)
+    assert result.confusion == {
+        ("yes", "yes"): 2,
+        ("no", "yes"): 1,
+        ("no", "no"): 1,
+        ("Yes", "no"): 1,
+    }
+    assert [(c.label, c.precision, c.recall, c.f1) for c in result.classes] == [
+        ("no", 1 / 2, 1 / 2, 1 / 2),
+        ("yes", 2 / 3, 1, 4 / 5),
+        ("Yes", None, 0, 0),
+    ]
+    assert [(r.rows, r.right) for r in result.rules] == [(3, 2), (1, 1), (1, 0)]
+    assert [r.id for r in result.rules] == [rule.id for rule in rules(model)]
+    assert result.rules[2].when == "city = Paris"
+    assert "skipped 1 row with no label" in caplog.text
+    assert "'Yes' (1 row; did you mean 'yes'?)" in caplog.text
+
+
+def test_counts_alone_give_the_same_figures(model, save):
+    outcomes = {(2, "yes"): 2, (2, "no"): 1, (3, "no"): 1, (4, "Yes"): 1}
+    assert from_outcomes(model, outcomes) == evaluate(model, save(LABELLED))
+
+
+def test_text(model):
+    text = str(from_outcomes(model, {(2, "yes"): 1200, (2, "no"): 300, (4, "no"): 500}))
+    assert text.startswith(
+        "Accuracy: 0.8500 (1,700 of 2,000 rows); always answering yes gives 0.6000\n\n"
+        "Confusion matrix:\n"
+        "True \\ predicted   no    yes\n"
+        "no                500    300\n"
+        "yes                 0  1,200\n\n"
+        "Class   Rows  Precision  Recall     F1\n"
+        "no       800      1.000   0.625  0.769\n"
+    )
+    assert text.endswith("500    500     1.000  no     city = Paris\n")
+
+
+def test_many_classes_are_listed_not_tabulated():
+    model = Model("y", tuple(range(100)), (), (Node(0),))
+    text = str(from_outcomes(model, {(0, 0): 5, (0, 42): 3}))
+    assert "Commonest confusions:\nTrue  Predicted  Rows\n42    0             3\n" in text
+
+
+@pytest.mark.parametrize(
+    ("classes", "cells", "expected"),
+    [
+        ((0, 1), ["0", "1.0", " 1", "NA", "2"], [0, 1, 1, None, "2"]),
+        ((0, 1), [0.0, None, 1.0], [0, None, 1]),
+        ((False, True), ["TRUE", "0"], [True, False]),
+        (("007", "x"), [7], ["007"]),
+        (("EU", "NA"), ["NA", "", "?"], ["NA", None, "?"]),
+    ],
+)
+def test_true_labels_are_read_as_the_models_classes(classes, cells, expected):
+    model = Model("y", classes, (), (Node(classes[0]),))
+    assert repr(true_labels(model, pd.DataFrame({"y": cells}))) == repr(expected)
+
+
+def test_the_training_options_apply_to_labels(model, save):
+    model = replace(model, options=Options(ignore_case=True, missing=("no idea",)))
+    assert true_labels(model, save("x,buys\n1,YES\n2,no idea\n")) == ["yes", None]
+
+
+def test_the_labels_must_be_there(model, save):
+    with pytest.raises(TreegenError, match="no column 'buys'"):
+        evaluate(model, save("city,amount,y\nKöln,1,yes\n"))
+    assert evaluate(model, save("city,amount,y\nKöln,1,yes\n"), target="y").accuracy == 1
+    with pytest.raises(TreegenError, match="no rows with a label"):
+        evaluate(model, save("city,amount,buys\nKöln,1,\n"))
