@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.preprocessing import LabelEncoder
 from sklearn.utils import check_consistent_length
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
@@ -67,8 +68,10 @@ class TreegenClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         batches = source.batches(source.names)
         frame = pl.concat(pl.DataFrame(dict(batch.columns)) for batch in batches)
         check_consistent_length(frame, y)
-        check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
+        # The check would sort a column of text, though it judges one by its first cell.
+        check_classification_targets(y[:1] if y.dtype == object else y)
+        encoder = LabelEncoder()
+        labels, self.classes_ = encoder.fit_transform(y), encoder.classes_
         check_limit("classes", len(self.classes_), MAX_CLASSES, "merge the rare ones")
         weights, seen = None, self.classes_
         if sample_weight is not None:
@@ -79,7 +82,8 @@ class TreegenClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 raise TreegenError("every sample weight is zero; give some row a weight")
             # To scikit-learn a row of weight 0 is no row, so it must not place a threshold.
             frame, weights = frame.filter(kept), weights[kept]
-            seen, labels = np.unique(y[kept], return_inverse=True)
+            positions, labels = np.unique(labels[kept], return_inverse=True)
+            seen = seen[positions]
 
         target = name if name and isinstance(name, str) else "label"
         while target in source.names:

@@ -13,6 +13,7 @@ from treegen.model import Cut, Feature, Kind, Match, Split, Value
 
 # Where a branch leads: to a child of the scikit-learn node, or on to the next split.
 Side = Literal["left", "right", "next"]
+Fork = tuple[Split, tuple[Side, ...]]
 
 
 def feature_of(source: Source, *, cut: bool) -> Feature:
@@ -37,42 +38,52 @@ def feature_of(source: Source, *, cut: bool) -> Feature:
     return Feature(source.name, kind, categorical, categories, missing=tuple(sorted(tokens)))
 
 
-def restate(
-    signal: Signal, feature: Feature, threshold: float, nan_left: bool
-) -> list[tuple[Split, tuple[Side, ...]]]:
-    """One split, or two in a row, with the side that each branch leads to."""
-    bound = _double_bound(threshold)
+class Restater:
+    """Restates the tests on one input of the tree. There may be many, and many categories."""
 
-    def side(cell: Any) -> Side:
-        number = math.nan if cell in BLANKS or cell in feature.missing else float(cell)
-        return "left" if (nan_left if math.isnan(number) else number <= bound) else "right"
+    def __init__(self, signal: Signal, feature: Feature) -> None:
+        self.signal, self.feature = signal, feature
+        self.gaps = _gaps(signal.source, feature)
+        self.named = np.array(_values(signal.named_cells(), feature.kind), object)
+        self.numbers = np.array([self._number(value) for value in self.named])
 
-    gaps = _gaps(signal.source, feature)
-    missing, *others = {side(signal(gap)) for gap in gaps}
-    if others:
-        spellings = " and ".join(sorted(map(repr, gaps)))
-        problem = f"a tree that tells {spellings} apart, as all are missing to treegen"
-        raise _refusal(signal.source, f"{problem}; write every gap as NaN and fit again")
-    named = _values(signal.named_cells(), feature.kind)
-    if not signal.is_raw:
-        usual = side(signal(OTHER))
-        apart = tuple(value for value in named if side(signal(value)) != usual)
-        sides: tuple[Side, ...] = (usual, "right" if usual == "left" else "left")
-        if apart or feature.categorical:
-            saw_missing = bool(signal.source.encoded_blanks)
-            return [(Match(feature.name, ((), apart), 0, sides.index(missing), saw_missing), sides)]
-        return [_presence(feature, usual, missing)]
-    cut: tuple[Split, tuple[Side, ...]]
-    if math.isfinite(bound):
-        cut = Cut(feature.name, (bound,), int(missing == "right")), ("left", "right")
-    else:
-        cut = _presence(feature, side(0), missing)
-    # An imputer's `missing_values=-1` can send that one number across the threshold.
-    moved = [value for value in named if side(signal(value)) != side(value)]
-    return [
-        *((Match(feature.name, ((), (v,)), 0, 0), ("next", side(signal(v)))) for v in moved),
-        cut,
-    ]
+    def _number(self, cell: Any) -> float:
+        """What the tree sees for a raw cell."""
+        cell = self.signal(cell)
+        return math.nan if cell in BLANKS or cell in self.feature.missing else float(cell)
+
+    def __call__(self, threshold: float, nan_left: bool) -> list[Fork]:
+        """One split, or a few in a row, that send every cell to the same side as the test."""
+        name, source, bound = self.feature.name, self.signal.source, _double_bound(threshold)
+
+        def goes_left(numbers: Any) -> Any:
+            return np.where(np.isnan(numbers), nan_left, numbers <= bound)
+
+        def side(number: float) -> Side:
+            return "left" if goes_left(number) else "right"
+
+        missing, *others = {side(self._number(gap)) for gap in self.gaps}
+        if others:
+            spellings = " and ".join(sorted(map(repr, self.gaps)))
+            problem = f"a tree that tells {spellings} apart, as all are missing to treegen"
+            raise _refusal(source, f"{problem}; write every gap as NaN and fit again")
+        if not self.signal.is_raw:
+            rest = self._number(OTHER)
+            apart = tuple(self.named[goes_left(self.numbers) != goes_left(rest)])
+            if not (apart or self.feature.categorical):
+                return [_presence(name, side(rest), missing)]
+            sides: tuple[Side, ...] = ("left", "right") if goes_left(rest) else ("right", "left")
+            route = sides.index(missing), bool(source.encoded_blanks)
+            return [(Match(name, ((), apart), 0, *route), sides)]
+        # An imputer's `missing_values=-1` can send that one number across the threshold.
+        forks: list[Fork] = [
+            (Match(name, ((), (value,)), 0, 0), ("next", side(number)))
+            for value, number in zip(self.named, self.numbers, strict=True)
+            if side(number) != side(value)
+        ]
+        if not math.isfinite(bound):
+            return [*forks, _presence(name, side(0), missing)]
+        return [*forks, (Cut(name, (bound,), int(missing == "right")), ("left", "right"))]
 
 
 def _double_bound(threshold: float) -> float:
@@ -87,9 +98,9 @@ def _double_bound(threshold: float) -> float:
     return halfway if np.float32(halfway) == low else math.nextafter(halfway, -math.inf)
 
 
-def _presence(feature: Feature, present: Side, missing: Side) -> tuple[Split, tuple[Side, ...]]:
+def _presence(name: str, present: Side, missing: Side) -> Fork:
     sides = (present,) if present == missing else (present, missing)
-    return Cut(feature.name, (), len(sides) - 1), sides
+    return Cut(name, (), len(sides) - 1), sides
 
 
 def _gaps(source: Source, feature: Feature) -> set[Any]:

@@ -91,11 +91,15 @@ def check_step(step: Any, supported: Collection[type], advice: str) -> None:
         raise TreegenError(f"the {kind.__name__} is not fitted; call fit first")
 
 
+def checked_transformer(step: Any) -> Any:
+    supported = ", ".join(kind.__name__ for kind in _TRACERS)
+    check_step(step, _TRACERS, f"the steps before the tree may be {supported} and passthrough")
+    return step
+
+
 def trace(steps: Iterable[Any], signals: list[Signal]) -> list[Signal]:
     """The columns that come out of `steps`, given those that go in."""
-    supported = ", ".join(kind.__name__ for kind in _TRACERS)
-    for step in steps:
-        check_step(step, _TRACERS, f"the steps before the tree may be {supported} and passthrough")
+    for step in map(checked_transformer, steps):
         if step.n_features_in_ != len(signals):
             name = type(step).__name__
             raise TreegenError(f"the {name} expects other columns; fit the pipeline as a whole")
