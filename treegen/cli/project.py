@@ -1,0 +1,51 @@
+"""`treegen generate` and `treegen check`: the outputs that a treegen.toml lists."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from treegen.cli.console import Force, deliver, notice
+
+Folders = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[DIR]...", help="Folders with a treegen.toml; by default this one."),
+]
+
+
+def generate(folders: Folders = None, force: Force = False) -> None:
+    """Write the outputs that treegen.toml lists, from their models."""
+    from treegen import project
+
+    files = _files(folders)
+    written = project.write_files(files, force=force)
+    for path in written:
+        notice(f"Wrote {path}")
+    if not written:
+        notice(_up_to_date(len(files)))
+
+
+def check(folders: Folders = None) -> None:
+    """Exit 1 if an output that treegen.toml lists is stale, edited or missing."""
+    from treegen import project
+
+    files = _files(folders)
+    if problems := project.check(files):
+        deliver("".join(f"{problem}\n" for problem in problems))
+        command = " ".join(["treegen generate", *map(str, folders or ())])
+        notice(f"Out of date: {len(problems):,} of {len(files):,}. Run `{command}`.")
+        raise typer.Exit(1)
+    notice(_up_to_date(len(files)))
+
+
+def _files(folders: list[Path] | None) -> dict[Path, str]:
+    from treegen.project import all_files, open_project
+
+    projects = [open_project(folder) for folder in folders or [Path()]]
+    return {path: text for each in projects for path, text in all_files(each).items()}
+
+
+def _up_to_date(count: int) -> str:
+    from treegen.words import count_in_words
+
+    return f"{count_in_words(count, 'file is', 'files are')} up to date."

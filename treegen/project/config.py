@@ -1,0 +1,159 @@
+"""Reading treegen.toml: which models there are, and what is made from each."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from pathlib import Path, PureWindowsPath
+from types import UnionType
+from typing import Any, get_args
+
+from treegen.emit import BACKENDS, Settings
+from treegen.errors import TreegenError, unknown
+from treegen.formats import model_name
+from treegen.model import Label
+
+FILE_NAME = "treegen.toml"
+
+# Each compile option is a key, at any of the file's three levels, with the type of its field.
+_SETTINGS: dict[str, Any] = {
+    field.name: get_args(field.type)[0] if isinstance(field.type, UnionType) else field.type
+    for field in fields(Settings)
+}
+_WANTED = {str: "text in quotes", bool: "true or false", int: "a whole number"}
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    path: Path
+    to: str
+    settings: Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A model and its outputs."""
+
+    path: Path
+    default: Label | None
+    outputs: tuple[Output, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    # Of treegen.toml. The other paths already start with its folder.
+    path: Path
+    models: tuple[Entry, ...]
+
+
+def open_project(place: Path) -> Project:
+    """`place` is a folder that holds treegen.toml, or the file itself."""
+    path = place if place.suffix == ".toml" else place / FILE_NAME
+    if not path.is_file():
+        raise TreegenError(
+            f"there is no {path}; name its folder, or write one with `treegen build`"
+        )
+    project = parse(read_text(path), path)
+    if not any(entry.outputs for entry in project.models):
+        raise TreegenError(f"{path} lists no outputs; add a [[model]] with a [[model.output]]")
+    return project
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise TreegenError(f"{path} is not UTF-8; save it so") from None
+
+
+def parse(text: str, path: Path) -> Project:
+    """The project that `text` describes, were it saved at `path`."""
+    with located(path):
+        try:
+            document = tomllib.loads(text)
+        except RecursionError:
+            raise TreegenError("not valid TOML: it is nested too deeply") from None
+        except ValueError as error:
+            raise TreegenError(f"not valid TOML: {error}") from None
+        shared = _settings(document, ["model"], path.parent)
+        models = []
+        for number, table in enumerate(_tables(document, "model", "[[model]]"), 1):
+            with located(f"model {number}"):
+                models.append(_entry(table, shared, path.parent))
+        return Project(path, tuple(models))
+
+
+@contextmanager
+def located(where: object) -> Iterator[None]:
+    """Put a place before the message of any error in the block."""
+    try:
+        yield
+    except TreegenError as error:
+        raise type(error)(f"{where}: {error}") from None
+
+
+def same_place(first: Path, second: Path) -> bool:
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def _entry(table: Mapping[str, Any], shared: Mapping[str, Any], folder: Path) -> Entry:
+    own = _settings(table, ["file", "default", "output"], folder)
+    path = _path(table, "file", folder)
+    default = table.get("default")
+    if not isinstance(default, Label | None):
+        raise TreegenError("'default' should be a label: text, a number, true or false")
+    inherited = {"name": model_name(path), **shared, **own}
+    outputs = []
+    for number, output in enumerate(_tables(table, "output", "[[model.output]]"), 1):
+        with located(f"output {number}"):
+            settings = Settings(**inherited | _settings(output, ["file", "to"], folder))
+            if (to := _typed(output, "to", str)) not in BACKENDS:
+                raise unknown("back end", to, BACKENDS)
+            outputs.append(Output(_path(output, "file", folder), to, settings))
+    return Entry(path, default, tuple(outputs))
+
+
+def _tables(table: Mapping[str, Any], key: str, heading: str) -> list[dict[str, Any]]:
+    tables = table.get(key, [])
+    if not isinstance(tables, list) or not all(isinstance(each, dict) for each in tables):
+        raise TreegenError(f"{key!r} should be a list of tables; head each with {heading}")
+    return tables
+
+
+def _settings(table: Mapping[str, Any], others: Iterable[str], folder: Path) -> dict[str, Any]:
+    """The compile options in a table whose only other keys may be `others`."""
+    known = [*others, *_SETTINGS]
+    if stranger := [key for key in table if key not in known]:
+        raise unknown("key", stranger[0], known)
+    settings: dict[str, Any] = {}
+    for key, kind in _SETTINGS.items():
+        if key not in table:
+            continue
+        if kind is Path:
+            settings[key] = _path(table, key, folder)
+        elif kind in _WANTED:
+            settings[key] = _typed(table, key, kind)
+        elif isinstance(table[key], list) and all(isinstance(each, str) for each in table[key]):
+            settings[key] = tuple(table[key])
+        else:
+            raise TreegenError(f'{key!r} should be a list of text, such as ["a", "b"]')
+    return settings
+
+
+def _typed(table: Mapping[str, Any], key: str, kind: type) -> Any:
+    if key not in table:
+        raise TreegenError(f"{key!r} is missing")
+    if type(table[key]) is not kind:
+        raise TreegenError(f"{key!r} should be {_WANTED[kind]}")
+    return table[key]
+
+
+def _path(table: Mapping[str, Any], key: str, folder: Path) -> Path:
+    text: str = _typed(table, key, str)
+    # By Windows' rules too, so that the file means the same wherever it is checked out.
+    if PureWindowsPath(text).anchor or "\\" in text:
+        raise TreegenError(f"{key!r} should be relative to {FILE_NAME}, with / between folders")
+    if not text.isprintable() or (key == "file" and Path(text).name in ("", "..")):
+        raise TreegenError(f"{key!r} should name a file, and {text!r} does not")
+    return folder / text

@@ -1,0 +1,116 @@
+"""Adding a model's outputs to treegen.toml, with everything else left as its owner wrote it."""
+
+import logging
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.items import AoT, InlineTable, Table
+
+from treegen.emit import Settings
+from treegen.formats import model_name
+from treegen.project.config import Project, parse, read_text, same_place
+
+log = logging.getLogger("treegen")
+
+_HEADING = "# `treegen generate` writes the outputs listed here; `treegen check` compares them.\n"
+
+
+def extended(
+    path: Path,
+    model_file: str,
+    outputs: Sequence[tuple[str, str, Settings]],
+    explicit: Collection[str],
+) -> str:
+    original = read_text(path) if path.exists() else _HEADING
+    text = original.replace("\r\n", "\n")
+    for file, to, settings in outputs:
+        given = {
+            field.name: getattr(settings, field.name)
+            for field in fields(Settings)
+            if field.name in explicit or getattr(settings, field.name) != field.default
+        }
+        # The name that a model has anyway is no choice of the caller's.
+        if given.get("name") == model_name(Path(model_file)):
+            del given["name"]
+        text = _with_output(text, path, model_file, file, to)
+        text = _with_settings(text, path, model_file, file, given)
+    return text.replace("\n", "\r\n") if "\r\n" in original else text
+
+
+def _find(project: Project, model_file: str, file: str) -> tuple[int | None, int | None]:
+    """The positions of the model and of its output, where they are listed."""
+    found, folder = None, project.path.parent
+    for number, entry in enumerate(project.models):
+        if same_place(entry.path, folder / model_file):
+            found = number
+            for position, output in enumerate(entry.outputs):
+                if same_place(output.path, folder / file):
+                    return number, position
+    return found, None
+
+
+def _with_output(text: str, path: Path, model_file: str, file: str, to: str) -> str:
+    model, output = _find(parse(text, path), model_file, file)
+    if output is not None:
+        return text
+    document: Any = tomlkit.parse(text.removesuffix("\n") + "\n")
+    if model is None:
+        _append(document, "model", {"file": model_file})
+    entry = document["model"][-1 if model is None else model]
+    tail = _take_tail(entry["output"][-1] if isinstance(entry.get("output"), AoT) else entry)
+    _restore(tail, _append(entry, "output", {"file": file, "to": to}), entry)
+    return tomlkit.dumps(document)
+
+
+def _append(parent: Any, key: str, entries: dict[str, str]) -> Any:
+    """Add a table to a list, in the style that the list has."""
+    if key not in parent:
+        parent[key] = tomlkit.array() if isinstance(parent, InlineTable) else tomlkit.aot()
+    table: Any = tomlkit.table() if isinstance(parent[key], AoT) else tomlkit.inline_table()
+    table.update(entries)
+    parent[key].append(table)
+    if isinstance(table, Table):
+        table.trivia.indent = "\n"
+    return table
+
+
+def _take_tail(table: Any) -> list[Any]:
+    """Remove a table's last comments and blank lines, which introduce whatever follows it."""
+    body = table.value.body if isinstance(table, Table) else []
+    tail: list[Any] = []
+    while body and body[-1][0] is None:
+        tail.insert(0, body.pop())
+    return tail
+
+
+def _restore(tail: list[Any], *tables: Any) -> None:
+    if tail:
+        next(table for table in tables if isinstance(table, Table)).value.body.extend(tail)
+
+
+def _with_settings(text: str, path: Path, model_file: str, file: str, given: dict[str, Any]) -> str:
+    project = parse(text, path)
+    model, output = _find(project, model_file, file)
+    assert model is not None and output is not None
+    current = project.models[model].outputs[output].settings
+    document: Any = tomlkit.parse(text)
+    table = document["model"][model]["output"][output]
+    tail = _take_tail(table)
+    for key, value in given.items():
+        now, was = (_spelled(each, path.parent) for each in (value, getattr(current, key)))
+        if now is not None and now != was:
+            if was != _spelled(getattr(Settings(), key), path.parent):
+                log.warning(f"{path}: changed {key} of {file} from {was!r} to {now!r}")
+            table[key] = now
+    _restore(tail, table)
+    return tomlkit.dumps(document)
+
+
+def _spelled(value: Any, folder: Path) -> Any:
+    if isinstance(value, Path):
+        return Path(os.path.relpath(value.resolve(), folder.resolve())).as_posix()
+    return list(value) if isinstance(value, tuple) else value

@@ -1,0 +1,98 @@
+"""The files that a project lists: their text, and writing them."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from treegen.emit import compile_files
+from treegen.errors import TreegenError
+from treegen.files import check_writable, write_texts
+from treegen.formats import load
+from treegen.formats.model_file import FORMAT
+from treegen.model import Model
+from treegen.project.config import Entry, Project, located, same_place
+
+
+def all_files(project: Project) -> dict[Path, str]:
+    """The text that each output should have."""
+    with located(project.path):
+        files = [each for entry in project.models for each in _compile(entry, _load(entry))]
+        _check_places(project, [path for path, _ in files])
+    return dict(files)
+
+
+def files_of(project: Project, model_path: Path, model: Model) -> dict[Path, str]:
+    """The outputs of one model, which need not have been saved at `model_path` yet."""
+    files: list[tuple[Path, str]] = []
+    others: list[Path] = []
+    with located(project.path):
+        for entry in project.models:
+            if not same_place(entry.path, model_path):
+                others += (output.path for output in entry.outputs)
+            elif entry.default is not None:
+                raise TreegenError(f"{model_path} will have every answer; remove its 'default'")
+            else:
+                files += _compile(entry, model)
+        _check_places(project, [*others, *(path for path, _ in files)])
+    return dict(files)
+
+
+def write_files(files: Mapping[Path, str], *, force: bool = False) -> list[Path]:
+    """Write all of the files that differ, or none. Returns their paths."""
+    changed = {path: text for path, text in files.items() if not holds(path, text)}
+    for path in changed:
+        check_writable(path, force=force)
+    write_texts(changed)
+    return list(changed)
+
+
+def holds(path: Path, text: str) -> bool:
+    """Whether the file has this text, allowing for the line ends that git gives it on Windows."""
+    if not path.is_file():
+        return False
+    found = path.read_bytes()
+    return text.encode() in (found, found.replace(b"\r\n", b"\n"))
+
+
+def _load(entry: Entry) -> Model:
+    if not entry.path.is_file():
+        raise TreegenError(f"there is no model {entry.path}; train it, or correct its 'file'")
+    return load(entry.path, entry.default)
+
+
+def _compile(entry: Entry, model: Model) -> list[tuple[Path, str]]:
+    files: list[tuple[Path, str]] = []
+    for output in entry.outputs:
+        with located(output.path):
+            files += compile_files(model, output.to, output.path, output.settings).items()
+    return files
+
+
+def _check_places(project: Project, paths: Iterable[Path]) -> None:
+    """No output may land on an input, on a model, or on another output. --force allows none."""
+    folders = {output.settings.templates for entry in project.models for output in entry.outputs}
+    templates = [path for folder in folders if folder for path in folder.glob("*.jinja")]
+    inputs = {*map(_place, [project.path, *(entry.path for entry in project.models), *templates])}
+    taken: dict[Path, Path] = {}
+    for path in paths:
+        place = _place(path)
+        if place in inputs or _is_model(path):
+            raise TreegenError(f"the output {path} would replace a model or an input; rename it")
+        if place in taken:
+            raise TreegenError(f"two outputs would be written to {path}; rename one")
+        taken[place] = path
+    for place, path in taken.items():
+        if any(parent in taken or parent in inputs for parent in place.parents):
+            raise TreegenError(f"the output {path} lies under a file, not a folder; rename it")
+
+
+def _place(path: Path) -> Path:
+    # Most Macs and Windows take names that differ only in case for one file.
+    return Path(os.path.realpath(path).casefold())
+
+
+def _is_model(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return f'"{FORMAT}"'.encode() in file.read(64)
