@@ -23,4 +23,8 @@ BACKENDS = {
     "dbt-schema": Backend("dbt", "dbt.yml.jinja", ".yml"),
     "javascript": Backend("javascript", "javascript.mjs.jinja", ".mjs"),
     "c": Backend("c", "c.h.jinja", ".h"),
+    "markdown": Backend("markdown", "markdown.md.jinja", ".md"),
+    "mermaid": Backend("mermaid", "mermaid.mmd.jinja", ".mmd"),
+    "dot": Backend("dot", "dot.dot.jinja", ".dot"),
+    "svg": Backend("svg", "svg.svg.jinja", ".svg"),
 }
