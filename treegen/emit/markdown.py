@@ -1,6 +1,7 @@
 """A page about a model: a summary, a Mermaid picture, its rules and its features."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from treegen.code import Code, joined
@@ -32,7 +33,7 @@ def code_span(line: str) -> Code:
     return Code(f"{fence}{pad}{line}{pad}{fence}")
 
 
-def cell(markdown: Code) -> Code:
+def cell(markdown: str) -> Code:
     """A bar ends a table's cell even within a code span."""
     return Code(markdown.replace("|", r"\|"))
 
@@ -61,7 +62,7 @@ def prepare(model: Model, settings: Settings) -> Page:
         "features": sorted(model.tested.values(), key=lambda each: -shares.get(each.name, 0)),
         "importance": shares,
     }
-    filters = {
+    filters: dict[str, Callable[..., Code]] = {
         "literal": literal,
         "cell": cell,
         "conditions": _conditions,

@@ -1,0 +1,52 @@
+"""`treegen diff`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from treegen.cli.console import Default, Force, OutputPath, deliver, option_groups
+from treegen.cli.reading import ReadingOptions
+from treegen.files import check_writable
+
+_SIDE = "A model, or a git revision of one such as main:models/churn.model.json."
+
+
+@option_groups
+def diff(
+    old: Annotated[str, typer.Argument(metavar="OLD", help=_SIDE)],
+    new: Annotated[str, typer.Argument(metavar="NEW", help=_SIDE)],
+    reading: ReadingOptions,
+    data: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Count this table's rows in each region."),
+    ] = None,
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="The column of true labels, if not the models' target."),
+    ] = None,
+    form: Annotated[
+        Literal["text", "markdown", "json"],
+        typer.Option("--format", help="Markdown fits a pull-request comment."),
+    ] = "text",
+    limit: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="List N regions: by default 20, or 1,000 in JSON."),
+    ] = None,
+    default: Default = None,
+    output: OutputPath = None,
+    force: Force = False,
+) -> None:
+    """List the inputs whose label changes from OLD to NEW. Exit 1 if there are any."""
+    from treegen.review import diff as comparison
+    from treegen.review import diff_report
+    from treegen.review.revisions import load_both
+
+    how = None if data is None else reading.reading()
+    if output is not None:
+        inputs = [Path(name) for name in (old, new, data) if name]
+        check_writable(output, inputs=inputs, force=force, first_line=diff_report.TITLE.encode())
+    result = comparison.diff(*load_both(old, new, default), data, how, target=target)
+    report = getattr(diff_report, f"as_{form}")
+    deliver(report(result) if limit is None else report(result, limit), output, force=True)
+    raise typer.Exit(0 if result.equivalent else 1)
