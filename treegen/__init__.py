@@ -1,1 +1,68 @@
 """Train a small decision tree and compile it to code that agrees with it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from treegen.api import (
+        classify,
+        compile,
+        diff,
+        entropy,
+        evaluate,
+        information_gain,
+        predict,
+        train,
+        verify,
+    )
+    from treegen.errors import TreegenError, Unsupported
+    from treegen.estimator import TreegenClassifier
+    from treegen.formats import load, save
+    from treegen.formats.nested import from_dict
+    from treegen.formats.sklearn import from_sklearn
+    from treegen.model import Model
+
+__version__ = "0.1.0"
+__all__ = [
+    "Model",
+    "TreegenClassifier",
+    "TreegenError",
+    "Unsupported",
+    "classify",
+    "compile",
+    "diff",
+    "entropy",
+    "evaluate",
+    "from_dict",
+    "from_sklearn",
+    "information_gain",
+    "load",
+    "predict",
+    "save",
+    "train",
+    "verify",
+]
+
+_HOMES = {
+    "Model": "model",
+    "TreegenClassifier": "estimator",
+    "TreegenError": "errors",
+    "Unsupported": "errors",
+    "from_dict": "formats.nested",
+    "from_sklearn": "formats.sklearn",
+    "load": "formats",
+    "save": "formats",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """Names load on first use, so that compiling never pays for numpy or scikit-learn."""
+        if name not in __all__:
+            raise AttributeError(f"module 'treegen' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"treegen.{_HOMES.get(name, 'api')}"), name)
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -3,7 +3,6 @@
 A missing value becomes NULL. A value of the wrong type stops the query.
 """
 
-import re
 from typing import NamedTuple
 
 from treegen.code import Code, comment
@@ -11,15 +10,31 @@ from treegen.dialects.facts import Dialect
 from treegen.dialects.spelling import category, literal, number
 from treegen.model import Feature
 
-_TRUE, _FALSE = "'true', '1', '1.0'", "'false', '0', '0.0'"
+_WORDS = (True, "'true', '1', '1.0'"), (False, "'false', '0', '0.0'")
 _SNIFFED = {"yes": True, "true": True, "t": True, "no": False, "false": False, "f": False}
 
 
+class Arm(NamedTuple):
+    when: Code
+    then: Code
+    # Whether `then` stops the query, for a cell that the engine would not object to by itself.
+    fails: bool = False
+
+
 class Prepared(NamedTuple):
-    value: Code
-    # Where the engine would not object by itself: a test for a bad cell, and the error to raise.
-    stray: Code | None = None
-    fail: Code | None = None
+    """A CASE of these arms or, with none, just `otherwise`."""
+
+    arms: tuple[Arm, ...]
+    otherwise: Code
+
+    @property
+    def can_fail(self) -> bool:
+        return any(arm.fails for arm in self.arms)
+
+    def inline(self, checked: bool = True) -> Code:
+        """One expression on one line. Unchecked, it is only right for valid cells."""
+        arms = [f"WHEN {arm.when} THEN {arm.then}" for arm in self.arms if checked or not arm.fails]
+        return Code(f"CASE {' '.join(arms)} ELSE {self.otherwise} END" if arms else self.otherwise)
 
 
 def prepare_column(
@@ -38,27 +53,11 @@ def prepare_column(
     tests_greater: some test is `>`.
     """
     if feature.kind == "text":
-        return Prepared(Code(_text(dialect, feature, column, tells_missing)))
+        return Prepared((), Code(_text(dialect, feature, column, tells_missing)))
     if feature.kind == "boolean":
-        word = _cleaned(dialect, feature, dialect.text.format(column), lower=True)
-        value = dialect.truth.format(f"{word} IN ({_TRUE})")
-        stray: str | None = f"{word} NOT IN ({_TRUE}, {_FALSE})"
-    else:
-        value, stray = _number(dialect, feature, column, gaps)
-        nan_matters = tells_missing or (tests_greater and dialect.nan_is_greatest)
-        if dialect.without_nan and nan_matters:
-            value = dialect.without_nan.format(value)
-    if stray is None:
-        return Prepared(Code(value))
-    wanted = "a number" if feature.kind == "number" else "true or false"
-    fail = dialect.fail.format(
-        message=literal(dialect, f"{comment(feature.name)} is not {wanted}: "),
-        column=column,
-        text=dialect.text.format(column),
-        stray=stray,
-        type="DOUBLE PRECISION" if feature.kind == "number" else "BOOLEAN",
-    )
-    return Prepared(Code(value), Code(stray), Code(fail))
+        return _boolean(dialect, feature, column)
+    nan_matters = tells_missing or (tests_greater and dialect.nan_is_greatest)
+    return _number(dialect, feature, column, gaps, nan_matters)
 
 
 def sniffed_booleans(feature: Feature) -> dict[bool, str]:
@@ -80,48 +79,81 @@ def _text(dialect: Dialect, feature: Feature, column: Code, tells_missing: bool)
         )
         otherwise = "" if len(words) == 2 else f" ELSE {text}"
         text = f"IF({dialect.is_boolean.format(column)}, CASE {text}{arms}{otherwise} END, {text})"
-    return _cleaned(dialect, feature, text, nulls=tells_missing)
-
-
-def _cleaned(
-    dialect: Dialect, feature: Feature, text: str, *, lower: bool = False, nulls: bool = True
-) -> str:
-    if feature.trim == " " and "{pattern}" in dialect.trim:
-        text = f"TRIM(BOTH ' ' FROM {text})"
-    elif feature.trim:
-        some = f"[{re.sub(r'[][^-]|[^ -~]', _in_pattern, feature.trim)}]+"
-        characters, pattern = literal(dialect, feature.trim), literal(dialect, rf"^{some}|{some}\z")
-        text = dialect.trim.format(text=text, characters=characters, pattern=pattern)
-    if lower:
-        text = f"LOWER({text})"
-    if feature.kind == "text" or feature.missing:
-        text = dialect.exact.format(text)
-    if dialect.pads and feature.kind == "text":
+    text = dialect.exact.format(_trimmed(dialect, feature, text))
+    if dialect.pads:
         # A mark after a trailing space makes it count, and one after a mark keeps texts distinct.
         text = f"{text} + IIF({text} LIKE N'%[ |]', N'|', N'')"
-    tokens = dict.fromkeys(token.lower() if lower else token for token in ("", *feature.missing))
-    for token in tokens if nulls else ():
+    for token in ("", *feature.missing) if tells_missing else ():
         text = f"NULLIF({text}, {category(dialect, token)})"
     return text
 
 
-def _in_pattern(found: re.Match[str]) -> str:
-    return rf"\x{{{ord(found[0]):x}}}"
+def _boolean(dialect: Dialect, feature: Feature, column: Code) -> Prepared:
+    text = _trimmed(dialect, feature, dialect.text.format(column))
+    arms = []
+    if dialect.is_boolean:
+        arms.append(_arm(dialect.is_boolean.format(column), f"CAST({column} AS BOOLEAN)"))
+    if feature.missing:
+        arms.append(_gap(dialect, feature, text))
+    arms += (
+        _arm(f"LOWER({text}) IN ({words})", literal(dialect, truth)) for truth, words in _WORDS
+    )
+    return Prepared((*arms, _stray(dialect, feature, column, f"{text} <> ''")), Code("NULL"))
 
 
-def _number(dialect: Dialect, feature: Feature, column: Code, gaps: bool) -> tuple[str, str | None]:
-    value, check = dialect.double.format(column), dialect.not_a_number
-    stray = check and check.format(column)
+def _number(
+    dialect: Dialect, feature: Feature, column: Code, gaps: bool, nan_matters: bool
+) -> Prepared:
+    def double(source: str) -> Code:
+        value = dialect.double.format(source)
+        if dialect.without_nan and nan_matters:
+            value = dialect.without_nan.format(value)
+        for sentinel in feature.missing_numbers:
+            value = f"NULLIF({value}, {number(dialect, sentinel)})"
+        return Code(value)
+
+    arms, source = [], str(column)
     if feature.is_cleaned or (gaps and not dialect.reads_empty):
-        text = _cleaned(dialect, feature, dialect.text.format(column))
+        # A column that already holds numbers must not have its decimal point cleaned away.
+        arms.append(_arm(dialect.is_not_text.format(column), double(column)))
+        source = _trimmed(dialect, feature, dialect.text.format(column))
+        arms.append(_gap(dialect, feature, source))
         marks = dict.fromkeys(feature.thousands, "") | {feature.decimal: "."}
         for old, new in marks.items():
             if old != new:
-                text = f"REPLACE({text}, {literal(dialect, old)}, {literal(dialect, new)})"
-        # A column that already holds numbers must not have its decimal point cleaned away.
-        is_text = dialect.is_text.format(column)
-        value = f"CASE WHEN {is_text} THEN {dialect.double.format(text)} ELSE {value} END"
-        stray = check and f"{is_text} AND {check.format(text)}"
-    for sentinel in feature.missing_numbers:
-        value = f"NULLIF({value}, {number(dialect, sentinel)})"
-    return value, stray
+                source = f"REPLACE({source}, {literal(dialect, old)}, {literal(dialect, new)})"
+    if dialect.not_a_number:
+        arms.append(_stray(dialect, feature, column, dialect.not_a_number.format(source)))
+    return Prepared(tuple(arms), double(source))
+
+
+def _arm(when: str, then: str) -> Arm:
+    return Arm(Code(when), Code(then))
+
+
+def _gap(dialect: Dialect, feature: Feature, text: str) -> Arm:
+    if not feature.missing:
+        return _arm(f"{text} = ''", "NULL")
+    tokens = ", ".join(literal(dialect, token) for token in ("", *feature.missing))
+    return _arm(f"{dialect.exact.format(text)} IN ({tokens})", "NULL")
+
+
+def _stray(dialect: Dialect, feature: Feature, column: Code, when: str) -> Arm:
+    wanted = "a number" if feature.kind == "number" else "true or false"
+    fail = dialect.fail.format(
+        message=literal(dialect, f"{comment(feature.name)} is not {wanted}: "),
+        column=column,
+        text=dialect.text.format(column),
+        type="DOUBLE PRECISION" if feature.kind == "number" else "BOOLEAN",
+    )
+    return Arm(Code(when), Code(fail), fails=True)
+
+
+def _trimmed(dialect: Dialect, feature: Feature, text: str) -> str:
+    if not feature.trim:
+        return text
+    if feature.trim == " " and "{pattern}" in dialect.trim:
+        return f"TRIM(BOTH ' ' FROM {text})"
+    some = "[" + "".join(rf"\x{{{ord(character):x}}}" for character in feature.trim) + "]+"
+    characters, pattern = literal(dialect, feature.trim), literal(dialect, rf"^{some}|{some}\z")
+    return dialect.trim.format(text=text, characters=characters, pattern=pattern)

@@ -38,11 +38,9 @@ class Dialect(NamedTuple):
     exact: str = "{}"
     trim: str = "TRIM({text}, {characters})"
     double: str = "CAST({} AS DOUBLE)"
-    is_text: str = "typeof({}) = 'VARCHAR'"
+    is_not_text: str = "typeof({}) <> 'VARCHAR'"
     # Set where a reader of CSV files types yes/no as a boolean.
     is_boolean: str | None = None
-    # A condition as a value that can be compared with one of `booleans`.
-    truth: str = "({})"
     # Set where a cast makes 0 or NULL of stray text: true of just such text.
     not_a_number: str | None = None
     # Whether `double` gives NULL for empty text.
@@ -76,7 +74,7 @@ _ROWS = (
         exact="{} COLLATE BINARY",
         double="CAST(NULLIF({}, '') AS REAL)",
         reads_empty=True,
-        is_text="typeof({}) = 'text'",
+        is_not_text="typeof({}) <> 'text'",
         # The comparison converts its right side only if all of that is a number.
         not_a_number="CAST({0} AS NUMERIC) <> NULLIF({0}, '')",
         fail="json_extract('[]', {message} || {column})",
@@ -104,7 +102,7 @@ _ROWS = (
         exact='{} COLLATE "C"',
         trim="BTRIM({text}, {characters})",
         double="CAST({} AS float8)",
-        is_text="pg_typeof({}) IN ('text'::regtype, 'varchar', 'bpchar')",
+        is_not_text="pg_typeof({}) NOT IN ('text'::regtype, 'varchar', 'bpchar')",
         without_nan="NULLIF({}, 'NaN')",
         layout="lateral",
     ),
@@ -119,7 +117,7 @@ _ROWS = (
         trim="REGEXP_REPLACE({text}, {pattern}, '')",
         double="CAST(IF(LENGTH({0}), {0}, NULL) AS DOUBLE)",
         reads_empty=True,
-        is_text="CHARSET({}) <> 'binary'",
+        is_not_text="CHARSET({}) = 'binary'",
         not_a_number=(
             "CONVERT({} USING utf8mb4) NOT REGEXP"
             " '^( *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *)?$'"
@@ -139,7 +137,7 @@ _ROWS = (
         text="CAST({} AS STRING)",
         exact="{} COLLATE UTF8_BINARY",
         trim="BTRIM({text}, {characters})",
-        is_text="startswith(typeof({}), 'string')",
+        is_not_text="NOT startswith(typeof({}), 'string')",
         # With ANSI mode off, a bad cast gives NULL.
         not_a_number="TRY_CAST({0} AS DOUBLE) IS NULL AND {0} IS NOT NULL",
         without_nan="NANVL({}, NULL)",
@@ -157,11 +155,11 @@ _ROWS = (
         text="toString({})",
         trim="replaceRegexpAll({text}, {pattern}, '')",
         double="toFloat64({})",
-        is_text="position(toTypeName({}), 'String') > 0",
+        is_not_text="position(toTypeName({}), 'String') = 0",
         not_a_number="toFloat64OrNull(toString({0})) IS NULL AND {0} IS NOT NULL",
         without_nan="if(isNaN({0}), NULL, {0})",
         nan_is_greatest=False,
-        fail="throwIf({stray}, {message})",
+        fail="throwIf(notEmpty({text}), {message})",
         layout="aliases",
         max_bytes=256 * 1024,
     ),
@@ -176,7 +174,7 @@ _ROWS = (
         text="CAST({} AS STRING)",
         exact="COLLATE({}, '')",
         double="CAST({} AS FLOAT64)",
-        is_text="TYPEOF({}) = 'STRING'",
+        is_not_text="TYPEOF({}) <> 'STRING'",
         without_nan="IF(IS_NAN({0}), NULL, {0})",
         nan_is_greatest=False,
         fail="ERROR({message} || {text})",
@@ -189,7 +187,7 @@ _ROWS = (
         bad_name=r"\A\Z|\x00|(?s:.){256}",
         strings="backslash",
         exact="COLLATE({}, 'utf8')",
-        is_text="IS_VARCHAR(TO_VARIANT({}))",
+        is_not_text="NOT IS_VARCHAR(TO_VARIANT({}))",
         without_nan="NULLIF({}, 'NaN'::DOUBLE)",
         layout="lateral",
         max_bytes=1024 * 1024,
@@ -210,8 +208,7 @@ _ROWS = (
         # A plain cast makes 0 of blank text.
         double="CAST(IIF(LEN({0}) > 0, {0}, NULL) AS FLOAT)",
         reads_empty=True,
-        is_text="CHARINDEX('char', CAST(SQL_VARIANT_PROPERTY({}, 'BaseType') AS SYSNAME)) > 0",
-        truth="CASE WHEN {0} THEN 1 WHEN NOT {0} THEN 0 END",
+        is_not_text="CHARINDEX('char', CAST(SQL_VARIANT_PROPERTY({}, 'BaseType') AS SYSNAME)) = 0",
         fail="CAST({message} + {text} AS FLOAT)",
         layout="lateral",
         lateral="CROSS APPLY",

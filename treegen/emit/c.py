@@ -47,6 +47,10 @@ def field_names(model: Model) -> dict[str, Code]:
     return unique_names(model.tested, _RESERVED.split())
 
 
+def prefix_of(settings: Settings) -> Code:
+    return unique_names([settings.name], ())[settings.name]
+
+
 def prepare(model: Model, settings: Settings) -> Page:
     steps, rules = lower_outputs(model, settings)
     types = {type(label) for label in model.classes} or {str}
@@ -55,7 +59,7 @@ def prepare(model: Model, settings: Settings) -> Page:
         raise Unsupported("a C function has one type, and the labels have several; make them text")
     if label_type is not str and any(n.label is None and not n.split for n in model.nodes):
         raise Unsupported("a C number cannot be NULL where the dict has no branch; pass --default")
-    prefix = unique_names([settings.name], ())[settings.name]
+    prefix = prefix_of(settings)
     fields = {"steps": steps, "rules": rules, "features": features_in(model, steps)}
     names = {
         "prefix": prefix,

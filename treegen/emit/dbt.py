@@ -32,7 +32,7 @@ def prepare(model: Model, settings: Settings) -> Page:
         "source": [Code(part) for part in source],
         "name": name,
         "after_with": True,
-        "column": page.filters["fold"](settings.output_name),
+        "column": settings.fold(settings.output_name),
         # The test pastes these into SQL after Jinja has seen them, so no brace may be in them.
         "accepted": [spelling.literal(dialect, label, "{}") for label in model.classes],
     }

@@ -43,14 +43,13 @@ def literal(value: Any) -> Code:
 def prepare(model: Model, settings: Settings) -> Page:
     steps, rules = lower_outputs(model, settings)
     features = features_in(model, steps)
-    # The fast readers raise on a gap, which is slow where gaps are common.
-    careful = {f.name for f in features if f.is_cleaned or f.kind == "boolean"} | model.gappy
+    readers = {feature.name: _reader(feature, feature.name in model.gappy) for feature in features}
     names = unique_names((feature.name for feature in features), _RESERVED)
     types = joined(" | ", sorted({Code(type(label).__name__) for label in model.classes}))
     fields = {
-        "lines": list(_lines(steps, names, careful)),
+        "lines": list(_lines(steps, names, readers)),
         "features": features,
-        "fast": {feature.kind for feature in features if feature.name not in careful},
+        "readers": set(readers.values()),
         "rules": rules,
         "class_type": types or Code("str"),
         "lints": _lints(steps),
@@ -60,8 +59,10 @@ def prepare(model: Model, settings: Settings) -> Page:
     return Page(filters, fields)
 
 
-def _lines(steps: Sequence[Step], names: dict[str, Code], careful: set[str]) -> Iterator[Line]:
-    reads = {}
+def _lines(
+    steps: Sequence[Step], names: dict[str, Code], readers: dict[str, str]
+) -> Iterator[Line]:
+    reads = {name: _read(reader, name) for name, reader in readers.items()}
     # The depth at which each variable now in scope was bound.
     bound: dict[str, int] = {}
     following = _next_features(steps)
@@ -73,8 +74,6 @@ def _lines(steps: Sequence[Step], names: dict[str, Code], careful: set[str]) -> 
             continue
         test = step.tests[0]
         name, kind = test.feature.name, test.feature.kind
-        if name not in reads:
-            reads[name] = _read(test.feature, name in careful)
         subject = names[name] if name in bound else reads[name]
         twice = kind == "number" and test.values and test.missing == (test.op != "not in")
         if name not in bound and (twice or upcoming == name):
@@ -96,10 +95,21 @@ def _next_features(steps: Sequence[Step]) -> list[str | None]:
     return following[::-1]
 
 
-def _read(feature: Feature, careful: bool) -> Code:
-    if careful:
-        return Code(f"_read(row, {literal(feature.name)})")
-    return Code(f"{'float' if feature.kind == 'number' else '_str'}(row[{literal(feature.name)}])")
+def _reader(feature: Feature, gappy: bool) -> str:
+    """The fastest function that gives the feature's value or else raises.
+
+    An exception starts the row again with `_read`, so it must be rare.
+    """
+    if feature.is_cleaned:
+        return "_read"
+    if gappy or feature.kind == "boolean":
+        return f"_{feature.kind}"
+    return "float" if feature.kind == "number" else "_str"
+
+
+def _read(reader: str, name: str) -> Code:
+    column = literal(name)
+    return Code(f"_read(row, {column})" if reader == "_read" else f"{reader}(row[{column}])")
 
 
 def _lints(steps: Sequence[Step]) -> list[Code]:

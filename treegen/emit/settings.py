@@ -42,3 +42,6 @@ class Settings:
             raise unknown("case", str(self.fold_case), CASES)
         if self.depth is not None and self.depth < 1:
             raise TreegenError(f"--depth must be 1 or more, not {self.depth}")
+
+    def fold(self, name: str) -> str:
+        return {"lower": name.lower(), "upper": name.upper(), None: name}[self.fold_case]

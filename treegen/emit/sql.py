@@ -28,7 +28,7 @@ class Case(NamedTuple):
 
 def prepare(model: Model, settings: Settings) -> Page:
     dialect = dialect_named(settings.dialect)
-    fold = getattr(str, settings.fold_case or "__str__")
+    fold = settings.fold
     outputs = output_columns(model, settings.outputs, settings.output_name)
     _check(model, settings, dialect, outputs)
     layout = "inline" if settings.expression else dialect.layout
@@ -53,7 +53,7 @@ def prepare(model: Model, settings: Settings) -> Page:
     if layout == "lateral":
         operands = {name: Code(f"x.{alias}") for name, alias in aliases.items()}
     elif layout == "inline":
-        operands = {name: column.value for name, column in prepared.items()}
+        operands = {name: column.inline(checked=False) for name, column in prepared.items()}
 
     def columns(steps: list[Step]) -> list[tuple[Code, Prepared]]:
         return [(aliases[each.name], prepared[each.name]) for each in features_in(model, steps)]
@@ -74,7 +74,6 @@ def prepare(model: Model, settings: Settings) -> Page:
         "literal": partial(spelling.literal, dialect),
         "identifier": identifier,
         "comment": comment,
-        "fold": fold,
         "operand": lambda feature: operands[feature.name],
         "threshold": cache(partial(spelling.number, dialect)),
         "category": partial(spelling.category, dialect),

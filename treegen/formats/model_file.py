@@ -112,7 +112,7 @@ def from_document(document: dict[str, Any]) -> Model:
         _require(len(by_name) == len(features), "a feature is listed twice")
         target, default = checked_text(document["target"]), document.get("default")
         nodes = _read_nodes(document["tree"], by_name, classes)
-        options = _read_options(document["options"]) if "options" in document else None
+        options = Options(**document["options"]) if "options" in document else None
         default = None if default is None else checked_label(default)
     except KeyError as error:
         problem = f"{error} is missing"
@@ -134,20 +134,6 @@ def _list(entry: Any) -> list[Any]:
     if not isinstance(entry, list):
         raise TypeError
     return entry
-
-
-def _read_options(entry: dict[str, Any]) -> Options:
-    options = Options(**entry)
-    lists = {
-        field.name: tuple(map(checked_text, _list(entry[field.name])))
-        for field in fields(Options)
-        if field.default == () and field.name in entry
-    }
-    weights: Any = options.class_weight
-    if weights not in (None, "balanced"):
-        _require(all(len(_list(pair)) == 2 for pair in _list(weights)), "a class has no weight")
-        weights = tuple((checked_label(label), checked_number(by)) for label, by in weights)
-    return Options(**entry | lists | {"class_weight": weights})
 
 
 def _read_feature(entry: dict[str, Any]) -> Feature:

@@ -1,0 +1,124 @@
+"""The library's functions. Each takes a `Model` or a bare nested dict, and imports on use."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Any
+
+from treegen import interpreter
+from treegen.errors import unknown
+from treegen.formats.nested import from_dict
+from treegen.model import Label, Model
+from treegen.options import Options
+
+if TYPE_CHECKING:
+    from treegen.review.diff import Diff
+    from treegen.review.evaluation import Evaluation
+    from treegen.tables import Reading
+    from treegen.verification import Result
+
+Tree = Model | Mapping[str, Any] | Label
+
+
+def train(
+    data: Any, target: str | None = None, *, old: Model | None = None, **options: Any
+) -> Model:
+    """Learn a tree that predicts `target`, by default the last column.
+
+    data: a path, a pandas or Polars frame, an Arrow table, a list of dicts, or a list of rows
+        with `columns=[...]`.
+    old: a model to retrain, whose options are then the defaults.
+    options: the fields of `treegen.options.Options`, such as `algorithm`, `max_depth`,
+        `max_leaves` and `prune`, and of `treegen.tables.Reading`, such as `encoding`.
+    """
+    from treegen.tables import training_table
+    from treegen.training import fit
+
+    chosen, reading = _options(options, old)
+    return fit(
+        training_table(data, target, chosen, reading, like=old), chosen, old=old, report=False
+    ).model
+
+
+def entropy(labels: Iterable[Hashable]) -> float:
+    """How mixed the labels are, in bits."""
+    from treegen.training import information
+
+    return information.entropy(labels)
+
+
+def information_gain(data: Any, target: str | None = None, **options: Any) -> dict[str, float]:
+    """Each feature's gain in bits, as ID3 weighs it at the root. Takes what `train` takes."""
+    from treegen.tables import training_table
+    from treegen.training import information
+
+    return information.gains(
+        training_table(data, target, *_options({"algorithm": "id3", **options}))
+    )
+
+
+def classify(model: Tree, row: Mapping[str, Any]) -> Label | None:
+    """The label for one row of raw values by column name."""
+    return interpreter.classify(_model(model), row)
+
+
+def predict(model: Tree, data: Any, **reading: Any) -> list[Label | None]:
+    """One label for each row of a table."""
+    from treegen import scoring
+    from treegen.tables import Reading
+
+    return scoring.predict(_model(model), data, _made(Reading(), reading))
+
+
+def evaluate(model: Tree, data: Any, target: str | None = None, **reading: Any) -> "Evaluation":
+    """Accuracy, the confusion matrix, and figures for each class and rule."""
+    from treegen.review import evaluation
+    from treegen.tables import Reading
+
+    return evaluation.evaluate(_model(model), data, _made(Reading(), reading), target=target)
+
+
+def compile(model: Tree, to: str = "python", **settings: Any) -> str:
+    """The model as source text. `settings` are the fields of `treegen.emit.Settings`."""
+    from treegen.emit import Settings, compile_model
+
+    return compile_model(_model(model), to, _made(Settings(), settings))
+
+
+def verify(model: Tree, engines: Iterable[str] = (), data: Any = None) -> "list[Result]":
+    """Run the generated code on real engines. Every result's `ok` should be true."""
+    from treegen import verification
+
+    tree = _model(model)
+    rows = () if data is None else verification.checked_rows(tree, data)
+    return verification.verify(tree, [engines] if isinstance(engines, str) else engines, rows)
+
+
+def diff(old: Tree, new: Tree, data: Any = None, **reading: Any) -> "Diff":
+    """The regions of input where the label changes; with `data`, how many rows lie in each."""
+    from treegen.review import diff
+
+    if data is None:
+        return diff.diff(_model(old), _model(new))
+    from treegen.tables import Reading
+
+    return diff.diff(_model(old), _model(new), data, _made(Reading(), reading))
+
+
+def _model(model: Tree) -> Model:
+    return model if isinstance(model, Model) else from_dict(model)
+
+
+def _options(given: Mapping[str, Any], old: Model | None = None) -> "tuple[Options, Reading]":
+    from treegen.tables import Reading
+
+    names = [field.name for field in fields(Reading)]
+    reading = {name: given[name] for name in names if given.get(name) is not None}
+    rest = {name: value for name, value in given.items() if name not in names}
+    return _made((old and old.options) or Options(), rest, names), Reading(**reading)
+
+
+def _made(defaults: Any, given: Mapping[str, Any], others: Sequence[str] = ()) -> Any:
+    known = [field.name for field in fields(defaults)]
+    for name in given.keys() - known:
+        raise unknown("option", name, [*known, *others])
+    return replace(defaults, **given)

@@ -1,0 +1,79 @@
+"""The command line: the only place that prints, or picks an exit code."""
+
+import io
+import logging
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import treegen
+from treegen.cli.console import notice
+from treegen.errors import TreegenError
+
+# Each command's module in this package.
+COMMANDS = {
+    "build": "build",
+    "train": "train",
+    "compile": "compile",
+    "predict": "score",
+    "evaluate": "score",
+    "show": "show",
+    "verify": "verify",
+    "diff": "diff",
+    "generate": "project",
+    "check": "project",
+}
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"treegen {treegen.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Train a small decision tree, and compile it to Python, SQL and JSON rules that agree.
+
+    Start with `treegen build DATA`. Exit 0 is success, 1 a difference found, 2 bad input.
+    """
+
+
+def make_app(only: str | None = None) -> typer.Typer:
+    """Describing a command's options takes time, so a run loads just the one it needs."""
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=only not in COMMANDS,
+        # A traceback with locals could show a password.
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [only] if only in COMMANDS else COMMANDS:
+        app.command(name)(getattr(import_module(f"treegen.cli.{COMMANDS[name]}"), name))
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # The same bytes under every locale and system.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    log = logging.getLogger("treegen")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(logging.INFO)
+    try:
+        make_app(sys.argv[1] if sys.argv[1:] else None)(prog_name="treegen")
+    except TreegenError as error:
+        notice(f"error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        notice(f"error: {where}{error.strerror or error}")
+        sys.exit(2)

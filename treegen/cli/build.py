@@ -1,0 +1,89 @@
+"""`treegen build`: train, compile, verify, and only then write."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from treegen.cli.compile import CodeOptions
+from treegen.cli.console import Force, deliver, notice, option_groups
+from treegen.cli.reading import ReadingOptions
+from treegen.cli.score import Data
+from treegen.cli.train import TrainOptions
+from treegen.cli.verify import describe
+from treegen.emit import BACKENDS, Settings
+from treegen.errors import TreegenError
+from treegen.files import check_writable, write_texts
+
+# Rows of the training table that the generated code is run on.
+_SAMPLE = 5_000
+_MOST_LINES = 60
+
+
+@option_groups
+def build(
+    context: typer.Context,
+    data: Data,
+    training: TrainOptions,
+    reading: ReadingOptions,
+    code: CodeOptions,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path(),
+    name: Annotated[
+        str | None, typer.Option(help="The files' name, and the SQL table's. By default DATA's.")
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Train a tree, write it as Python, SQL and JSON rules, and check that they all agree."""
+    from treegen import display, project, verification
+    from treegen.formats import model_file, model_name
+    from treegen.project.config import same_place
+    from treegen.tables import open_table
+
+    name = name or model_name(Path(data))
+    if Path(name).name != name:
+        raise TreegenError(f"--name {name!r} has a folder in it; give that with --out")
+    model_path, config_path = out / f"{name}.model.json", out / project.FILE_NAME
+    wanted = _outputs(name, code.settings(name=name))
+    given = [each.name for each in fields(code) if _was_given(context, each.name)]
+    config = project.with_outputs(out, model_path.name, wanted, explicit=given)
+    listed = project.parse(config, config_path)
+    entries = (entry for entry in listed.models if same_place(entry.path, model_path))
+    outputs = [output for entry in entries for output in entry.outputs]
+    # Before training, which may take a while.
+    for path in (model_path, *(output.path for output in outputs)):
+        check_writable(path, inputs=[Path(data)], force=force)
+
+    source = open_table(data, reading.reading())
+    model = training.fit(source)
+    texts = project.files_of(listed, model_path, model)
+    for path in texts:
+        check_writable(path, inputs=[Path(data)], force=force)
+    rows = verification.checked_rows(model, source, limit=_SAMPLE)
+    results = verification.verify_outputs(model, [(o.to, o.settings) for o in outputs], rows)
+    deliver(f"\n{display.as_tree(model, _MOST_LINES)}\n{describe(results)}\n")
+    if not all(result.ok for result in results):
+        notice("error: the generated code disagrees with the model, so nothing was written")
+        raise typer.Exit(1)
+    texts = {model_path: model_file.to_text(model), **texts, config_path: config}
+    write_texts(texts)
+    deliver("".join(f"Wrote {path}\n" for path in texts))
+    if cleaned := [feature.name for feature in model.tested.values() if feature.is_cleaned]:
+        notice(
+            f"The Python and SQL clean the raw cells of {', '.join(map(repr, cleaned))} themselves. "
+            "A reader of the JSON rules must convert them on loading, as its `features` list says."
+        )
+
+
+def _outputs(name: str, settings: Settings) -> list[tuple[str, str, Settings]]:
+    """Options that only SQL reads are recorded only for it."""
+    shared = {key: getattr(settings, key) for key in ("name", "outputs", "counts", "templates")}
+    return [
+        (name + BACKENDS[to].suffix, to, settings if to == "sql" else Settings(**shared))
+        for to in ("python", "sql", "json")
+    ]
+
+
+def _was_given(context: typer.Context, option: str) -> bool:
+    source = context.get_parameter_source(option)
+    return source is not None and source.name == "COMMANDLINE"

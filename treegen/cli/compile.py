@@ -1,0 +1,89 @@
+"""`treegen compile`, and the options of every command that writes code."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from treegen.cli.console import Default, Force, ModelPath, OutputPath, deliver, option_groups
+from treegen.dialects import DIALECTS, dialect_named
+from treegen.emit import BACKENDS, Settings, compile_files, compile_model
+from treegen.files import check_writable, write_texts
+from treegen.formats import load, model_name
+
+
+def _sql(text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel="SQL")
+
+
+Templates = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Templates that replace the built-in ones of the same name."),
+]
+FoldCase = Annotated[
+    Literal["lower", "upper"] | None, _sql("For a warehouse that folded names to one case.")
+]
+
+
+@dataclass(frozen=True)
+class CodeOptions:
+    outputs: Annotated[
+        str, typer.Option(metavar="LIST", help="Any of label, probability, rule, with commas.")
+    ] = "label"
+    counts: Annotated[
+        bool, typer.Option(help="Print each leaf's training rows. Without, retraining diffs less.")
+    ] = True
+    templates: Templates = None
+    dialect: Annotated[str, _sql(f"{', '.join(DIALECTS)}.", metavar="NAME")] = "sqlite"
+    output_name: Annotated[str, _sql("The name of the label's column.", metavar="NAME")] = (
+        "prediction"
+    )
+    keep: Annotated[
+        list[str] | None, _sql("Carry only this column over. Repeat for more.", metavar="COL")
+    ] = None
+    view: Annotated[str | None, _sql("Write CREATE VIEW with this name.", metavar="NAME")] = None
+    fold_case: FoldCase = None
+
+    def settings(self, **more: Any) -> Settings:
+        keep, dialect = self.keep and tuple(self.keep), dialect_named(self.dialect).name
+        return Settings(**asdict(self) | {"keep": keep or None, "dialect": dialect} | more)
+
+
+@option_groups
+def compile(
+    model_path: ModelPath,
+    code: CodeOptions,
+    to: Annotated[
+        str | None,
+        typer.Option(metavar="FORMAT", help=f"{', '.join(BACKENDS)}. By default, as -o ends."),
+    ] = None,
+    output: OutputPath = None,
+    table: Annotated[
+        str | None, _sql("The table, or schema.table. By default the model's name.", metavar="NAME")
+    ] = None,
+    expression: Annotated[bool, _sql("Give the bare CASE.", "--expression")] = False,
+    depth: Annotated[
+        int | None, typer.Option(metavar="N", help="Fold a picture below this depth.")
+    ] = None,
+    default: Default = None,
+    force: Force = False,
+) -> None:
+    """Turn a model into code, rules or a picture."""
+    model = load(model_path, default)
+    name = model_name(model_path)
+    settings = code.settings(name=name, table=table, expression=expression, depth=depth)
+    to = to or _by_suffix(output)
+    if output is None or str(output) == "-":
+        deliver(compile_model(model, to, settings))
+        return
+    texts = compile_files(model, to, output, settings)
+    for path in texts:
+        check_writable(path, inputs=[model_path], force=force)
+    write_texts(texts)
+
+
+def _by_suffix(output: Path | None) -> str:
+    name = output.name if output else ""
+    fitting = (to for to, backend in BACKENDS.items() if name.endswith(backend.suffix))
+    return next(fitting, {".json": "json", ".js": "javascript"}.get(Path(name).suffix, "python"))

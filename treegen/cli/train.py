@@ -1,0 +1,104 @@
+"""`treegen train`, and the options that `build` shares with it."""
+
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from treegen.cli.console import Force, OutputPath, deliver, notice, option_groups
+from treegen.cli.reading import ReadingOptions
+from treegen.cli.report import print_gains, print_report, progress_bar
+from treegen.cli.score import Data
+from treegen.files import check_writable
+from treegen.options import Options
+
+if TYPE_CHECKING:
+    from treegen.model import Model
+    from treegen.tables import Source
+
+
+def _tree(text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(
+        *names, metavar=metavar, help=text, show_default=False, rich_help_panel="The tree"
+    )
+
+
+def _column(text: str, *names: str, metavar: str | None = "COL") -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel="Columns")
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    """None means "not given", so that --from can fall back on the old model's choice."""
+
+    target: Annotated[str | None, _column("The label column. By default the last.")] = None
+    ignore: Annotated[list[str] | None, _column("Leave this column out. Repeatable.")] = None
+    categorical: Annotated[list[str] | None, _column("Split this one by value.")] = None
+    numeric: Annotated[list[str] | None, _column("Split this one by threshold.")] = None
+    weight: Annotated[str | None, _column("A column of row weights.")] = None
+    missing: Annotated[
+        list[str] | None, _column("A cell that means missing. Repeatable.", metavar="TOKEN")
+    ] = None
+    ignore_case: Annotated[
+        bool | None, _column("Merge spellings that differ in case.", "--ignore-case", metavar=None)
+    ] = None
+    algorithm: Annotated[
+        Literal["auto", "id3"] | None,
+        _tree("auto, the default, groups categories and prunes; id3 is the textbook."),
+    ] = None
+    criterion: Annotated[Literal["gain", "gain-ratio"] | None, _tree("By default gain.")] = None
+    max_depth: Annotated[int | None, _tree("At most this many levels.", metavar="N")] = None
+    max_leaves: Annotated[int | None, _tree("At most this many leaves.", metavar="N")] = None
+    min_leaf: Annotated[int | None, _tree("At least this many rows a leaf.", metavar="N")] = None
+    prune: Annotated[bool | None, _tree("Keep only what helps on held-out rows (default).")] = None
+    class_weight: Annotated[
+        str | None, _tree("balanced, or weights as in yes=5,no=1.", metavar="WEIGHTS")
+    ] = None
+    old: Annotated[
+        Path | None, _tree("Retrain this model, changing it little.", "--from", metavar="MODEL")
+    ] = None
+    explain: Annotated[bool, _tree("Show each feature's gain at each split.", "--explain")] = False
+
+    def fit(self, source: "Source") -> "Model":
+        """Train, and tell the user how it went."""
+        from treegen.formats import load
+        from treegen.tables import training_table
+        from treegen.training import fit
+
+        old = load(self.old) if self.old else None
+        options = replace((old and old.options) or Options(), **self._given())
+        table = training_table(source, self.target, options, like=old)
+        with progress_bar() as progress:
+            result = fit(table, options, old=old, progress=progress, explain=self.explain)
+        if self.explain:
+            print_gains(result)
+        print_report(result)
+        return result.model
+
+    def _given(self) -> dict[str, Any]:
+        given = {field.name: getattr(self, field.name) for field in fields(Options)}
+        if self.class_weight not in (None, "balanced"):
+            given["class_weight"] = [pair.rsplit("=", 1) for pair in self.class_weight.split(",")]
+        return {name: value for name, value in given.items() if value not in (None, [])}
+
+
+@option_groups
+def train(
+    data: Data,
+    training: TrainOptions,
+    reading: ReadingOptions,
+    output: OutputPath = None,
+    force: Force = False,
+) -> None:
+    """Learn a tree from a table, and write the model file."""
+    from treegen.formats.model_file import to_text
+    from treegen.tables import open_table
+
+    if output:
+        check_writable(output, inputs=[Path(data)], force=force)
+    model = training.fit(open_table(data, reading.reading()))
+    if output or not training.explain:
+        deliver(to_text(model), output, force=True)
+    if output:
+        notice(f"Wrote {output}")

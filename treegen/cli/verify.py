@@ -1,0 +1,103 @@
+"""`treegen verify`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from treegen.cli.compile import FoldCase, Templates
+from treegen.cli.console import Default, ModelPath, deliver, option_groups
+from treegen.cli.reading import ReadingOptions
+from treegen.errors import TreegenError, nearest
+from treegen.words import count_in_words, value_in_words
+
+if TYPE_CHECKING:
+    from treegen.model import Model
+    from treegen.verification import Result
+    from treegen.verification.real_table import TableResult
+
+_MOST_SHOWN = 10
+
+
+@option_groups
+def verify(
+    model_path: ModelPath,
+    reading: ReadingOptions,
+    engine: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME_OR_URL",
+            help="python, json, jsonlogic, javascript, c, sqlite, duckdb, clickhouse, spark, or a "
+            "database URL. Repeatable. By default, every embedded engine present.",
+        ),
+    ] = None,
+    data: Annotated[str | None, typer.Option(metavar="FILE", help="Try these rows too.")] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Also score this table in the database.")
+    ] = None,
+    limit: Annotated[
+        int, typer.Option(min=1, metavar="N", help="The most rows to take from --data or --table.")
+    ] = 1_000_000,
+    fold_case: FoldCase = None,
+    templates: Templates = None,
+    default: Default = None,
+) -> None:
+    """Run the generated code on real engines and compare it with the model. Exit 1 if it differs."""
+    from treegen import verification
+    from treegen.databases import is_url
+    from treegen.emit import Settings
+    from treegen.formats import load
+    from treegen.verification.real_table import verify_table
+
+    model = load(model_path, default)
+    urls = list(filter(is_url, engine or ()))
+    if table and not urls:
+        raise TreegenError("--table needs the database that holds it; pass --engine URL")
+    rows = verification.checked_rows(model, data, reading.reading(), limit) if data else ()
+    results = verification.verify(model, engine or (), rows, templates)
+    lines = []
+    for url in urls if table else ():
+        real = Settings(table=table, fold_case=fold_case, templates=templates)
+        checked = verify_table(model, url, real, limit)
+        results.append(checked.result)
+        lines += _table_notes(model, checked, limit)
+    deliver(describe(results) + "".join(f"{line}\n" for line in lines))
+    if not all(result.ok for result in results):
+        raise typer.Exit(1)
+
+
+def describe(results: Sequence["Result"]) -> str:
+    width = max(len(result.engine) for result in results)
+    lines = []
+    for result in results:
+        figures = (
+            f"{count_in_words(result.rows, 'row')} tried, "
+            f"{result.reached:,} of {count_in_words(result.leaves, 'leaf', 'leaves')} reached, "
+            f"{count_in_words(len(result.mismatches), 'mismatch', 'mismatches')}"
+        )
+        outcome = f"skipped: {result.skipped}" if result.skipped else figures
+        lines.append(f"{result.engine:{width}}  {outcome}")
+        lines += (f"  failed: {error}" for error in result.errors)
+        for each in result.mismatches[:_MOST_SHOWN]:
+            got = each.got if isinstance(each.got, Exception) else list(each.got or ())
+            lines.append(f"  {dict(each.row)!r}: the model says {each.expected!r}, the code {got}")
+        if (rest := len(result.mismatches) - _MOST_SHOWN) > 0:
+            lines.append(f"  ... and {rest:,} more")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _table_notes(model: "Model", checked: "TableResult", limit: int) -> list[str]:
+    lines = ["The table may have more rows; raise --limit to try them."] * (
+        checked.result.rows == limit
+    )
+    for name, unseen in checked.unseen.items():
+        known = [str(category) for category in model.tested[name].categories]
+        shown = [
+            f"{value_in_words(value)} ({count:,}{f', near {close!r}' if close else ''})"
+            for value, count in unseen.most_common(_MOST_SHOWN)
+            for close in [nearest(value, known) if isinstance(value, str) else None]
+        ]
+        if shown:
+            rows = count_in_words(unseen.total(), "row")
+            lines.append(f"{name!r} has unseen categories in {rows}: {', '.join(shown)}")
+    return lines

@@ -1,0 +1,89 @@
+"""Runs generated code on real engines and compares it with the interpreter."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from treegen.databases import DRIVERS
+from treegen.dialects import dialect_named
+from treegen.emit import Settings
+from treegen.errors import NotInstalled, TreegenError, Unsupported
+from treegen.interpreter import read_value
+from treegen.model import Model
+from treegen.outputs import OUTPUTS
+from treegen.tables import AS_FOUND, Reading, open_table, raw_rows
+from treegen.verification.comparison import Comparison, Result
+from treegen.verification.probes import text_probes, typed_probes
+from treegen.verification.runners import EMBEDDED, PROGRAMS, open_runner
+from treegen.verification.runners.job import Row
+
+__all__ = ["Result", "checked_rows", "verify", "verify_outputs"]
+
+
+def verify(
+    model: Model,
+    engines: Iterable[str] = (),
+    rows: Sequence[Row] = (),
+    templates: Path | None = None,
+) -> list[Result]:
+    """Try made-up rows and the given ones on each engine; by default, every embedded one.
+
+    Label-only code is a simpler tree than code with all the outputs, so both are tried.
+    """
+    plain = Settings(name="treegen_probes", output_name="treegen_label", templates=templates)
+    outputs = tuple(name for name in OUTPUTS if model.has_counts or name != "probability")
+    variants = [plain, replace(plain, outputs=outputs)]
+    comparison, named = _comparison(model, rows), list(engines)
+    return [_trial(comparison, each, variants, bool(named)) for each in named or EMBEDDED]
+
+
+def verify_outputs(
+    model: Model, outputs: Iterable[tuple[str, Settings]], rows: Sequence[Row] = ()
+) -> list[Result]:
+    """Try each (back end, settings) that is code, where an embedded engine can run it."""
+    comparison, results = _comparison(model, rows), []
+    for backend, settings in outputs:
+        if backend in PROGRAMS:
+            results.append(_trial(comparison, backend, [settings]))
+        elif backend == "sql" and (engine := dialect_named(settings.dialect).name) in EMBEDDED:
+            # These options change only which table the same CASE is put to.
+            bare = replace(settings, table=None, view=None, expression=False, fold_case=None)
+            if settings.keep is not None or settings.expression:
+                bare = replace(bare, keep=None, output_name="treegen_label")
+            results.append(_trial(comparison, engine, [bare]))
+        elif backend == "sql":
+            how = "use `treegen verify --engine`" if engine in DRIVERS else "treegen has no driver"
+            results.append(Result(engine, skipped=f"not an embedded engine; {how}"))
+    return results
+
+
+def _comparison(model: Model, rows: Sequence[Row]) -> Comparison:
+    return Comparison(model, [typed_probes(model), text_probes(model), rows])
+
+
+def _trial(
+    comparison: Comparison, engine: str, variants: Sequence[Settings], required: bool = False
+) -> Result:
+    try:
+        with open_runner(engine) as runner:
+            return comparison.run(runner, variants)
+    except (NotInstalled, Unsupported) as reason:
+        if required:
+            raise
+        return Result(engine, skipped=str(reason))
+
+
+def checked_rows(
+    model: Model, data: Any, reading: Reading = AS_FOUND, limit: int | None = None
+) -> list[Row]:
+    """A table's raw rows. A cell of the wrong type is the table's fault, not an output's."""
+    source = open_table(data, reading)
+    rows: list[Any] = raw_rows(source, names=list(model.tested), limit=limit)
+    try:
+        for row in rows:
+            for name, feature in model.tested.items():
+                read_value(feature, row[name])
+    except TreegenError as error:
+        raise TreegenError(f"{source.where}: {error}; mend the cell, or retrain on it") from None
+    return rows

@@ -1,0 +1,71 @@
+"""One engine's answers beside the interpreter's."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from treegen.emit import Settings, compile_model
+from treegen.errors import EngineError
+from treegen.interpreter import find_leaf
+from treegen.model import Model
+from treegen.outputs import output_values
+from treegen.rules import rules
+from treegen.verification.runners.job import Answer, Job, Row, Runner
+
+
+@dataclass(frozen=True, slots=True)
+class Mismatch:
+    row: Row
+    expected: Sequence[Any]
+    got: Answer
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    engine: str
+    rows: int = 0
+    # Leaves that the rows reached, of those that any input can.
+    reached: int = 0
+    leaves: int = 0
+    mismatches: Sequence[Mismatch] = ()
+    # What stopped the engine from answering at all.
+    errors: Sequence[str] = ()
+    # Why it was not tried.
+    skipped: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return not (self.mismatches or self.errors)
+
+
+class Comparison:
+    """The interpreter's answers on some batches of rows, worked out once for all engines."""
+
+    def __init__(self, model: Model, batches: Iterable[Sequence[Row]]) -> None:
+        self.model = model
+        self.rules = {rule.position: rule for rule in rules(model)}
+        self.batches = [(rows, [find_leaf(model, row) for row in rows]) for rows in batches if rows]
+
+    def run(self, runner: Runner, variants: Iterable[Settings]) -> Result:
+        tried: dict[tuple[int, int], int] = {}
+        mismatches: dict[tuple[int, int], Mismatch] = {}
+        errors: list[str] = []
+        for variant in variants:
+            settings = replace(variant, dialect=runner.dialect or variant.dialect)
+            source = compile_model(self.model, runner.backend, settings)
+            for batch, (rows, leaves) in enumerate(self.batches):
+                job = Job(self.model, settings, source, rows)
+                try:
+                    answers = runner.run(job)
+                except EngineError as error:
+                    errors.append(str(error))
+                    continue
+                right = {at: output_values(self.rules[at], job.columns) for at in set(leaves)}
+                for index, (leaf, answer) in enumerate(zip(leaves, answers, strict=True)):
+                    if answer is not None:
+                        tried[batch, index] = leaf
+                        if isinstance(answer, EngineError) or list(answer) != right[leaf]:
+                            found = Mismatch(rows[index], right[leaf], answer)
+                            mismatches.setdefault((batch, index), found)
+        figures = len(tried), len(set(tried.values())), len(self.rules)
+        return Result(runner.name, *figures, [*mismatches.values()], [*dict.fromkeys(errors)])

@@ -1,0 +1,78 @@
+"""Checks the generated query on a user's own table, whose column types may surprise it."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+from treegen.databases import Connection, connect
+from treegen.dialects.columns import sniffed_booleans
+from treegen.dialects.spelling import identifier
+from treegen.emit import Settings, compile_model
+from treegen.errors import EngineError, TreegenError
+from treegen.interpreter import find_leaf, read_value
+from treegen.model import Model, Value
+from treegen.rules import rules
+from treegen.verification.comparison import Mismatch, Result
+
+
+@dataclass(frozen=True, slots=True)
+class TableResult:
+    result: Result
+    # For each feature, the rows that hold each category that training never saw.
+    unseen: dict[str, Counter[Value]]
+
+
+def verify_table(model: Model, engine: str, settings: Settings, limit: int) -> TableResult:
+    """Read-only. Looks at the first `limit` rows that the engine gives."""
+    with connect(engine) as connection:
+        name = f"{connection.address} table {settings.table}"
+        try:
+            found = _fetch(connection, model, settings, limit)
+        except EngineError as error:
+            return TableResult(Result(name, errors=[str(error)]), {})
+    known = {key: set(each.categories) for key, each in model.tested.items() if each.categorical}
+    unseen: dict[str, Counter[Value]] = {key: Counter() for key in known}
+    sniffed = {key: sniffed_booleans(feature) for key, feature in model.tested.items()}
+    errors: dict[str, str] = {}
+    mismatches, reached = [], set()
+    for (*cells, label), count in Counter(found).items():
+        row = dict(zip(model.tested, cells, strict=True))
+        for key, cell in row.items():
+            if type(cell) is bool and model.tested[key].kind == "text":
+                row[key] = sniffed[key].get(cell, cell)
+            try:
+                value = read_value(model.tested[key], row[key])
+            except TreegenError as error:
+                errors.setdefault(key, f"{error}; convert the column")
+                break
+            if value is not None and key in known and value not in known[key]:
+                unseen[key][value] += count
+        else:
+            reached.add(leaf := find_leaf(model, row))
+            if label != model.nodes[leaf].label:
+                mismatches += [Mismatch(row, [model.nodes[leaf].label], [label])] * count
+    figures = len(found), len(reached), len(rules(model))
+    return TableResult(Result(name, *figures, mismatches, [*errors.values()]), unseen)
+
+
+def _fetch(
+    connection: Connection, model: Model, settings: Settings, limit: int
+) -> list[tuple[Any, ...]]:
+    """Each row's tested columns, then the label that the generated query gave it."""
+    dialect, label = connection.dialect, "treegen_label"
+    wanted = replace(settings, dialect=dialect.name, keep=tuple(model.tested), output_name=label)
+    scored = f"(\n{compile_model(model, 'sql', wanted)}) AS scored"
+    *columns, result = (identifier(dialect, wanted.fold(name)) for name in (*model.tested, label))
+
+    def select(expressions: list[str]) -> list[tuple[Any, ...]]:
+        listed = ", ".join([*expressions, result])
+        return connection.query(f"SELECT {listed} FROM {scored} LIMIT {limit}")
+
+    rows = select([*columns])
+    # Drivers round a 32-bit float to its short decimal, and the query sees it widened.
+    floats = [any(type(row[at]) is float for row in rows) for at in range(len(columns))]
+    if dialect.name == "sqlite" or not any(floats):
+        return rows
+    return select(
+        [dialect.double.format(c) if wide else c for c, wide in zip(columns, floats, strict=True)]
+    )

@@ -1,0 +1,80 @@
+"""Compiles generated C with a small program around it, and runs that."""
+
+import math
+import tempfile
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from treegen.emit.c import field_names, prefix_of
+from treegen.verification.runners.job import Answer, Job, Row, find_program, run_program
+
+# Cells arrive each ended by a NUL and led by "-" for missing or "+"; answers leave the same way.
+_MAIN = Template(r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include "tree.h"
+static char input[$size], *at = input;
+static const char *next(void) {
+    const char *cell = at;
+    at += strlen(at) + 1;
+    return *cell == '-' ? NULL : cell + 1;
+}
+static void text(const char *value) { printf("%c%s%c", value ? '+' : '-', value ? value : "", 0); }
+static void number(double value) { printf("+%.17g%c", value, 0); }
+static void whole(long long value) { printf("+%lld%c", value, 0); }
+int main(void) {
+    ${prefix}_row row = {0};
+    if (fread(input, 1, $size, stdin) != $size) return 1;
+    for (long index = 0; index < $rows; index++) {
+        $statements
+    }
+    return 0;
+}
+""")
+_READ = {"text": "next()", "number": "strtod(next(), NULL)", "boolean": "atoi(next())"}
+
+
+def run(job: Job) -> list[Answer]:
+    compiler, prefix = find_program("gcc", "cc", "clang"), prefix_of(job.settings)
+    types = {type(label) for label in job.model.classes} or {str}
+    label_type = str if str in types else float if float in types else int
+    write = {str: "text", float: "number", int: "whole"}[label_type]
+    fields = field_names(job.model)
+    statements = [f"row.{fields[name]} = {_READ[f.kind]};" for name, f in job.model.tested.items()]
+    calls = {"label": f"{write}({prefix}_predict(&row));", "rule": f"text({prefix}_rule(&row));"}
+    share = f"number({prefix}_predict_proba(&row)[{{}}]);"
+    statements += [calls.get(column.kind, share.format(column.index)) for column in job.columns]
+    encoded = [_encoded(job, row) for row in job.rows]
+    held = [row for row in encoded if row is not None]
+    given = b"".join(held) + b"\0"
+    parts = {"size": len(given), "rows": len(held), "statements": "\n".join(statements)}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "tree.h").write_bytes(job.source.encode())
+        (folder / "main.c").write_text(_MAIN.substitute(parts, prefix=prefix))
+        run_program(compiler, "-std=c99", folder / "main.c", "-o", folder / "main", "-lm")
+        cells = iter(run_program(folder / "main", given=given).decode().split("\0"))
+    readers = [{"label": label_type, "rule": str}.get(c.kind, float) for c in job.columns]
+    return [
+        None
+        if row is None
+        else [None if (cell := next(cells)) == "-" else read(cell[1:]) for read in readers]
+        for row in encoded
+    ]
+
+
+def _encoded(job: Job, row: Row) -> bytes | None:
+    cells = []
+    for name, feature in job.model.tested.items():
+        # The header cleans text, and leaves the parsing of numbers and booleans to its caller.
+        raw = isinstance(row[name], str if feature.kind == "text" else float)
+        value: Any = job.portable(name, row[name], raw and feature.kind != "boolean")
+        if feature.kind == "number":
+            value = math.nan if value is None else value
+        elif feature.kind == "boolean":
+            value = -1 if value is None else int(value)
+        elif value and "\0" in value:
+            return None
+        cells.append("-\0" if value is None else f"+{value}\0")
+    return "".join(cells).encode()

@@ -1,0 +1,45 @@
+"""Runs generated JavaScript with node."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from treegen.errors import EngineError
+from treegen.verification.runners.job import Answer, Job, find_program, run_program
+
+_MAIN = """
+import { readFileSync } from "node:fs";
+import * as tree from "./tree.mjs";
+const { classes, names, rows } = JSON.parse(readFileSync(0, "utf8"));
+// A number comes as text in a list, as JSON has no NaN or Infinity.
+const cell = (value) => (Array.isArray(value) ? Number(value[0]) : value);
+const answers = rows.map((cells) => {
+  const row = Object.fromEntries(names.map((name, i) => [name, cell(cells[i])]));
+  try {
+    const shares = tree.predictProba?.(row);
+    return [tree.predict(row), classes.map((label) => shares?.[label]), tree.explain?.(row)[0]];
+  } catch (error) {
+    return String(error);
+  }
+});
+process.stdout.write(JSON.stringify(answers));
+"""
+
+
+def run(job: Job) -> list[Answer]:
+    node, names = find_program("node"), list(job.model.tested)
+
+    def cell(name: str, value: Any) -> Any:
+        value = job.portable(name, value, isinstance(value, str) or name in typed)
+        return [json.dumps(value)] if isinstance(value, float) else value
+
+    typed = {name for name in names if job.model.tested[name].kind != "text"}
+    rows = [[cell(name, row[name]) for name in names] for row in job.rows]
+    classes = job.model.classes if "probability" in job.settings.outputs else ()
+    given = json.dumps({"classes": classes, "names": names, "rows": rows}).encode()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "tree.mjs").write_bytes(job.source.encode())
+        Path(folder, "main.mjs").write_text(_MAIN)
+        answers = json.loads(run_program(node, Path(folder, "main.mjs"), given=given))
+    return [EngineError(each) if isinstance(each, str) else job.answer(*each) for each in answers]

@@ -1,0 +1,63 @@
+"""What a runner is given, and what it gives back."""
+
+import shutil
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from treegen.emit import Settings
+from treegen.errors import EngineError, NotInstalled
+from treegen.interpreter import read_value
+from treegen.model import Model
+from treegen.outputs import OutputColumn, output_columns
+
+Row = Mapping[str, Any]
+# A row's output columns; the text of an error; or None where the engine cannot hold the row.
+Answer = Sequence[Any] | EngineError | None
+
+
+@dataclass(frozen=True)
+class Job:
+    model: Model
+    settings: Settings
+    # The generated text.
+    source: str
+    rows: Sequence[Row]
+
+    @cached_property
+    def columns(self) -> list[OutputColumn]:
+        return output_columns(self.model, self.settings.outputs, self.settings.output_name)
+
+    def answer(self, label: Any, shares: Sequence[float], rule: str | None) -> Answer:
+        whole = {"label": label, "rule": rule}
+        return [whole[c.kind] if c.kind in whole else shares[c.index] for c in self.columns]
+
+    def portable(self, name: str, cell: Any, keep_text: bool = True) -> Any:
+        """The cell without the types that only Python has, such as Decimal."""
+        if keep_text and (isinstance(cell, str | float | bool) or cell is None):
+            return cell
+        return read_value(self.model.tested[name], cell)
+
+
+@dataclass(frozen=True)
+class Runner:
+    name: str
+    backend: str
+    run: Callable[[Job], Sequence[Answer]]
+    dialect: str | None = None
+
+
+def find_program(*names: str) -> str:
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        raise NotInstalled(f"{names[0]} is not on the PATH")
+    return path
+
+
+def run_program(*command: object, given: bytes = b"") -> bytes:
+    done = subprocess.run(list(map(str, command)), input=given, capture_output=True, check=False)
+    if done.returncode:
+        lines = done.stderr.decode(errors="replace").splitlines() or [f"exit {done.returncode}"]
+        raise EngineError(next((line for line in lines if "rror" in line), lines[0])[:300])
+    return done.stdout

@@ -1,0 +1,25 @@
+"""Runs generated Python in this process."""
+
+from typing import Any
+
+from treegen.errors import EngineError
+from treegen.verification.runners.job import Answer, Job, Row
+
+
+def run(job: Job) -> list[Answer]:
+    module: dict[str, Any] = {}
+    try:
+        exec(compile(job.source, "generated.py", "exec"), module)  # noqa: S102 (we wrote it)
+    except Exception as error:  # noqa: BLE001 (a user's template can break it in any way)
+        raise EngineError(repr(error)) from None
+    outputs, classes = job.settings.outputs, job.model.classes
+
+    def answer(row: Row) -> Answer:
+        try:
+            shares = module["predict_proba"](row) if "probability" in outputs else {}
+            rule = module["explain"](row)[0] if "rule" in outputs else None
+            return job.answer(module["predict"](row), [shares[c] for c in classes if shares], rule)
+        except Exception as error:  # noqa: BLE001
+            return EngineError(repr(error))
+
+    return [answer(row) for row in job.rows]

@@ -1,0 +1,46 @@
+"""Runs generated SQL on a temporary table."""
+
+import logging
+import re
+from typing import Any
+
+from treegen.databases import Connection
+from treegen.model import Feature, Kind
+from treegen.verification.runners.job import Answer, Job
+
+_POSITION = "treegen_position"
+# What Python reads as a number and SQL engines may not: inf, nan, 1_000, other scripts' digits.
+_ONLY_PYTHON = re.compile(r"(?i)inf|nan|_|(?![0-9])\d")
+
+
+def run(connection: Connection, job: Job) -> list[Answer]:
+    loaded = {name: _column(connection, job, feature) for name, feature in job.model.tested.items()}
+    types = {_POSITION: connection.types["number"]}
+    types |= {name: connection.types[kind] for name, (kind, _) in loaded.items()}
+    positions = map(float, range(len(job.rows)))
+    rows = zip(positions, *(cells for _, cells in loaded.values()), strict=True)
+    held = [row for row in rows if all(map(connection.holds, row))]
+    with connection.temporary(job.settings.name, types, held):
+        results = connection.query(job.source)
+    answers: list[Answer] = [None] * len(job.rows)
+    for result in results:
+        answers[int(result[0])] = result[len(types) :]
+    return answers
+
+
+def _column(connection: Connection, job: Job, feature: Feature) -> tuple[Kind, list[Any]]:
+    """Raw text stays text, as a plain import would leave it, wherever the query can read it."""
+    name = feature.name
+    cells = [row[name] for row in job.rows]
+    if all(cell is None or isinstance(cell, str) for cell in cells):
+        if feature.kind != "number":
+            return "text", cells
+        spelled = {cell.strip(feature.trim) for cell in cells if cell} - set(feature.missing)
+        if not (odd := next(filter(_ONLY_PYTHON.search, sorted(spelled)), None)):
+            reads_empty = connection.dialect.reads_empty or name in job.model.gappy
+            return "text", cells if reads_empty else [cell or None for cell in cells]
+        logging.getLogger("treegen").warning(
+            f"Load column {name!r} into the database as numbers: SQL may not read {odd!r} from text."
+        )
+    as_is = {"text": str, "number": float, "boolean": bool}[feature.kind]
+    return feature.kind, [job.portable(name, cell, type(cell) is as_is) for cell in cells]
