@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
 
-from treegen import formats
+from treegen import formats, verify
 from treegen.errors import TreegenError
 from treegen.formats import model_file
 from treegen.formats.sklearn import from_sklearn
@@ -59,6 +59,12 @@ def test_a_random_pipeline_and_its_model_agree(seed):
     assert find_leaves(model, table).tolist() == leaves
     assert len(list(regions(model))) == len(model.nodes)
     assert formats.loads(model_file.to_text(model).encode(), "model") == model
+
+
+@pytest.mark.parametrize("seed", [5, 6, 7])
+def test_an_imported_model_compiles_to_code_that_agrees(seed):
+    results = verify(from_sklearn(fitted_case(seed)[1]), ["python", "json", "sqlite"])
+    assert [result.ok for result in results] == [True] * 3
 
 
 @pytest.mark.parametrize("splitter", ["best", "random"])
