@@ -55,6 +55,7 @@ FILES = {
     "json": json.dumps(RECORDS, indent=2),
     "json with a byte-order mark": "\ufeff" + json.dumps(RECORDS),
     "json lines": JSON_LINES,
+    "json lines, CR": JSON_LINES.replace("\n", "\r"),
     "json lines, gzip": gzip.compress(JSON_LINES.encode()),
     "json lines with NaN": JSON_LINES.replace('"amount": null', '"amount": NaN'),
     "json lines with NA": JSON_LINES.replace('"amount": null', '"amount": "NA"'),
@@ -162,9 +163,11 @@ def test_an_encoding_is_named_never_guessed(save, encoding):
 
 
 def test_sheets(save, caplog):
-    path = save(workbook(notes=[["x", "y"], [1.234e-12, "a"]], data=[NAMES, *ROWS]))
+    path = save(
+        workbook(cover=[["Sales"]], notes=[["x", "y"], [1.234e-12, "a"]], data=[NAMES, *ROWS])
+    )
     assert contents(training_table(path))[0] == ("x", "number", [1.234e-12])
-    assert "read the first sheet, 'notes'" in caplog.text
+    assert "read the sheet 'notes'" in caplog.text
     assert contents(training_table(path, reading=Reading(sheet="data"))) == EXPECTED
     with pytest.raises(TreegenError, match="no sheet 'date'; did you mean 'data'"):
         training_table(path, reading=Reading(sheet="date"))
@@ -199,10 +202,11 @@ def test_names_that_polars_would_take_for_patterns(save):
         (FILES["xlsx"][:-120], "not a readable workbook"),
         (workbook(blank=[]), "is empty"),
         ('{"a": 1}\n{"a": }\n', "line 2 is not valid JSON"),
+        ('// sales\n{"a": 1}\n', "line 1 is not valid JSON"),
         ('[{"a": 1, "b": 2}, 3]', "3 is not a record"),
         ('{"a": [1, 2],\n "b": [3, 4]}', "an array of records, or one record per line"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_bad_files(save, content, message):
     with pytest.raises(TreegenError, match=message):

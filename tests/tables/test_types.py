@@ -49,6 +49,7 @@ def read(save):
         (["0.30000000000000004", "16777217"], "number", [0.30000000000000004, 16777217]),
         (["TRUE", "false", " True", "NA", "0"], "boolean", [True, False, True, None, False]),
         (["007", "12", "12"], "text", ["007", "12", "12"]),
+        (["NA", ""], "text", ["NA", None]),
         (["NA", "EU", "None", ""], "text", ["NA", "EU", "None", None]),
         (["true", "maybe"], "text", ["true", "maybe"]),
         (["$", "$$", "$"], "text", ["$", "$$", "$"]),
@@ -140,6 +141,7 @@ def test_overrides(read):
 
 
 def test_a_number_can_stand_for_missing(read):
+    assert values(read(["5", "inf"], missing=("inf",)).columns[0]) == [5, None]
     assert values(read(["5", "-999", "-999.0"], missing=("-999",)).columns[0]) == [5, None, None]
     frame = pd.DataFrame({"x": [5, -999], "y": ["a", "b"]})
     assert values(training_table(frame, options=Options(missing=("-999",))).columns[0]) == [5, None]
@@ -174,6 +176,23 @@ def test_letter_case(read, caplog):
     merged = read(cells, ignore_case=True).columns[0]
     assert values(merged) == ["yes", "yes", "yes", "no"]
     assert merged.spellings == {"yes": ("Yes", "yes")}
+
+
+@pytest.mark.parametrize("cells", [[">50K", ">50K."], ["a b", "a\xa0b"]])
+def test_other_near_duplicates_are_pointed_out(read, caplog, cells):
+    assert values(read(cells).columns[0]) == cells
+    assert "spellings that look alike" in caplog.text
+
+
+def test_an_accent_is_the_same_however_it_is_stored():
+    table = training_table([{"x": cell, "y": "a"} for cell in ("é", "é", "e\u0301")])
+    assert values(table.columns[0]) == ["é"] * 3
+    assert table.columns[0].spellings == {"é": ("e\u0301", "é")}
+
+
+def test_numbers_are_dates_only_if_the_name_says_so():
+    frame = pl.DataFrame({"price": [45293, 45325], "start_date": [45293, 45325], "y": ["a", "b"]})
+    assert [column.feature.name for column in training_table(frame).columns] == ["price"]
 
 
 def test_retraining_keeps_the_old_types(read):

@@ -16,10 +16,10 @@ def read_mended(
     feature: Feature, vocabulary: Vocabulary, text: pl.Series, settle: Settle
 ) -> tuple[Values, list[str]]:
     """The values of a file's column of text, and in words the further cleaning that it took."""
-    if feature.kind == "number" and text.dtype == pl.String and feature.decimal == ".":
-        numbers = notation.plain_numbers(text)
-        if numbers is not None and not (feature.missing and text.is_in(feature.missing).any()):
-            return Values(notation.without_gaps(feature, numbers.to_numpy())), []
+    is_plain = feature.kind == "number" and feature.decimal == "." and text.dtype == pl.String
+    plain = notation.plain_numbers(text, feature.missing) if is_plain else None
+    if plain and not plain[1]:
+        return Values(notation.without_gaps(feature, plain[0].to_numpy())), []
     coded = encode(text)
     if feature.kind == "text":
         respelled = _respell(feature, vocabulary, coded.cells)

@@ -145,5 +145,4 @@ class _Scorer:
 
 
 def _tally(numbers: NDArray[np.float64]) -> dict[Value, int]:
-    distinct, counts = np.unique(numbers, return_counts=True)
-    return dict(zip(map(plain_number, distinct.tolist()), counts.tolist(), strict=True))
+    return {plain_number(number): rows for number, rows in Counter(numbers.tolist()).items()}

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from treegen.model import Label, Model
 from treegen.scoring.scorer import score
 from treegen.tables import AS_FOUND, Reading, Source, open_table
 from treegen.tables.cells import Coded, encode, spell_cell
-from treegen.tables.columns import folded
 from treegen.tables.notation import PADDING, is_gap
+from treegen.tables.spellings import folded
 
 log = logging.getLogger("treegen")
 
@@ -55,7 +56,7 @@ def count_outcomes(
 def label_reader(model: Model) -> Callable[[Any], Label | None]:
     """A function from a cell to the class that it spells, or else to a label of its own."""
     missing = model.options.missing if model.options else ()
-    fold = folded if model.options and model.options.ignore_case else str
+    fold = partial(folded, ignore_case=bool(model.options and model.options.ignore_case))
     spelled = {spell_cell(label) or "": label for label in model.classes}
     exact = {fold(text): label for text, label in spelled.items()}
     # A frame holds the class `007` as 7, and a file may hold the class 1 as `1.0` or `TRUE`.

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -18,6 +19,7 @@ from treegen.model import plain_number
 ABSENT = object()
 
 _ROWS_WORTH_THREADS = 20_000
+_SAMPLE = 4000
 _Column = TypeVar("_Column")
 _Result = TypeVar("_Result")
 
@@ -67,6 +69,9 @@ def map_columns(
 
 def series_of(values: list[Any]) -> pl.Series:
     """Python values in a native type where one holds them all, and else as they are."""
+    if values and isinstance(values[0], str):
+        with suppress(TypeError, UnicodeError):
+            return pl.Series(values, dtype=pl.String)
     types = set(map(type, values)) - {type(None)}
     if types == {str, float}:
         # pandas marks missing text with NaN.
@@ -82,7 +87,7 @@ def series_of(values: list[Any]) -> pl.Series:
 
 
 def is_text(column: pl.Series) -> bool:
-    return column.dtype in (pl.String, pl.Categorical, pl.Enum)
+    return column.dtype.base_type() in (pl.String, pl.Categorical, pl.Enum)
 
 
 def holds_text(column: pl.Series) -> bool:
@@ -154,10 +159,11 @@ def encode(column: pl.Series) -> Coded:
 
 def are_many_numbers(column: pl.Series) -> bool:
     """Whether a long column of text starts with cells that are nearly all different numbers."""
-    if len(column) < 5000:
+    head = column.head(_SAMPLE).drop_nulls()
+    if len(column) <= _SAMPLE or head.n_unique() < _SAMPLE / 2:
         return False
-    head = column.head(1000)
-    return head.filter(head.str.contains(r"^\W*[0-9][^a-zA-Z]*$")).n_unique() > 500
+    numbers = head.filter(head.str.contains("^[^a-zA-Z]*[0-9]"))
+    return numbers.n_unique() > max(0.98 * len(numbers), _SAMPLE / 2)
 
 
 def _encode_objects(values: list[Any]) -> Coded:

@@ -1,8 +1,5 @@
 """One column of raw cells, turned into values as `kinds` decides."""
 
-import logging
-import unicodedata
-from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -10,14 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from treegen.model import Feature, Kind, Value, plain_number
+from treegen.model import Feature, Kind, plain_number
 from treegen.tables import kinds, notation
 from treegen.tables.cells import Coded, encode, holds_numbers, numbers_of, spell
 from treegen.tables.notation import Settle
 from treegen.tables.table import Column
-from treegen.words import count_in_words
-
-log = logging.getLogger("treegen")
 
 # The values looked at first, which is enough to rule most things out.
 _HEAD = 256
@@ -34,7 +28,7 @@ def read_column(blank: Feature, raw: pl.Series, settle: Settle, kind: Kind | Non
     feature = kinds.type_text(blank, coded.cells, coded.counts, settle, kind)
     text = notation.clean(feature, coded.cells)
     if feature.kind == "text":
-        return _categories(feature, coded, text)
+        return as_categories(feature, coded, text)
     parsed = (
         kinds.parse_booleans(text)
         if feature.kind == "boolean"
@@ -44,7 +38,8 @@ def read_column(blank: Feature, raw: pl.Series, settle: Settle, kind: Kind | Non
     return Column(replace(feature, categorical=False), coded.spread(numbers, np.nan))
 
 
-def _categories(feature: Feature, coded: Coded, text: pl.Series) -> Column:
+def as_categories(feature: Feature, coded: Coded, text: pl.Series) -> Column:
+    """The column whose category, for each of the coded cells, is in `text`."""
     categories = text.drop_nulls().unique().sort()
     feature = replace(feature, categories=tuple(categories.to_list()))
     if categories.equals(text):
@@ -54,13 +49,15 @@ def _categories(feature: Feature, coded: Coded, text: pl.Series) -> Column:
 
 
 def _distinct(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    zeros, ones = np.count_nonzero(numbers == 0), np.count_nonzero(numbers == 1)
+    if zeros and ones and zeros + ones == len(numbers):
+        return np.array([0.0, 1.0])
     # Adding zero turns -0.0 into 0.0.
-    return (pl.Series(numbers).drop_nans().unique().sort() + 0.0).to_numpy()
+    return np.asarray(pl.Series(numbers).unique().drop_nans().sort().to_numpy() + 0.0)
 
 
 def splits_by_value(column: Column, algorithm: str) -> bool:
-    head = column.values[:_HEAD]
-    head = np.unique(head[~np.isnan(head)])
+    head = _distinct(column.values[:_HEAD])
     if len(head) and not kinds.splits_by_value(head, algorithm):
         return False
     return kinds.splits_by_value(_distinct(column.values), algorithm)
@@ -81,7 +78,7 @@ def by_value(column: Column) -> Column:
     return Column(replace(column.feature, categorical=True, categories=tuple(values)), codes)
 
 
-def _coded(column: Column) -> Coded:
+def coded_of(column: Column) -> Coded:
     return Coded(pl.Series(column.feature.categories, dtype=pl.Object), column.values)
 
 
@@ -92,10 +89,10 @@ def why_misleading(column: Column) -> str | None:
         if not feature.categories:
             return "empty"
         categories = pl.Series(feature.categories, dtype=pl.String)
-        dated = categories.str.contains(r"\d[-/.: 年]").any()
+        dated = categories.str.contains("[0-9][-/.: 年]").any()
         if not dated and len(categories) < min(len(values) / 2, 18):
             return None
-        counts = _coded(column).counts
+        counts = coded_of(column).counts
         if dated and kinds.are_dates(categories, counts):
             return "dates"
         identifier = kinds.is_identifier(len(categories), int(counts.sum()), len(values))
@@ -103,7 +100,11 @@ def why_misleading(column: Column) -> str | None:
     head = values[:_HEAD]
     if np.isnan(head[0]) and np.isnan(values).all():
         return "empty"
-    if not kinds.are_whole(head) or len(np.unique(head)) < len(head):
+    if kinds.is_named_as_a_date(feature.name) and kinds.may_count_time(
+        np.nanmin(values), np.nanmax(values)
+    ):
+        return "dates"
+    if not kinds.are_whole(head) or len(_distinct(head)) < len(head):
         return None
     if not kinds.may_number_rows(feature.name, values.min(), values.max(), len(values)):
         return None
@@ -117,42 +118,5 @@ def only_rows(column: Column, rows: NDArray[np.bool_]) -> Column:
     column = replace(column, values=column.values[rows])
     if not column.feature.categorical:
         return column
-    used = _coded(column).used()
+    used = coded_of(column).used()
     return Column(replace(column.feature, categories=tuple(used.cells.to_list())), used.codes)
-
-
-def folded(text: str) -> str:
-    """What spellings share that differ only in letter case or in how an accent is stored."""
-    return unicodedata.normalize("NFC", text.casefold())
-
-
-def settle_case(column: Column, merge: bool) -> Column:
-    """Merge the categories that differ only in letter case, or else point them out."""
-    categories: tuple[Any, ...] = column.feature.categories
-    if column.feature.kind != "text" or len(set(map(folded, categories))) == len(categories):
-        return column
-    coded = _coded(column)
-    groups: dict[str, list[int]] = defaultdict(list)
-    for position, category in enumerate(categories):
-        groups[folded(category)].append(position)
-    alike = [group for group in groups.values() if len(group) > 1]
-    if not merge:
-        shown = (
-            " and ".join(
-                f"{categories[at]!r} ({count_in_words(coded.counts[at], 'row')})" for at in group
-            )
-            for group in alike[:3]
-        )
-        log.warning(
-            f"column {column.feature.name!r} has spellings that differ only in letter case, kept "
-            f"apart: {'; '.join(shown)}{'; ...' * (len(alike) > 3)}; --ignore-case merges them"
-        )
-        return column
-    text = list(categories)
-    spellings: dict[Value, tuple[Value, ...]] = {}
-    for group in alike:
-        usual = categories[max(group, key=coded.counts.__getitem__)]
-        spellings[usual] = tuple(categories[at] for at in group)
-        for at in group:
-            text[at] = usual
-    return replace(_categories(column.feature, coded, pl.Series(text)), spellings=spellings)

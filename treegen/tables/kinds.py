@@ -30,6 +30,8 @@ _FEWEST_IDENTIFIERS = 5
 
 _TRUE = ("true", "1", "1.0")
 _FALSE = ("false", "0", "0.0")
+_TRUE_OR_FALSE = "(?i-u)^(true|false)$"
+_MAY_BE_TYPED = f"^[^a-zA-Z]*[0-9]|{_TRUE_OR_FALSE}"
 _AMOUNT = r"[0-9][0-9.,]*"
 # A number with a unit or a sign that cannot be cleaned away: 12 kg, (3.25), 3.25-, -$3.
 _DRESSED = (
@@ -37,16 +39,16 @@ _DRESSED = (
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?\d{0,2})?"
-_DAY = "|".join(
-    [
-        r"(?:19|20)\d\d[-/.年][01]?\d[-/.月][0-3]?\d日?",
-        r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])",
-        r"[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d|[0-3]?\d/[0-3]?\d/\d\d",
-        rf"[0-3]?\d[ -]{_MONTH}[ -](?:\d\d){{1,2}}|{_MONTH} [0-3]?\d,? \d{{4}}",
-    ]
+_DAY = (
+    r"(?:19|20)\d\d[-/.年][01]?\d[-/.月][0-3]?\d日?|(?:19|20)\d\d-(?:0[1-9]|1[0-2])"
+    r"|[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d|[0-3]?\d/[0-3]?\d/\d\d"
+    rf"|[0-3]?\d[ -]{_MONTH}[ -](?:\d\d){{1,2}}|{_MONTH} [0-3]?\d,? \d{{4}}"
 )
 _DATE = rf"(?i)^(?:(?:{_DAY})(?:,?[ t]{_TIME})?|\d\d:\d\d:\d\d(?:\.\d+)?)$"
 _IDENTIFIER_NAME = re.compile(r"(?i:(.*[ _.-])?(id|key)|index|row|no\.?|#|unnamed: 0)|.*[a-z]I[dD]")
+_DATE_NAME = re.compile(r"(?i:(.*[ _.-])?(date|datum|timestamp|when)([ _.-].*)?|.*_at)|.*[a-z]Date")
+# Recent decades as a spreadsheet's serial numbers, as 20240131, and in seconds or milliseconds.
+_DATE_RANGES = ((20_000, 60_000), (19e6, 21e6), (5e8, 3e9), (5e11, 3e12))
 
 
 def type_text(
@@ -61,9 +63,9 @@ def type_text(
         return as_text
     text = notation.clean(as_text, cells)
     # One cheap look settles most columns of words.
-    if kind is None and text.count() and not text.str.contains(r"(?i)[0-9]|^(true|false)$").any():
+    if kind is None and text.count() and not text.str.contains(_MAY_BE_TYPED).any():
         return as_text
-    if kind == "boolean" or (kind is None and text.str.contains(r"(?i)^(true|false)$").any()):
+    if kind == "boolean" or (kind is None and text.str.contains(_TRUE_OR_FALSE).any()):
         as_boolean = replace(notation.with_gaps(as_text, text), kind="boolean")
         words = notation.clean(as_boolean, cells)
         strays = cells.filter(words.is_not_null() & parse_booleans(words).is_null())
@@ -78,7 +80,14 @@ def type_text(
     text = notation.clean(as_number, cells)
     numbers = notation.parse_numbers(as_number, text)
     stray = text.is_not_null() & numbers.is_null()
-    if kind is None and (notation.has_codes(text, numbers) or not text.count()):
+    if kind is None and not text.count():
+        return as_text
+    if kind is None and notation.has_codes(text):
+        if not (blank.categorical or stray.any()) and numbers.n_unique() > _MANY:
+            log.warning(
+                f"column {blank.name!r} is read as text, because it has codes with leading zeros; "
+                "--numeric reads it as numbers"
+            )
         return as_text
     if not stray.any():
         long = kind is None and blank.categorical and loses_digits(numbers)
@@ -107,7 +116,7 @@ def _judge_strays(
             + ", or --categorical or --ignore with the column's name" * (not required),
         )
     rare = counts[stray.to_numpy()].sum() <= (1 - _NEARLY_ALL) * counts.sum()
-    if distinct > 5 or (distinct and (rare or text.str.contains(r"\d[.,]\d").any())):
+    if distinct > 5 or (distinct and (rare or text.str.contains(r"[0-9][.,][0-9]").any())):
         log.warning(
             f"column {name!r} is read as text, because {cell!r:.80} is not a number; "
             "correct it or pass --missing, or keep the text with --categorical"
@@ -127,7 +136,7 @@ def loses_digits(numbers: pl.Series) -> bool:
 
 def splits_by_value(distinct: NDArray[np.float64], algorithm: str) -> bool:
     """Whether numbers are categories. Any 13 of a column's distinct values are enough to tell."""
-    if np.isin(distinct, (0, 1)).all():
+    if ((distinct == 0) | (distinct == 1)).all():
         return len(distinct) > 0
     return algorithm == "id3" and len(distinct) <= MOST_ID3_VALUES and are_whole(distinct)
 
@@ -139,6 +148,14 @@ def are_whole(numbers: NDArray[np.float64]) -> bool:
 def are_dates(categories: pl.Series, counts: Counts) -> bool:
     dates = counts[categories.str.contains(_DATE).to_numpy()].sum()
     return bool(dates and dates >= _NEARLY_ALL * counts.sum())
+
+
+def is_named_as_a_date(name: str) -> bool:
+    return _DATE_NAME.fullmatch(name) is not None
+
+
+def may_count_time(low: float, high: float) -> bool:
+    return any(start <= low and high <= end for start, end in _DATE_RANGES)
 
 
 def is_identifier(distinct: int, present: int, rows: int) -> bool:

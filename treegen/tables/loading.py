@@ -1,72 +1,72 @@
 """Reading a source to its end: all of it for training, or a sample of its raw rows."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from treegen.tables.cells import ABSENT, are_many_numbers, holds_numbers, spell
+from treegen.tables.cells import ABSENT, are_many_numbers, map_columns, spell
 from treegen.tables.notation import plain_numbers
 from treegen.tables.reading import AS_FOUND, Reading
 from treegen.tables.source import Batch, Source
 from treegen.tables.sources import open_table
 
 
-def load(source: Source, names: Sequence[str], verbatim: Collection[str] = ()) -> Batch:
-    """The named columns as one batch, with plain numbers parsed unless they are `verbatim`.
+def load(
+    source: Source, names: Sequence[str], verbatim: Collection[str], missing: Sequence[str]
+) -> tuple[Batch, dict[str, set[str]]]:
+    """The named columns as one batch, with plain numbers parsed unless they are `verbatim`, and
+    the words for a gap that those had.
 
     Each batch is packed as it arrives, since text takes twice the memory of a double and four
     times that of a category's code. A column that stops being plain numbers is read again.
     """
     if source.in_memory:
-        return next(source.batches(names))
+        return next(source.batches(names)), {}
     parts: dict[str, list[pl.Series]] = {name: [] for name in names}
-    again, lines, hollow = [], [np.empty(0, np.int64)], 0
+    gaps: dict[str, set[str]] = {name: set() for name in names}
+
+    def pack(batch: Batch, name: str) -> None:
+        column, earlier = batch.columns[name], parts[name]
+        dtype = earlier[0].dtype if earlier else None
+        if source.typed:
+            earlier.append(column)
+        elif name in verbatim or dtype not in (None, pl.Float64):
+            earlier.append(column.cast(dtype or _text_type(column)))
+        elif plain := plain_numbers(column, missing):
+            earlier.append(plain[0])
+            gaps[name] |= plain[1]
+        elif earlier:
+            del parts[name], gaps[name]
+        else:
+            earlier.append(column.cast(_text_type(column)))
+
+    lines, hollow = [np.empty(0, np.int64)], 0
     for batch in source.batches(names):
         hollow += batch.hollow
-        if not len(batch):
-            continue
-        lines.append(
-            np.arange(batch.lines[0], batch.lines[-1] + 1)
-            if isinstance(batch.lines, range)
-            else batch.lines
-        )
-        for name, earlier in list(parts.items()):
-            part: pl.Series | None = batch.columns[name]
-            if not source.typed:
-                part = _pack(batch.columns[name], earlier, name in verbatim)
-            if part is None:
-                again.append(name)
-                del parts[name]
-            else:
-                earlier.append(part)
+        if len(batch):
+            lines.append(batch.line_array)
+            map_columns(partial(pack, batch), list(parts), len(batch))
     columns = {name: _join(parts.pop(name)) for name in list(parts)}
-    if again:
-        columns |= load(source, again, again).columns
-    return Batch({name: columns[name] for name in names}, np.concatenate(lines), hollow)
+    if again := [name for name in names if name not in columns]:
+        columns |= load(source, again, again, missing)[0].columns
+    return Batch(columns, np.concatenate(lines), hollow), gaps
 
 
-def _pack(text: pl.Series, earlier: Sequence[pl.Series], verbatim: bool) -> pl.Series | None:
-    """The text in the same form as the earlier parts, or None if it does not fit."""
-    if earlier:
-        dtype = earlier[0].dtype
-        return plain_numbers(text) if dtype == pl.Float64 else text.cast(dtype)
-    if not verbatim and (numbers := plain_numbers(text)) is not None:
-        return numbers
-    if len(text) < 5000 or are_many_numbers(text):
-        return text
-    return text.cast(pl.Categorical(pl.Categories.random()))
+def _text_type(column: pl.Series) -> pl.DataType:
+    return pl.String() if are_many_numbers(column) else pl.Categorical(pl.Categories.random())
 
 
 def _join(parts: Sequence[pl.Series]) -> pl.Series:
-    dtypes = {part.dtype for part in parts} - {pl.Null}
-    if len(dtypes) > 1:
-        numeric = all(holds_numbers(part) and part.dtype != pl.Boolean for part in parts)
-        parts = [part.cast(pl.Float64) if numeric else spell(part) for part in parts]
-    elif dtypes:
-        parts = [part.cast(*dtypes) for part in parts]
-    return pl.concat(parts, rechunk=True) if parts else pl.Series()
+    """One column from its parts, whose types may differ from batch to batch of a JSON file."""
+    if len({part.dtype for part in parts}) > 1:
+        numeric = all(part.dtype.is_numeric() or part.dtype == pl.Null for part in parts)
+        present = {part.dtype for part in parts} - {pl.Null}
+        common = present.pop() if len(present) == 1 else pl.Float64 if numeric else None
+        parts = [spell(part) if common is None else part.cast(common) for part in parts]
+    return pl.concat(parts) if parts else pl.Series()
 
 
 def raw_rows(

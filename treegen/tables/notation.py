@@ -5,7 +5,7 @@ what the interpreter does to one cell.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
 from treegen.model import Feature
+from treegen.tables.cells import is_text
 
 PADDING = " \t\xa0\u3000"
 # In any letter case, and only among numbers or booleans.
@@ -56,30 +57,39 @@ def looks_like_number(cell: str) -> bool:
     return re.match(ANY_NUMBER, cell.strip(SIGNS + PADDING)) is not None
 
 
-def plain_numbers(column: pl.Series) -> pl.Series | None:
-    """A text column as doubles, if nothing in it needs cleaning or is in doubt."""
-    head = column.head(64)
-    if head.cast(pl.Float64, strict=False).null_count() > head.null_count():
-        return None
-    numbers = column.cast(pl.Float64, strict=False)
-    if numbers.null_count() > column.null_count() or numbers.is_nan().any():
-        return None
-    return None if has_codes(column, numbers) or _points_in_doubt(column) else numbers
+def plain_numbers(text: pl.Series, missing: Sequence[str]) -> tuple[pl.Series, set[str]] | None:
+    """The cells as doubles, and their words for a gap beside `missing`.
+
+    None if a cell needs other cleaning or is in doubt, which takes a closer and slower look.
+    """
+    if missing:
+        text = text.set(text.is_in(missing).fill_null(False), None)
+    numbers = text.cast(pl.Float64, strict=False)
+    gaps: set[str] = set()
+    if numbers.null_count() > text.null_count() or numbers.is_nan().any():
+        numbers = numbers.fill_nan(None)
+        if not numbers.count():
+            return None
+        words = text.filter(numbers.is_null()).drop_nulls().unique()
+        if not words.str.to_lowercase().is_in(_GAPS).all():
+            return None
+        gaps = set(words)
+    return None if has_codes(text) or _points_in_doubt(text) else (numbers, gaps)
 
 
-def has_codes(text: pl.Series, numbers: pl.Series) -> bool:
+def has_codes(text: pl.Series) -> bool:
     """Whether some cell, such as 007, has a leading zero that a number would lose."""
-    suspects = text.str.starts_with("0") & (numbers.ge(1) | text.str.starts_with("00"))
+    # Comparing is three times as fast as matching.
+    suspects = (text >= "00") & (text < "0:")
     return bool(suspects.any() and text.filter(suspects).str.contains(_LEADING_ZERO).any())
 
 
 def _points_in_doubt(text: pl.Series) -> bool:
     """Whether there are points, and each could as well separate thousands."""
-    for part in (text.head(64), text):
-        pointed = part.filter(part.str.contains(".", literal=True))
-        if not pointed.str.contains(_EITHER_WAY).all():
-            return False
-    return len(pointed) > 0
+    if any(cell and "." in cell and not re.match(_EITHER_WAY, cell) for cell in text[:8].to_list()):
+        return False
+    pointed = text.str.contains(".", literal=True)
+    return bool(pointed.any() and text.filter(pointed).str.contains(_EITHER_WAY).all())
 
 
 def clean(feature: Feature, cells: pl.Series) -> pl.Series:
@@ -171,7 +181,7 @@ def table_mark(columns: Iterable[pl.Series]) -> str | None:
         head = column.head(1000)
         if head.dtype.is_float() and (head.fill_nan(None) % 1 != 0).any():
             marks.add(".")
-        elif head.dtype in (pl.String, pl.Categorical, pl.Enum):
+        elif is_text(head):
             text = head.cast(pl.String).drop_nulls().str.strip_chars(PADDING + SIGNS)
             if all(is_gap(cell) or looks_like_number(cell) for cell in text):
                 marks.add(shown_mark(text))

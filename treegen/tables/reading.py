@@ -12,7 +12,7 @@ class Reading:
     # The names of the columns, for a table that has no header.
     columns: Sequence[str] = ()
     encoding: str | None = None
-    # A workbook's sheet, by name; the first where None.
+    # A workbook's sheet, by name; where None, the first that holds a table.
     sheet: str | None = None
     delimiter: str | None = None
     # The decimal mark of numbers, such as 1,234 and 1.234, that could be read either way.

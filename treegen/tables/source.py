@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
@@ -27,6 +28,11 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def line_array(self) -> NDArray[Any]:
+        lines = self.lines
+        return np.arange(lines.start, lines.stop) if isinstance(lines, range) else lines
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,12 +33,14 @@ def summary(
 
 
 def left_out_notice(left_out: Mapping[str, str]) -> str:
-    listed = _listed([f"{name!r} ({why})" for name, why in left_out.items()])
+    listed = _listed(
+        [f"{repr(name) if name else _name(name)} ({why})" for name, why in left_out.items()]
+    )
     return f"left out {listed}; --categorical COL or --numeric COL keeps a column"
 
 
 def cleaning_in_words(feature: Feature) -> list[str]:
-    signs = feature.trim.strip(PADDING) and "".join(c for c in feature.trim if c not in PADDING)
+    signs = "".join(c for c in feature.trim if c not in PADDING)
     steps = {
         "spaces trimmed": set(feature.trim) & set(PADDING),
         f"{signs} dropped": signs,

@@ -19,6 +19,7 @@ from treegen.tables.loading import load
 from treegen.tables.reading import AS_FOUND, Reading
 from treegen.tables.source import Batch, Source
 from treegen.tables.sources import open_table
+from treegen.tables.spellings import settle_spellings
 from treegen.tables.summary import left_out_notice, summary
 from treegen.tables.table import Column, Table
 from treegen.words import count_in_words
@@ -43,10 +44,10 @@ def training_table(
     old = {feature.name: feature for feature in like.features} if like else {}
     verbatim = {target, *options.categorical, *(n for n in old if old[n].kind != "number")}
     weight = [] if options.weight is None else [options.weight]
-    batch = load(source, [*names, *weight, target], verbatim)
+    batch, gaps = load(source, [*names, *weight, target], verbatim, options.missing)
     if not len(batch):
         raise TreegenError(f"{source.where} has no rows")
-    reader = _Reader(source, batch, options, old)
+    reader = _Reader(source, batch, gaps, options, old)
 
     labels = reader.labels(target)
     labelled = labels.values >= 0
@@ -64,7 +65,7 @@ def training_table(
             f"{target!r}; the first is {source.place(batch.lines[labelled.argmin()])}"
         )
         labels, *kept = (columns.only_rows(column, labelled) for column in (labels, *kept))
-    labels, *kept = (columns.settle_case(one, options.ignore_case) for one in (labels, *kept))
+    labels, *kept = (settle_spellings(one, options.ignore_case) for one in (labels, *kept))
     classes = labels.feature.categories
     check_limit(f"classes in {target!r}", len(classes), MAX_CLASSES, "is it the right --target?")
     table = Table(tuple(kept), target, classes, labels.values, weights)
@@ -115,6 +116,7 @@ def _loses_spellings(labels: Feature, raw: pl.Series) -> bool:
 class _Reader:
     source: Source
     batch: Batch
+    gaps: dict[str, set[str]]
     options: Options
     old: dict[str, Feature]
 
@@ -123,7 +125,8 @@ class _Reader:
         if old and old.codes and holds_numbers(raw):
             codes = {repr(plain_number(number)): code for number, code in old.codes.items()}
             raw = spell(raw).replace(codes)
-        blank = Feature(name, "text", categorical, missing=tuple(self.options.missing))
+        missing = (*self.options.missing, *sorted(self.gaps.get(name, ())))
+        blank = Feature(name, "text", categorical, missing=missing)
         with self.source.placing(self.batch, raw):
             return columns.read_column(blank, raw, partial(self.source.settle, name), kind)
 

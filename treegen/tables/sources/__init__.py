@@ -18,7 +18,8 @@ from treegen.tables.sources import arff, delimited, memory, parquet, records, wo
 from treegen.tables.sources.text import TextFile
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}])')
+# After a comment or a code fence too, so that the error names that line.
+_JSON = re.compile(r'(?:\s|(?://|#|```).*+)*+(\[(?=\s*[{\]])|\{(?=\s*["}]))')
 _ARFF = re.compile(r"(\s|%.*+)*+@relation\s", re.IGNORECASE)
 
 
@@ -47,8 +48,8 @@ def _open(data: Any, reading: Reading) -> Source:
     open_bytes = gzip.open if start.startswith(b"\x1f\x8b") else open
     file = TextFile(where, lambda: open_bytes(path, "rb"), reading.encoding)
     head = file.head()
-    if _JSON.match(head):
-        return records.open_records(file, lines=head.lstrip()[0] == "{")
+    if json := _JSON.match(head):
+        return records.open_records(file, lines=json[1] == "{")
     if _ARFF.match(head):
         return arff.open_arff(file)
     return delimited.open_delimited(file, reading)

@@ -143,7 +143,7 @@ def _keep(batch: Batch, rows: np.typing.NDArray[np.bool_]) -> Batch:
         return batch
     mask = pl.Series(rows)
     columns = {name: column.filter(mask) for name, column in batch.columns.items()}
-    return Batch(columns, np.asarray(batch.lines)[rows])
+    return Batch(columns, batch.line_array[rows])
 
 
 def _without_hollow_rows(batch: Batch) -> Batch:

@@ -12,6 +12,9 @@ from treegen.tables.cells import series_of, spell
 from treegen.tables.source import Batch, Source, columns_of
 from treegen.tables.sources.text import TextFile, chunks
 
+# A longer file is parsed twice rather than held in memory.
+_BATCHES_KEPT = 8
+
 
 def open_records(file: TextFile, lines: bool) -> Source:
     def parsed() -> Iterator[Batch]:
@@ -24,14 +27,14 @@ def open_records(file: TextFile, lines: bool) -> Source:
                 row, line = row + rows, line + text.count("\n")
 
     # Any record may bring a new key, so the names take a pass of their own.
-    found: dict[str, pl.Series] = {}
-    only: list[Batch] = []
-    for number, batch in enumerate(parsed()):
-        found |= dict.fromkeys(batch.columns, pl.Series(dtype=pl.Null))
-        only = [] if number else [batch]
+    found: dict[str, None] = {}
+    kept: list[Batch] = []
+    for count, batch in enumerate(parsed(), 1):
+        found |= dict.fromkeys(batch.columns)
+        kept = [*kept, batch] if count <= _BATCHES_KEPT else []
 
     def batches(names: Sequence[str]) -> Iterator[Batch]:
-        for batch in only or parsed():
+        for batch in kept or parsed():
             absent = pl.Series(dtype=pl.Null).clear(len(batch))
             yield Batch({name: batch.columns.get(name, absent) for name in names}, batch.lines)
 
@@ -46,8 +49,8 @@ def _parse(text: str, lines: bool, line: int, where: str) -> dict[str, pl.Series
         pass
     # Polars takes neither NaN nor every mix of types in a column, and names no line.
     if lines:
-        numbered = enumerate(text.split("\n"), line)
-        records = [_load(record, at, where) for at, record in numbered if record.strip()]
+        numbered = enumerate(io.StringIO(text, newline=""), line)
+        records = [_load(record.rstrip(), at, where) for at, record in numbered if record.strip()]
     else:
         records = _load(text, line, where)
     for record in records:

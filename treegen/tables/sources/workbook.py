@@ -21,7 +21,9 @@ def open_workbook(path: Path, where: str, reading: Reading) -> Source:
 
     try:
         book = fastexcel.read_excel(path.read_bytes())
-        name = reading.sheet or book.sheet_names[0]
+        # A cover sheet has one column at most.
+        tables = (name for name in book.sheet_names if book.load_sheet(name, n_rows=0).width > 1)
+        name = reading.sheet or next(tables, book.sheet_names[0])
         if name not in book.sheet_names:
             raise unknown("sheet", name, book.sheet_names, where)
         texts, numbers = (
@@ -32,7 +34,7 @@ def open_workbook(path: Path, where: str, reading: Reading) -> Source:
         cause = str(error).splitlines()[0]
         raise TreegenError(f"{where} is not a readable workbook: {cause}") from None
     if reading.sheet is None and len(book.sheet_names) > 1:
-        log.warning(f"{where}: read the first sheet, {name!r}; --sheet chooses another")
+        log.warning(f"{where}: read the sheet {name!r}; --sheet chooses from {book.sheet_names}")
     cells = pl.DataFrame(list(map(_with_all_digits, texts.get_columns(), numbers.get_columns())))
     data = cells.write_csv(include_header=False).encode() if cells.width else b""
     file = TextFile(where, lambda: io.BytesIO(data))
