@@ -74,7 +74,7 @@ def prepare(model: Model, settings: Settings) -> Page:
 
 def _conditions(region: Region) -> Code:
     spans = [code_span(condition_in_words(*item)) for item in region.items()]
-    return joined(" and ", spans or [Code("always")])
+    return joined("<br>and ", spans or [Code("always")])
 
 
 def _right(model: Model, leaf: Node) -> int:

@@ -138,6 +138,8 @@ def _settings(table: Mapping[str, Any], others: Iterable[str], folder: Path) -> 
             settings[key] = tuple(table[key])
         else:
             raise TreegenError(f'{key!r} should be a list of text, such as ["a", "b"]')
+    # So that a bad value is blamed on the table that holds it.
+    Settings(**settings)
     return settings
 
 

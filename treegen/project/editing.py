@@ -26,6 +26,7 @@ def extended(
     explicit: Collection[str],
 ) -> str:
     original = read_text(path) if path.exists() else _HEADING
+    parse(original, path)
     text = original.replace("\r\n", "\n")
     for file, to, settings in outputs:
         given = {

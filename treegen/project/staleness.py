@@ -1,9 +1,10 @@
 """How the files on disk differ from what their models give."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, zip_longest
+from os.path import commonprefix
 from pathlib import Path
 
 from treegen.files import is_generated
@@ -61,10 +62,18 @@ def _short_diff(found: list[str], wanted: list[str]) -> tuple[str, ...]:
         # The ends of two windows differ merely by where they were cut.
         if action != "equal" and not (lines and _WINDOW in (high, new_high)):
             lines.append(f"@@ line {start + low + 1}")
-            lines += (f"-{line}" for line in before[low:high][: _MOST_LINES // 2])
-            lines += (f"+{line}" for line in after[new_low:new_high][: _MOST_LINES // 2])
+            lines += _hunk(before[low:high], after[new_low:new_high])
     cut = ["..."] * (len(lines) > _MOST_LINES + 1)
-    return (*map(_printable, lines[: _MOST_LINES + 1]), *cut)
+    return (*lines[: _MOST_LINES + 1], *cut)
+
+
+def _hunk(before: list[str], after: list[str]) -> Iterator[str]:
+    """Long lines are shown from just before the place where the first two part."""
+    shared = len(commonprefix([before[0], after[0]])) if before and after else 0
+    skip = shared - _MOST_COLUMNS // 4 if shared > _MOST_COLUMNS * 3 // 4 else 0
+    for sign, lines in (("-", before), ("+", after)):
+        for line in lines[: _MOST_LINES // 2]:
+            yield sign + "..." * bool(skip) + _printable(line[skip:])
 
 
 def _printable(line: str) -> str:

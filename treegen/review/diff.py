@@ -1,12 +1,15 @@
 """What changed between two models, judged by their answers and not by their shapes."""
 
-from collections.abc import Hashable, Mapping
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from math import inf
+from itertools import starmap
+from math import inf, log
 from typing import TYPE_CHECKING, Any, cast
 
-from treegen.model import Feature, Model, Value
+from treegen.model import Cut, Feature, Model, Value
 from treegen.review.boxes import Box, merge
 from treegen.review.overlay import Answer, Forest, Tree, overlay
 from treegen.review.rereading import Rereading, reads_alike
@@ -19,6 +22,8 @@ if TYPE_CHECKING:
 
 # Two unrelated trees can differ in as many regions as the product of their leaves.
 MOST_REGIONS = 100_000
+# The share of rows assumed for a gap, a new category or an odd spelling.
+_RARE = 1e-6
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +44,7 @@ class Change:
 class Diff:
     old: Model
     new: Model
-    # Disjoint. Those with the most rows come first, then the simplest.
+    # Disjoint. Those with the most rows come first, then the broadest.
     changes: tuple[Change, ...]
     # False if the search stopped at MOST_REGIONS. It still finds each region that holds a row.
     complete: bool
@@ -97,40 +102,53 @@ def diff(
     forest = Forest(domains, rereadings)
     trees = forest.plant(old, 0), forest.plant(new, 1)
     boxes, complete = overlay(*trees, domains, impact.points if impact else (), MOST_REGIONS)
-
-    @cache
-    def is_possible(name: str, condition: Condition) -> bool:
-        # A range may hold only doubles that it excludes.
-        return condition.missing or sample(condition, _features(old, new, name)) is not None
-
-    changes = [
-        change
-        for change in map(_change, merge(boxes, domains))
-        if all(is_possible(*item) for item in change.when.items())
-    ]
-    changes.sort(key=lambda change: (-change.rows, _oddness(change, features), len(change.when)))
-    return Diff(old, new, tuple(changes), complete, rereadings, impact)
+    found = [_change(box, rereadings) for box in merge(boxes, domains)]
+    ranked = list(zip(found, map(_breadth(old, new), found), strict=True))
+    ranked.sort(key=lambda each: (each[0].rows, each[1]), reverse=True)
+    changes = tuple(change for change, size in ranked if size > -inf)
+    return Diff(old, new, changes, complete, rereadings, impact)
 
 
 def _features(old: Model, new: Model, name: str) -> list[Feature]:
     return [model.tested[name] for model in (new, old) if name in model.tested]
 
 
-def _change(box: Box) -> Change:
+def _change(box: Box, rereadings: Mapping[str, Rereading]) -> Change:
     old, new = cast(tuple[Tree, Tree], box.outcome)
-    when = {axis: each for axis, each in box.when.items() if isinstance(axis, str)}
-    written = {axis.name: each for axis, each in box.when.items() if isinstance(axis, Rereading)}
-    return Change(old.answer, new.answer, when, written, box.rows)
+    written = {name: box.when.pop(how) for name, how in rereadings.items() if how in box.when}
+    return Change(old.answer, new.answer, cast(Region, box.when), written, box.rows)
 
 
-def _oddness(change: Change, features: Mapping[str, Feature]) -> int:
-    """How many of its conditions only a gap, a new category or an odd spelling can meet."""
-    odd = sum(not spelling.missing for spelling in change.written.values())
-    for name, condition in change.when.items():
-        feature = features[name]
+def _breadth(old: Model, new: Model) -> Callable[[Change], float]:
+    """A rough logarithm of a region's share of all rows, and -inf if no row can be in it.
+
+    Each known category, and each range between two thresholds, counts the same.
+    """
+    thresholds: dict[str, set[float]] = defaultdict(set)
+    for node in (*old.nodes, *new.nodes):
+        if isinstance(node.split, Cut):
+            thresholds[node.split.feature].update(node.split.thresholds)
+    bounds = {name: [-inf, *sorted(each), inf] for name, each in thresholds.items()}
+
+    @cache
+    def known(name: str) -> frozenset[Value]:
+        return frozenset().union(*(each.categories for each in _features(old, new, name)))
+
+    @cache
+    def of(name: str, condition: Condition) -> float:
+        # A range may hold only doubles that it excludes.
+        if not condition.missing and sample(condition, _features(old, new, name)) is None:
+            return -inf
         if condition.only is not None:
-            odd += not condition.only
-        elif feature.categorical:
-            unbounded = (condition.gt, condition.le) == (-inf, inf)
-            odd += unbounded and condition.excluded.issuperset(feature.categories)
-    return odd
+            share = len(condition.only) / max(len(known(name)), len(condition.only), 2)
+        elif cuts := bounds.get(name):
+            share = (bisect(cuts, condition.le) - bisect(cuts, condition.gt)) / (len(cuts) - 1)
+        else:
+            share = 1 - len(known(name) & condition.excluded) / max(len(known(name)), 1)
+        return log(share or _RARE)
+
+    def breadth(change: Change) -> float:
+        odd = sum(not spelling.missing for spelling in change.written.values())
+        return sum(starmap(of, change.when.items())) + odd * log(_RARE)
+
+    return breadth
