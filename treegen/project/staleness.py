@@ -1,10 +1,9 @@
 """How the files on disk differ from what their models give."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
-from os.path import commonprefix
+from itertools import zip_longest
 from pathlib import Path
 
 from treegen.files import is_generated
@@ -54,9 +53,8 @@ def _short_diff(found: list[str], wanted: list[str]) -> tuple[str, ...]:
 
     # The message has already told of the fingerprint.
     found, wanted = ([_FINGERPRINT.sub("", line) for line in each] for each in (found, wanted))
-    pairs = enumerate(zip_longest(found, wanted))
-    start = next((number for number, (was, now) in pairs if was != now), len(found))
-    before, after = (list(islice(each, start, start + _WINDOW)) for each in (found, wanted))
+    start = _shared_start(found, wanted)
+    before, after = found[start : start + _WINDOW], wanted[start : start + _WINDOW]
     lines: list[str] = []
     for action, low, high, new_low, new_high in SequenceMatcher(None, before, after).get_opcodes():
         # The ends of two windows differ merely by where they were cut.
@@ -69,11 +67,16 @@ def _short_diff(found: list[str], wanted: list[str]) -> tuple[str, ...]:
 
 def _hunk(before: list[str], after: list[str]) -> Iterator[str]:
     """Long lines are shown from just before the place where the first two part."""
-    shared = len(commonprefix([before[0], after[0]])) if before and after else 0
+    shared = _shared_start(before[0], after[0]) if before and after else 0
     skip = shared - _MOST_COLUMNS // 4 if shared > _MOST_COLUMNS * 3 // 4 else 0
     for sign, lines in (("-", before), ("+", after)):
         for line in lines[: _MOST_LINES // 2]:
             yield sign + "..." * bool(skip) + _printable(line[skip:])
+
+
+def _shared_start(first: Sequence[str], second: Sequence[str]) -> int:
+    pairs = enumerate(zip_longest(first, second))
+    return next((position for position, (one, other) in pairs if one != other), len(first))
 
 
 def _printable(line: str) -> str:
