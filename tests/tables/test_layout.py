@@ -113,6 +113,11 @@ def test_is_not_mistaken_for_something_else(save, text):
     assert len(table.labels) == text.count("\n") - 1
 
 
+def test_a_chunk_may_end_inside_a_cell(save, monkeypatch):
+    monkeypatch.setattr("treegen.tables.sources.text.CHUNK", 1)
+    assert raw_rows(save('x,y\na,"""\nb"\n'), names="y") == [{"y": '"\nb'}]
+
+
 cells = st.text('ab ,;"\n\r\t\0é', max_size=4)
 
 

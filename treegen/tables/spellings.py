@@ -1,4 +1,4 @@
-"""Categories that look alike. They may be typos or real codes, so the user says whether to merge."""
+"""Categories that look alike. They may be typos or real codes, so only the user merges them."""
 
 import logging
 import unicodedata

@@ -24,6 +24,7 @@ from treegen.tables.sources.text import TextFile, chunks
 from treegen.words import count_in_words
 
 _LONGEST_CELL = 1 << 26
+_LF, _CR, _QUOTE = b'\n\r"'
 
 
 def open_delimited(file: TextFile, reading: Reading) -> Source:
@@ -57,7 +58,10 @@ def _parse_regular(text: str, line: int, layout: Layout) -> tuple[Batch, int] | 
         return None
     data = text.encode()
     codes = np.frombuffer(data, np.uint8)
-    if b"\r" in data and (codes[np.flatnonzero(codes[:-1] == 13) + 1] != 10).any():
+    quotes = np.count_nonzero(codes == _QUOTE) if b'"' in data else 0
+    if quotes % 2:
+        return None
+    if b"\r" in data and (codes[np.flatnonzero(codes[:-1] == _CR) + 1] != _LF).any():
         return None
     try:
         frame = pl.read_csv(
@@ -68,7 +72,7 @@ def _parse_regular(text: str, line: int, layout: Layout) -> tuple[Batch, int] | 
         )
     except (pl.exceptions.PolarsError, OSError):
         return None
-    if frame.height != np.count_nonzero(codes[:-1] == 10) + 1:
+    if frame.height != np.count_nonzero(codes[:-1] == _LF) + 1:
         return None
     cells = [column.alias("") for column in frame.get_columns()]
     if any(column.count() for at, column in enumerate(cells) if at not in layout.names):
@@ -78,10 +82,10 @@ def _parse_regular(text: str, line: int, layout: Layout) -> tuple[Batch, int] | 
     if not cells[-1].has_nulls():
         return batch, lines.stop
     # A null in the last column is an empty cell, a blank line or a short row.
-    starts = np.append(0, np.flatnonzero(codes[:-1] == 10) + 1)
-    blank = np.isin(codes[starts], (10, 13))
+    starts = np.append(0, np.flatnonzero(codes[:-1] == _LF) + 1)
+    blank = np.isin(codes[starts], (_LF, _CR))
     separators = np.count_nonzero(codes == ord(layout.delimiter))
-    if b'"' in data:
+    if quotes:
         quoted = pl.all().str.count_matches(layout.delimiter, literal=True).sum()
         separators -= sum(frame.select(quoted).row(0))
     if separators != np.count_nonzero(~blank) * (layout.width - 1):

@@ -64,7 +64,7 @@ def find_layout(file: TextFile, reading: Reading) -> Layout:
     if lines and (declared := re.fullmatch(r"sep=([ -!#-~\t])\s*", lines[0])):
         delimiters, lines[0] = declared[1], "\n"
     parses = {mark: _rows(lines, mark, start) for mark in delimiters}
-    delimiter = max(parses, key=lambda mark: _fit(parses[mark]) or 0.5 * (mark == ","))
+    delimiter = min(parses, key=lambda mark: _misfits(parses[mark], mark))
     rows = parses[delimiter]
     if not rows:
         raise TreegenError(f"{file.where} is empty" + f" from line {start} on" * (start > 1))
@@ -126,11 +126,13 @@ def _usual_width(rows: Sequence[_Row]) -> int:
     return max(widths, key=widths.__getitem__, default=0)
 
 
-def _fit(rows: Sequence[_Row]) -> int:
-    """How many rows a delimiter splits into the same number of cells."""
+def _misfits(rows: Sequence[_Row], delimiter: str) -> float:
+    """How many rows a delimiter fails to split into the same number of cells as the rest."""
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-    fit = max(widths.values(), default=0)
-    return fit if 2 * widths.total() >= len(rows) else 0
+    if 2 * widths.total() < len(rows) or not widths:
+        # If none splits most rows there is one column, quoted as for commas.
+        return 1e9 + (delimiter != ",")
+    return len(rows) - max(widths.values())
 
 
 def _below_title(rows: list[_Row], where: str, headless: bool) -> list[_Row]:

@@ -1,0 +1,58 @@
+"""From a CSV file to a model file, whole process, beside pandas and LightGBM's one tree."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.measure import duration, print_table, process
+from benchmarks.synthetic import TARGET, mixed_table
+
+PEER = f"""
+import json, sys, lightgbm, pandas
+frame = pandas.read_csv(sys.argv[1], **json.loads(sys.argv[3]))
+frame = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
+labels = frame.pop({TARGET!r}).cat.codes
+settings = dict(objective="binary", max_depth=10, num_leaves=1024, verbose=-1)
+lightgbm.train(settings, lightgbm.Dataset(frame, labels), 1).save_model(sys.argv[2])
+"""
+# What the file is: the table's shape, how Polars writes it, and what pandas must be told.
+FILES = {
+    "clean": ({"rows": 880_000}, {}, "{}"),
+    "NA for gaps": ({"rows": 880_000, "missing": 0.05}, {"null_value": "NA"}, "{}"),
+    "semicolons, decimal commas, CRLF": (
+        {"rows": 880_000},
+        {"separator": ";", "decimal_comma": True, "line_terminator": "\r\n"},
+        '{"sep": ";", "decimal": ","}',
+    ),
+    "2,000 columns": ({"rows": 9_000, "columns": 2_000}, {}, "{}"),
+    "14 rows": ({"rows": 14}, {}, "{}"),
+}
+
+
+def figures(folder: Path) -> Iterator[tuple[str, ...]]:
+    data, model = folder / "table.csv", folder / "table.model.json"
+    for name, (shape, dialect, told) in FILES.items():
+        mixed_table(**shape).write_csv(data, **dialect)
+        size = data.stat().st_size / 1e6
+        ours, memory = process(
+            "-m", "treegen", "train", data, "-o", model, "--max-depth", 10, "--no-prune"
+        )
+        theirs, their_memory = process("-c", PEER, data, folder / "peer.txt", told)
+        yield (
+            f"{name}, {size:.0f} MB",
+            duration(ours),
+            duration(theirs),
+            f"{theirs / ours:.2f}x",
+            f"{memory:.0f} MB" + f" ({memory / size:.1f}x the file)" * (size > 1),
+            f"{their_memory:.0f} MB",
+        )
+
+
+def main() -> None:
+    header = ("File", "treegen", "pandas + LightGBM", "Speed-up", "Memory", "Peer's memory")
+    with tempfile.TemporaryDirectory() as folder:
+        print_table("From CSV to a model file, depth 10", header, figures(Path(folder)))
+
+
+if __name__ == "__main__":
+    main()
