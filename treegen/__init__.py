@@ -16,16 +16,16 @@ if TYPE_CHECKING:
         verify,
     )
     from treegen.errors import TreegenError, Unsupported
-    from treegen.estimator import TreegenClassifier
+    from treegen.estimator import TreegenClassifier as TreegenClassifier
     from treegen.formats import load, save
     from treegen.formats.nested import from_dict
-    from treegen.formats.sklearn import from_sklearn
+    from treegen.formats.sklearn import from_sklearn as from_sklearn
     from treegen.model import Model
 
 __version__ = "0.1.0"
+# Without the two names that need scikit-learn, so that `import *` works without it.
 __all__ = [
     "Model",
-    "TreegenClassifier",
     "TreegenError",
     "Unsupported",
     "classify",
@@ -34,7 +34,6 @@ __all__ = [
     "entropy",
     "evaluate",
     "from_dict",
-    "from_sklearn",
     "information_gain",
     "load",
     "predict",
@@ -58,11 +57,11 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         """Names load on first use, so that compiling never pays for numpy or scikit-learn."""
-        if name not in __all__:
+        if name not in __all__ and name not in _HOMES:
             raise AttributeError(f"module 'treegen' has no attribute {name!r}")
         globals()[name] = getattr(import_module(f"treegen.{_HOMES.get(name, 'api')}"), name)
         return globals()[name]
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted({*__all__, *_HOMES})

@@ -70,8 +70,8 @@ def build(
     deliver("".join(f"Wrote {path}\n" for path in texts))
     if cleaned := [feature.name for feature in model.tested.values() if feature.is_cleaned]:
         notice(
-            f"The Python and SQL clean the raw cells of {', '.join(map(repr, cleaned))} themselves. "
-            "A reader of the JSON rules must convert them on loading, as its `features` list says."
+            f"Python and SQL clean the cells of {', '.join(map(repr, cleaned))} as training "
+            "did. To use the JSON rules, convert them on loading as the file's `features` says."
         )
 
 

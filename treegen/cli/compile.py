@@ -46,8 +46,10 @@ class CodeOptions:
     fold_case: FoldCase = None
 
     def settings(self, **more: Any) -> Settings:
-        keep, dialect = self.keep and tuple(self.keep), dialect_named(self.dialect).name
-        return Settings(**asdict(self) | {"keep": keep or None, "dialect": dialect} | more)
+        given = asdict(self) | more
+        given["keep"] = tuple(self.keep) if self.keep else None
+        given["dialect"] = dialect_named(self.dialect).name
+        return Settings(**given)
 
 
 @option_groups

@@ -42,7 +42,7 @@ def verify(
     templates: Templates = None,
     default: Default = None,
 ) -> None:
-    """Run the generated code on real engines and compare it with the model. Exit 1 if it differs."""
+    """Run the generated code on real engines against the model. Exit 1 if it differs."""
     from treegen import verification
     from treegen.databases import is_url
     from treegen.emit import Settings

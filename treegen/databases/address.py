@@ -56,6 +56,8 @@ def parse_address(engine: str) -> Address:
         dialect_named(url["scheme"]),
         unquote(url["ipv6"] or url["host"]),
         int(url["port"]) if url["port"] else None,
-        *(unquote(url[part] or "") for part in ("database", "user", "password")),
-        options=dict(parse_qsl(url["query"] or "")),
+        unquote(url["database"] or ""),
+        unquote(url["user"] or ""),
+        unquote(url["password"] or ""),
+        dict(parse_qsl(url["query"] or "")),
     )

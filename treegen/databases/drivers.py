@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -128,6 +129,7 @@ class Spark(Connection):
         self._borrowed = driver.SparkSession.getActiveSession()
         if self._borrowed:
             return self._borrowed
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         local = {"driver.host": "127.0.0.1", "driver.bindAddress": "127.0.0.1", "log.level": "OFF"}
         local |= {"ui.enabled": "false", "ui.showConsoleProgress": "false", "driver.memory": "3g"}
         settings = {f"spark.{key}": value for key, value in local.items()}

@@ -17,7 +17,7 @@ _CONTROL = r"\x00-\x1f\x7f"
 def identifier(dialect: Dialect, name: str) -> Code:
     if re.search(dialect.bad_name, name):
         raise Unsupported(f"{dialect.title} cannot hold the name {name!r}; rename that column")
-    opening, closing = dialect.quotes
+    opening, closing = dialect.quotes[0], dialect.quotes[1]
     if dialect.escaped_names:
         return Code(opening + re.sub(r"[\\`]", r"\\\g<0>", name) + closing)
     return Code(opening + name.replace(closing, closing * 2) + closing)

@@ -14,11 +14,11 @@ _RESERVED = """alignas alignof and and_eq asm assert auto bitand bitor bool brea
 char8_t char16_t char32_t class co_await co_return co_yield compl complex concept const const_cast
 consteval constexpr constinit continue decltype default delete do double dynamic_cast else enum
 errno explicit export extern false float for friend goto i386 if imaginary inline int linux long
-math_errhandling mutable namespace new noexcept noreturn not not_eq nullptr operator or or_eq private
-protected public register reinterpret_cast requires restrict return short signed sizeof static
-static_assert static_cast stderr stdin stdout struct switch template this thread_local throw true
-try typedef typeid typename typeof typeof_unqual union unix unsigned using virtual void volatile
-wchar_t while xor xor_eq"""
+math_errhandling mutable namespace new noexcept noreturn not not_eq nullptr operator or or_eq
+private protected public register reinterpret_cast requires restrict return short signed
+sizeof static static_assert static_cast stderr stdin stdout struct switch template this
+thread_local throw true try typedef typeid typename typeof typeof_unqual union unix unsigned
+using virtual void volatile wchar_t while xor xor_eq"""
 _TYPES = {str: "const char *", bool: "int ", int: "long long ", float: "double "}
 
 

@@ -56,7 +56,7 @@ def _environment(kind: type[jinja2.Environment], *folders: Path) -> jinja2.Envir
         optimized=False,
     )
     # A macro's result is made of parts that have each been through `_finalize`.
-    environment.concat = lambda parts: Code("".join(parts))  # type: ignore[assignment]
+    environment.concat = lambda parts: Code("".join(parts))  # type: ignore[method-assign]
     environment.filters["join"] = _join
     environment.filters["spaces"] = lambda count: Code(" " * count)
     return environment
@@ -75,8 +75,9 @@ def render(template: str, page: Page, shared: Mapping[str, Any], folder: Path | 
     else:
         from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-        _check_folder(Path(folder))
-        environment = _environment(ImmutableSandboxedEnvironment, Path(folder), TEMPLATES)
+        folder = Path(folder).resolve()
+        _check_folder(folder)
+        environment = _environment(ImmutableSandboxedEnvironment, folder, TEMPLATES)
     for name in page.filters:
         environment.filters.setdefault(name, _filter(name))
     try:

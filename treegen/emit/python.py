@@ -4,6 +4,7 @@ import keyword
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
+from unicodedata import is_normalized
 
 from treegen.code import Code, comment, joined, unique_names
 from treegen.emit.environment import Page
@@ -45,6 +46,7 @@ def prepare(model: Model, settings: Settings) -> Page:
     features = features_in(model, steps)
     readers = {feature.name: _reader(feature, feature.name in model.gappy) for feature in features}
     names = unique_names((feature.name for feature in features), _RESERVED)
+    names |= {name: Code(name) for name in names if _is_foreign_word(name)}
     types = joined(" | ", sorted({Code(type(label).__name__) for label in model.classes}))
     fields = {
         "lines": list(_lines(steps, names, readers)),
@@ -57,6 +59,11 @@ def prepare(model: Model, settings: Settings) -> Page:
     filters: dict[str, Any] = {"literal": literal, "comment": comment, "words": region_in_words}
     filters |= {"identifier": names.__getitem__, "is_overlong": _is_overlong}
     return Page(filters, fields)
+
+
+def _is_foreign_word(name: str) -> bool:
+    """Python takes any script in a name, but reads some letters, such as ligatures, as others."""
+    return not name.isascii() and name.isidentifier() and is_normalized("NFKC", name)
 
 
 def _lines(
@@ -78,9 +85,10 @@ def _lines(
         twice = kind == "number" and test.values and test.missing == (test.op != "not in")
         if name not in bound and (twice or upcoming == name):
             bound[name] = step.depth
-            subject = Code(f"({names[name]} := {subject})")
-        if kind != "number":
-            test = test.listing("" if kind == "text" else None)
+            binding = f"{names[name]} := {subject}"
+            # A test for missing alone is a call, which brings its own brackets.
+            subject = Code(binding if kind == "number" and not test.values else f"({binding})")
+        test = test.spelled()
         width = 4 * step.depth + len(subject) + sum(len(str(value)) + 4 for value in test.values)
         yield Line(step, test, subject, names[name], width + 19 > _WIDTH)
 

@@ -58,7 +58,14 @@ def prepare(model: Model, settings: Settings) -> Page:
     def columns(steps: list[Step]) -> list[tuple[Code, Prepared]]:
         return [(aliases[each.name], prepared[each.name]) for each in features_in(model, steps)]
 
-    names = [Code(fold(o.name)) if o.name == DEFAULT_NAME else identifier(o.name) for o in outputs]
+    def heading(output: OutputColumn) -> Code:
+        if output.kind == "probability" and re.search(dialect.bad_name, output.name):
+            # The label is no fit name for a column, so its place among the classes stands in.
+            stem = output.name[: output.name.index("probability_")]
+            return identifier(f"{stem}probability_class_{output.index + 1}")
+        return Code(fold(output.name)) if output.name == DEFAULT_NAME else identifier(output.name)
+
+    names = [heading(output) for output in outputs]
     table = settings.table or '"{}"'.format(settings.name.replace('"', '""'))
     fields = {
         "dialect": Code(dialect.title),

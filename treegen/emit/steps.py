@@ -38,6 +38,16 @@ class Test(NamedTuple):
         listed = self.missing == (self.op == "in")
         return self._replace(values=(*self.values, *spellings)) if listed else self
 
+    def spelled(self) -> "Test":
+        """The same test where missing text is "" and a missing boolean is None."""
+        if self.feature.kind != "boolean":
+            return self.listing("") if self.feature.kind == "text" else self
+        test = self.listing(None)
+        if len(test.values) == 1:
+            return test
+        rest = tuple(value for value in (False, True, None) if value not in test.values)
+        return test._replace(op="not in" if test.op == "in" else "in", values=rest)
+
 
 class Leaf(NamedTuple):
     # What the output returns here; the label, unless the back end asked for something else.

@@ -148,7 +148,10 @@ def _read_feature(entry: dict[str, Any]) -> Feature:
         thousands=checked_text(entry.get("thousands", "")),
         decimal=checked_text(entry.get("decimal", ".")),
     )
-    _require(len(feature.decimal) == 1, f"{name!r} has no single decimal mark")
+    marks = feature.decimal + feature.thousands
+    usable = feature.decimal in (".", ",") and len(set(marks)) == len(marks)
+    _require(usable and (kind == "number" or marks == "."), f"{name!r} has a wrong decimal mark")
+    _require(not any(map(str.isalnum, marks + feature.trim)), f"{name!r} cleans away its values")
     return replace(feature, categories=_read_values(entry.get("categories", []), feature))
 
 

@@ -1,8 +1,8 @@
 """The nested dict, `{feature: {key: subtree or label}}`, in and out.
 
 A key is a bare category, as in the textbook, or a tuple, which no category can be:
-`("in", values)`, `("not in", values)`, `("<=", t)`, `(">", t)`, `(">", t, "<=", u)` or
-`("missing",)`. Any but the last may end with `"or missing"`.
+`("in", values)`, `("not in", values)`, `("<=", t)`, `(">", t)`, `(">", t, "<=", u)`,
+`("any", type)` or `("missing",)`. Any but the last may end with `"or missing"`.
 """
 
 import re
@@ -55,7 +55,8 @@ def to_dict(model: Model) -> Any:
             trees[position] = node.label
             continue
         subtrees = [trees.pop(child) for child in node.children]
-        keys = [_key(condition) for condition in branch_conditions(split)]
+        kind = model.tested[split.feature].kind
+        keys = [_key(condition, kind) for condition in branch_conditions(split)]
         if isinstance(split, Match):
             groups, implied = split.groups, split.missing == split.unseen and not split.saw_missing
             if implied and not groups[-1] and split.unseen == len(groups) - 1:
@@ -70,7 +71,7 @@ def to_dict(model: Model) -> Any:
     return trees[0]
 
 
-def _key(condition: Condition) -> Any:
+def _key(condition: Condition, kind: Kind) -> Any:
     key: tuple[Any, ...] = ()
     if condition.only is not None:
         if not condition.only:
@@ -80,7 +81,8 @@ def _key(condition: Condition) -> Any:
         key += (">", plain_number(condition.gt))
     if condition.le < inf:
         key += ("<=", plain_number(condition.le))
-    key = key or ("not in", tuple(sorted(condition.excluded)))
+    if not key:
+        key = ("not in", tuple(sorted(condition.excluded))) if condition.excluded else ("any", kind)
     return (*key, "or missing") if condition.missing else key
 
 
@@ -114,7 +116,7 @@ def from_dict(tree: Any, default: Label | None = None) -> Model:
     for position, (name, branches) in splits.items():
         split, children = _split(features[name], branches)
         nodes[position] = Node(split=split, children=children)
-    classes = sorted_classes(known + [default] * (default is not None))  # type: ignore[operator]
+    classes = sorted_classes(known if default is None else [*known, default])
     return Model("label", classes, tuple(features.values()), preorder(nodes), default=default)
 
 
@@ -165,9 +167,11 @@ def _condition(key: Any) -> Condition:
     match key[:-1] if missing else key:
         case ("missing",):
             return Condition(frozenset())
-        case ("in", [*values]) if "" not in values:
+        case ("any", "text" | "number" | "boolean"):
+            return Condition(missing=missing)
+        case ("in", [*values]) if values and "" not in values:
             return Condition(frozenset(map(checked_value, values)), missing=missing)
-        case ("not in", [*values]) if "" not in values:
+        case ("not in", [*values]) if values and "" not in values:
             return Condition(excluded=frozenset(map(checked_value, values)), missing=missing)
         case ("<=", high):
             return Condition(le=checked_number(high), missing=missing)
@@ -189,14 +193,12 @@ def _feature(name: str, branches: list[_Branch]) -> Feature:
     in_tuples = any(isinstance(b.key, tuple) and b.key[0] in ("in", "not in") for b in branches)
     if "text" in kinds and not in_tuples and (original := _json_kind(set(values))):
         kinds = kinds - {"text"} | {original}
+    kinds |= {b.key[1] for b in branches if isinstance(b.key, tuple) and b.key[0] == "any"}
     if ranges:
         kinds.add("number")
     if len(kinds) > 1:
         raise TreegenError(f"the keys of {name!r} mix {' and '.join(sorted(kinds))}; use one type")
-    if not kinds and not any(branch.condition == Condition(missing=False) for branch in branches):
-        kinds.add("text")
-    # A feature asked only whether it is present is most often a number.
-    kind = kinds.pop() if kinds else "number"
+    kind = kinds.pop() if kinds else "text"
     categories = tuple(sorted({_typed(value, kind) for value in values}))
     return Feature(name, kind, kind != "number" or (bool(values) and not ranges), categories)
 

@@ -32,13 +32,13 @@ def text_probes(model: Model) -> list[Row]:
     """Rows as a CSV file holds them, with the padding and tokens that the model cleans away."""
     plain = _plain_row(model)
     gaps = {name: cycle(("", *feature.missing)) for name, feature in model.tested.items()}
-    truths = cycle((str.lower, str.upper, str.title, lambda word: str(int(word == "True"))))
+    truths = cycle([("false", "true"), ("FALSE", "TRUE"), ("False", "True"), ("0", "1")])
 
     def spell(feature: Feature, value: Value | None) -> str:
         if value is None:
             text = next(gaps[feature.name])
         elif isinstance(value, bool):
-            text = next(truths)(str(value))
+            text = next(truths)[value]
         else:
             text = value if isinstance(value, str) else repr(value).replace(".", feature.decimal)
         return f"{feature.trim}{text}{feature.trim}"

@@ -40,7 +40,7 @@ def _column(connection: Connection, job: Job, feature: Feature) -> tuple[Kind, l
             reads_empty = connection.dialect.reads_empty or name in job.model.gappy
             return "text", cells if reads_empty else [cell or None for cell in cells]
         logging.getLogger("treegen").warning(
-            f"Load column {name!r} into the database as numbers: SQL may not read {odd!r} from text."
+            f"Load column {name!r} as numbers: a SQL engine may not read {odd!r} from text."
         )
     as_is = {"text": str, "number": float, "boolean": bool}[feature.kind]
     return feature.kind, [job.portable(name, cell, type(cell) is as_is) for cell in cells]

@@ -1,0 +1,153 @@
+"""The commands, run as a user runs them."""
+
+import ast
+import shutil
+import sqlite3
+
+import duckdb
+import pytest
+
+import treegen
+from tests import trees
+from tests.engines import EXAMPLES, address
+
+FILES = ["weather.model.json", "weather.py", "weather.rules.json", "weather.sql"]
+
+
+@pytest.fixture(autouse=True)
+def weather(tmp_path):
+    shutil.copy(EXAMPLES / "weather" / "weather.csv", tmp_path)
+    treegen.save(trees.example("weather"), tmp_path / "m.json")
+
+
+def listing(folder):
+    return {path.name: path.read_bytes() for path in sorted(folder.iterdir())}
+
+
+def test_build_trains_writes_and_verifies(cli, tmp_path):
+    done = cli("build", "weather.csv", "--out", "out")
+    assert "play (the last column" in done.stderr
+    assert "outlook = overcast → yes" in done.stdout
+    assert done.stdout.count("5 of 5 leaves reached, 0 mismatches") == 3
+    first = listing(tmp_path / "out")
+    assert list(first) == ["treegen.toml", *FILES]
+    cli("check", "out")
+    assert (
+        cli("compile", "out/weather.model.json", "--to", "sql").stdout.encode() == first[FILES[3]]
+    )
+    cli("build", "weather.csv", "--out", "out", LC_ALL="C", PYTHONHASHSEED="7")
+    assert listing(tmp_path / "out") == first
+
+
+def test_the_same_utf8_bytes_under_any_locale(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n1.25,bas\n1.75,élevé\n", "utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    runs = [
+        cli("train", "t.csv", **each).stdout for each in (ascii_only, {"LC_ALL": "de_DE.UTF-8"})
+    ]
+    assert runs[0] == runs[1]
+    assert '"le": 1.5' in runs[0]
+    assert "élevé" in runs[0]
+
+
+def test_build_writes_nothing_if_the_code_disagrees(cli, tmp_path):
+    (tmp_path / "t").mkdir()
+    (tmp_path / "t" / "python.py.jinja").write_text("def predict(row):\n    return 'yes'\n")
+    done = cli("build", "weather.csv", "--out", "out", "--templates", "t", code=1)
+    assert "the model says ['no'], the code ['yes']" in done.stdout
+    assert not (tmp_path / "out").exists()
+
+
+def test_no_command_replaces_an_input_or_a_strangers_file(cli, tmp_path):
+    (tmp_path / "weather.sql").write_text("-- mine")
+    before = listing(tmp_path)
+    assert "--force" in cli("build", "weather.csv", code=2).stderr
+    assert "--force" in cli("compile", "m.json", "-o", "weather.sql", code=2).stderr
+    assert "input" in cli("train", "weather.csv", "-o", "./weather.csv", "--force", code=2).stderr
+    assert "input" in cli("compile", "m.json", "-o", "m.json", "--force", code=2).stderr
+    assert listing(tmp_path) == before
+    cli("compile", "m.json", "-o", "weather.sql", "--force")
+    assert "CASE" in (tmp_path / "weather.sql").read_text()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("build nope.csv", "nope.csv: no such file"),
+        ("train weather.csv --target paly", "did you mean 'play'"),
+        ("train weather.csv --max-depth 1200", "from 0 to 200"),
+        ("train weather.csv --class-weight yes", "yes=5,no=1"),
+        ("train empty.csv", "empty.csv"),
+        ("compile nope.json", "nope.json: No such file"),
+        ("compile cut.json", "cut short"),
+        ("compile m.json --to pyton", "did you mean 'python'"),
+        ("compile m.json --to sql --dialect postgress", "did you mean 'postgresql'"),
+        ("compile m.json -o weather.csv/x.py", "weather.csv"),
+        ("show weather.csv", "not a model file"),
+        ("verify m.json --engine sqllite", "did you mean 'sqlite'"),
+        ("verify m.json --engine duckdb:///nope.duckdb", "no database file"),
+        ("verify m.json --table t", "--engine URL"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_exit_2(cli, tmp_path, command, message):
+    (tmp_path / "empty.csv").touch()
+    (tmp_path / "cut.json").write_bytes((tmp_path / "m.json").read_bytes()[:300])
+    done = cli(*command.split(), code=2)
+    [line] = done.stderr.splitlines()
+    assert message in line
+    assert not done.stdout
+
+
+def test_show(cli):
+    tree = ast.literal_eval(cli("show", "m.json", "--as", "dict").stdout)
+    assert tree["outlook"]["rainy"] == {"windy": {False: "yes", True: "no"}}
+    assert len(cli("show", "m.json", "--as", "rules").stdout.splitlines()) == 5
+
+
+def test_version_help_and_completion(cli):
+    assert cli("--version").stdout == f"treegen {treegen.__version__}\n"
+    assert "--install-completion" in cli("--help", COLUMNS="120", NO_COLOR="1").stdout
+    words = {"_TREEGEN_COMPLETE": "complete_bash", "COMP_WORDS": "treegen ve", "COMP_CWORD": "1"}
+    assert cli(**words).stdout.split() == ["verify"]
+
+
+def test_verify_tries_every_embedded_engine_and_the_users_rows(cli):
+    lines = cli("verify", "m.json", "--data", "weather.csv").stdout.splitlines()
+    assert {"python", "json", "sqlite", "duckdb"} < {line.split()[0] for line in lines}
+    assert all("0 mismatches" in line or "skipped" in line for line in lines)
+
+
+def test_verify_checks_a_real_table_and_leaves_the_database_as_it_was(cli, tmp_path):
+    with duckdb.connect(tmp_path / "w.duckdb") as database:
+        database.execute(f"CREATE TABLE w AS FROM '{tmp_path / 'weather.csv'}'")
+        database.execute("INSERT INTO w SELECT 'Sunny', 'hot', 'high', true, true FROM range(3)")
+        database.execute("CREATE TABLE coded AS SELECT * REPLACE (1 AS outlook) FROM w")
+    before = listing(tmp_path)
+    done = cli("verify", "m.json", "--engine", "duckdb:///w.duckdb", "--table", "w")
+    assert "17 rows tried" in done.stdout
+    assert "'outlook' has unseen categories in 3 rows: Sunny (3, near 'sunny')" in done.stdout
+    done = cli("verify", "m.json", "--engine", "duckdb:///w.duckdb", "--table", "coded", code=1)
+    assert "column 'outlook': 1 is not text" in done.stdout
+    assert listing(tmp_path) == before
+
+
+def test_verify_never_touches_a_table_that_shares_its_probes_name(cli, tmp_path):
+    database = sqlite3.connect(tmp_path / "w.db")
+    database.execute("CREATE TABLE treegen_probes AS SELECT 1")
+    cli("verify", "m.json", "--engine", "sqlite:///w.db")
+    assert database.execute("SELECT * FROM treegen_probes").fetchall() == [(1,)]
+    database.close()
+
+
+@pytest.mark.parametrize("engine", ["postgresql", "mysql"])
+def test_verify_on_a_server_never_prints_the_password(cli, engine):
+    url = address(engine)
+    assert "0 mismatches" in cli("verify", "m.json", "--engine", url).stdout
+    wrong = url.replace("://", "://nobody", 1).replace("@", ":s3/cr?t@", 1)
+    done = cli("verify", "m.json", "--engine", wrong, code=2)
+    assert "s3" not in done.stdout + done.stderr
+
+
+def test_a_missing_driver_names_its_extra(cli, tmp_path):
+    (tmp_path / "duckdb.py").write_text("raise ImportError")
+    assert '".[duckdb]"' in cli("verify", "m.json", "--engine", "duckdb", code=2).stderr

@@ -1,0 +1,56 @@
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.engines import ENGINES, SQL_ENGINES, address, missing, open_engine
+from treegen.databases import connect
+from treegen.errors import NotInstalled
+
+settings.register_profile(
+    "treegen", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+settings.load_profile("treegen")
+
+
+def _opened(opener, name):
+    with ExitStack() as stack:
+        try:
+            yield stack.enter_context(opener(name))
+        except NotInstalled as reason:
+            missing(reason)
+
+
+@pytest.fixture(scope="module", params=ENGINES)
+def runner(request):
+    """Each back end on each of its engines."""
+    yield from _opened(open_engine, request.param)
+
+
+@pytest.fixture(scope="module", params=SQL_ENGINES)
+def database(request):
+    yield from _opened(lambda name: connect(address(name)), request.param)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the real command in an empty folder, and checks its exit code."""
+
+    def run(*arguments, code=0, given=None, **environment):
+        done = subprocess.run(
+            [sys.executable, "-m", "treegen", *map(str, arguments)],
+            cwd=tmp_path,
+            input=given,
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | environment,
+            check=False,
+        )
+        assert done.returncode == code, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

@@ -1,0 +1,109 @@
+"""Generated code passes the linters and compilers that its users run."""
+
+import json
+import os
+import subprocess
+import sys
+
+import jsonschema
+import pytest
+from hypothesis import given, settings
+
+import treegen
+from tests import trees
+from tests.engines import missing, node_module, program
+from treegen.errors import Unsupported
+
+
+@pytest.fixture(scope="module")
+def models():
+    found = [trees.example(name) for name in ("fish", "weather", "lenses", "penguins")]
+    found += [trees.chain(30, "<="), treegen.from_dict("ok"), treegen.from_dict({"a": {"b": 1}}, 0)]
+    found.append(treegen.train([["007", True], ["010", False], ["x", True]], columns=["zip", "y"]))
+    found.append(treegen.from_dict({"c": {f"value {n}": f"label {n % 2}" for n in range(60)}}))
+
+    @settings(max_examples=60)
+    @given(trees.models())
+    def collect(model):
+        found.append(model)
+
+    collect()
+    return found
+
+
+def write_all(models, folder, to, suffix):
+    paths = []
+    for number, model in enumerate(models):
+        every = "label,probability,rule" if model.has_counts else "rule"
+        for kind, outputs in (("label", "label"), ("every", every)):
+            path = folder / f"{kind}{number}{suffix}"
+            path.write_text(treegen.compile(model, to, outputs=outputs, name=path.stem), "utf-8")
+            paths.append(path.name)
+    return paths
+
+
+def passes(folder, *command):
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, (done.stdout + done.stderr)[:3000]
+
+
+@pytest.mark.parametrize(
+    "tool", ["ruff check --isolated", "ruff format --isolated --diff", "mypy --strict"]
+)
+def test_python(models, tmp_path, tool):
+    passes(
+        tmp_path, sys.executable, "-m", *tool.split(), *write_all(models, tmp_path, "python", ".py")
+    )
+
+
+def test_python_runs_on_3_9_with_nothing_installed(models, tmp_path):
+    python = os.environ.get("TREEGEN_TEST_PYTHON39") or missing("TREEGEN_TEST_PYTHON39 is not set")
+    write_all(models, tmp_path, "python", ".py")
+    lines = ["import sys; assert sys.version_info[:2] == (3, 9)"]
+    for number, model in enumerate(models):
+        row = dict.fromkeys(model.tested)
+        for module in (f"label{number}", f"every{number}"):
+            label = treegen.classify(model, row)
+            lines.append(f"import {module}; assert {module}.predict({row!a}) == {label!a}")
+    passes(tmp_path, python, "-S", "-c", "\n".join(lines))
+
+
+def test_javascript(models, tmp_path):
+    tsc = node_module("typescript") / "bin" / "tsc"
+    flags = "--strict --checkJs --allowJs --noEmit --target es2022 --module es2022".split()  # noqa: SIM905
+    passes(tmp_path, "node", tsc, *flags, *write_all(models, tmp_path, "javascript", ".mjs"))
+
+
+@pytest.mark.parametrize("compiler", ["gcc -std=c99", "g++ -std=c++11 -x c++"])
+def test_c(models, tmp_path, compiler):
+    name, *flags = compiler.split()
+    headers = write_all(models, tmp_path, "c", ".h")
+    (tmp_path / "all.c").write_text("".join(f'#include "{header}"\n' * 2 for header in headers))
+    passes(
+        tmp_path, program(name), *flags, "-Wall", "-Wextra", "-pedantic", "-Werror", "-c", "all.c"
+    )
+
+
+def test_json_rules_fit_their_schema(models, tmp_path):
+    schema = json.loads(treegen.compile(models[0], "json-schema"))
+    validator = jsonschema.Draft202012Validator(schema)
+    validator.check_schema(schema)
+    for name in write_all(models[:30], tmp_path, "json", ".json"):
+        validator.validate(json.loads((tmp_path / name).read_text("utf-8")))
+    bad = json.loads(treegen.compile(models[0], "json"))
+    bad["rules"][0]["when"][0]["lt"] = 1
+    assert not validator.is_valid(bad)
+
+
+@pytest.mark.parametrize(
+    ("to", "tree", "message"),
+    [
+        ("c", {"a": {"p": 1}}, "--default"),
+        ("c", {"a": {"p\0": "b"}}, "NUL"),
+        ("javascript", {"a": {"p": 2**53 + 1}}, "no exact number"),
+        ("jsonlogic", {"a.b": {"p": "q"}}, "'a.b'"),
+    ],
+)
+def test_refusals(to, tree, message):
+    with pytest.raises(Unsupported, match=message):
+        treegen.compile(tree, to)

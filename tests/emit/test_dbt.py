@@ -1,0 +1,48 @@
+"""The dbt model and its tests, run by dbt on DuckDB."""
+
+import os
+import subprocess
+
+import duckdb
+import pytest
+
+import treegen
+from tests import trees
+from tests.engines import missing
+
+PROJECT = "name: shop\nprofile: shop\nflags: {send_anonymous_usage_stats: false}\n"
+PROFILE = "shop: {target: dev, outputs: {dev: {type: duckdb, path: shop.duckdb}}}\n"
+
+
+def test_dbt_builds_the_model_and_its_tests_check_the_labels(cli, tmp_path):
+    dbt = os.environ.get("TREEGEN_TEST_DBT") or missing("TREEGEN_TEST_DBT is not set")
+    column = "{{ c }}{% x"
+    treegen.save(
+        treegen.from_dict({column: {w: w for w in trees.AWKWARD}}, "?"), tmp_path / "m.json"
+    )
+    cli("compile", "m.json", "--to=dbt", "--dialect=duckdb", "--table=words", "-omodels/scored.sql")
+    (tmp_path / "dbt_project.yml").write_text(PROJECT)
+    (tmp_path / "profiles.yml").write_text(PROFILE)
+    (tmp_path / "models" / "words.sql").write_text("SELECT * FROM raw")
+    with duckdb.connect(tmp_path / "shop.duckdb") as database:
+        database.execute(f'CREATE TABLE raw AS SELECT unnest(?) AS "{column}"', [trees.AWKWARD])
+
+    def run(*command):
+        return subprocess.run(
+            [dbt, *command], cwd=tmp_path, capture_output=True, text=True, check=False
+        )
+
+    built = run("build")
+    assert "PASS=4" in built.stdout, built.stdout
+    with duckdb.connect(tmp_path / "shop.duckdb") as database:
+        assert database.sql("FROM scored").fetchall() == [(word, word) for word in trees.AWKWARD]
+        database.execute("CREATE OR REPLACE VIEW scored AS SELECT 'stranger' AS prediction")
+    assert "FAIL 1" in run("test").stdout
+
+
+def test_a_model_may_not_select_from_itself(cli, tmp_path):
+    (tmp_path / "m.json").write_text('{"a": {"b": "c"}}')
+    assert "itself" in cli("compile", "m.json", "--to", "dbt", "-o", "m.sql", code=2).stderr
+    assert not (tmp_path / "m.sql").exists()
+    with pytest.raises(treegen.TreegenError, match="--table"):
+        treegen.compile({"a": {"b": "c"}}, "dbt", table="{{ x }}")

@@ -1,0 +1,42 @@
+"""A user's own templates."""
+
+import pytest
+
+import treegen
+
+TREE = {"a": {"it's": "b"}}
+
+
+def compiled(folder, text, name="python.py.jinja"):
+    (folder / name).write_text(text)
+    return treegen.compile(TREE, "python", templates=folder)
+
+
+def test_a_house_header_keeps_the_rest(tmp_path):
+    text = '{% extends "builtin/python.py.jinja" %}{% block header %}# Ours\n{{ super() }}{% endblock %}'
+    assert compiled(tmp_path, text) == "# Ours\n" + treegen.compile(TREE, "python")
+
+
+@pytest.mark.parametrize(
+    ("expression", "problem"),
+    [
+        ("model.target", "is not escaped"),
+        ("model.target | safe", "is not escaped"),
+        ("(model.target | literal) ~ model.target", "is not escaped"),
+        ("model.classes | join(', ')", "is not escaped"),
+        ("model.classes", "is not escaped"),
+        ("features[0].categories[0] | upper", "is not escaped"),
+        ("modle", "'modle' is undefined"),
+        ("model.__class__", "unsafe"),
+        ("1 +", "unexpected"),
+        ("model | nope", "nope"),
+    ],
+)
+def test_a_mistake_names_the_template_and_line(tmp_path, expression, problem):
+    with pytest.raises(treegen.TreegenError, match=rf"python\.py\.jinja, line 2: .*{problem}"):
+        compiled(tmp_path, f"# Ours\n{{{{ {expression} }}}}\n")
+
+
+def test_a_misspelled_template_is_pointed_out(tmp_path):
+    with pytest.raises(treegen.TreegenError, match=r"did you mean 'python\.py\.jinja'"):
+        compiled(tmp_path, "", "python.jinja")

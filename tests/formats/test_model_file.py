@@ -1,0 +1,103 @@
+import contextlib
+import copy
+import difflib
+import json
+import pickle
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import treegen
+from tests import trees
+from treegen.formats import loads
+from treegen.formats.model_file import to_text
+
+# Saved by the release that defined the format. Never rewrite it: every later one must open it.
+VERSION_1 = Path(__file__).with_name("version-1.model.json")
+
+
+def test_a_version_1_file_opens_whole():
+    model = treegen.load(VERSION_1)
+    assert json.loads(to_text(model)) == json.loads(VERSION_1.read_bytes())
+    rows = [
+        {"amount": "1.234,5", "region": "EU", "member": "TRUE", "visits": 1},
+        {"amount": " NA", "region": "EU", "member": None, "visits": 1},
+        {"amount": 5, "region": " 東京 ", "member": False, "visits": 1},
+        {"amount": 5, "region": "Mars", "member": False, "visits": 0},
+        {"amount": 2000, "region": "", "member": False, "visits": None},
+    ]
+    assert [treegen.classify(model, row) for row in rows] == ["yes", "no", "yes", "no", "no"]
+
+
+@given(trees.models())
+def test_any_model_survives_saving(model):
+    assert loads(to_text(model).encode(), "file") == model
+
+
+def test_the_deepest_model_saves_copies_and_pickles(tmp_path):
+    model = trees.chain(200, "<=")
+    treegen.save(model, tmp_path / "deep.json")
+    assert treegen.load(tmp_path / "deep.json") == model
+    assert copy.deepcopy(model) == pickle.loads(pickle.dumps(model)) == model
+    with pytest.raises(treegen.TreegenError, match="limit is 200"):
+        trees.chain(1200, "<=")
+
+
+def test_a_changed_leaf_is_a_one_line_diff():
+    old = trees.example("lenses")
+    new = replace(old, nodes=(*old.nodes[:-1], replace(old.nodes[-1], label="soft")))
+    changes = difflib.ndiff(to_text(old).splitlines(), to_text(new).splitlines())
+    assert [line[0] for line in changes if line[0] in "+-"] == ["-", "+"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 999', "version 999.*upgrade treegen"),
+        ('"treegen-model"', '"treegen-rules"', "not a model"),
+        ('"target"', '"goal"', "'target' is missing"),
+        ('"label": "yes"', '"label": "maybe"', "not a listed class"),
+        ('"le": 1000', '"le": 999', "do not join up"),
+        ('"le": 1000', '"le": NaN', "finite"),
+        ('"unseen": true, ', "", "exactly one 'unseen'"),
+        ('"counts": [', '"counts": [1, ', "counts do not match"),
+        ('"split": "region"', '"split": "country"', "no listed feature"),
+        ('"algorithm"', '"method"', "wrong type"),
+        ("\n}\n", "", "cut short"),
+    ],
+)
+def test_a_damaged_file_is_refused(old, new, message):
+    text = VERSION_1.read_text("utf-8")
+    assert old in text
+    with pytest.raises(treegen.TreegenError, match=f"^m.json: .*{message}"):
+        loads(text.replace(old, new, 1).encode(), "m.json")
+
+
+def _places(document):
+    keys = document if isinstance(document, dict) else range(len(document))
+    for key in keys:
+        yield document, key
+        if isinstance(document[key], dict | list):
+            yield from _places(document[key])
+
+
+ODD = [None, True, -1, 0, 1.5, 10**400, "", "x", "\ud800", [], [[]], [1], ["x"], {}, {"in": []}]
+
+
+@settings(max_examples=500)
+@given(st.data())
+def test_any_edit_gives_a_clear_error_or_a_model_that_works(data):
+    document = json.loads(VERSION_1.read_bytes())
+    places = list(_places(document))
+    parent, key = places[data.draw(st.integers(0, len(places) - 1))]
+    if data.draw(st.booleans()):
+        parent[key] = data.draw(st.sampled_from(ODD))
+    else:
+        del parent[key]
+    with contextlib.suppress(treegen.TreegenError):
+        model = loads(json.dumps(document).encode(), "file")
+        assert loads(to_text(model).encode(), "file") == model
+        assert all(result.ok for result in treegen.verify(model, ["python", "json", "sqlite"]))

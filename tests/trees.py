@@ -1,0 +1,159 @@
+"""Models for tests: from tiny tables, of set shapes, and at random."""
+
+from hypothesis import strategies as st
+
+import treegen
+from tests.engines import EXAMPLES
+from treegen.model import Cut, Feature, Match, Model, Node, preorder
+
+AWKWARD = [
+    "a,b",
+    "it's",
+    '6" pipe',
+    "C:\\new",
+    "東京",
+    "${x}",
+    "{{ x }}",
+    "*/",
+    "--",
+    '"""',
+    "a\nb",
+]
+AWKWARD += [
+    "a\rb",
+    "%s",
+    ":x",
+    "?",
+    "??/",
+    "{% raw %}",
+    "</script>",
+    "\\",
+    "\\'",
+    "😀",
+    "é",
+    "e\u0301",
+]
+AWKWARD += ["a", "A", "a|", "ß", "ss", "# noqa", "None", "NULL", "\u2028", "\u202e", "$1", "`", "]"]
+NAMES = ['size "cm"', "select", "class", "2nd try", "Sepal.Length", "row", "prediction", "a\nb"]
+NAMES += [
+    "float",
+    "math",
+    "it's",
+    "a`b",
+    "a\\b",
+    "50%",
+    "東京",
+    "ﬁ",
+    "fi",
+    "__proto__",
+    "user",
+    "x",
+]
+NUMBERS = [0.38120423768821243, 6.529e-05, 0.1, 0.3, 2.0**53, 1.4e308, -1e-300, 5e-324, 0.0, 1e22]
+
+
+def example(name):
+    return treegen.train(EXAMPLES / name / f"{name}.csv")
+
+
+def trained(folder, text, **options):
+    """A model from a CSV file written with ` / ` between its lines."""
+    path = folder / "case.csv"
+    path.write_text(text.replace(" / ", "\n") + "\n", encoding="utf-8")
+    return treegen.train(path, **options)
+
+
+def chain(depth, deep_side):
+    """Each level asks another column than its parent, so that no two splits fuse."""
+    tree = "end"
+    for level in range(depth):
+        bound = level if deep_side == "<=" else -level
+        keys = {"<=": ("<=", bound), ">": (">", bound)}
+        deep = keys.pop(deep_side)
+        tree = {f"x{level % 3}": {deep: tree, (*keys.popitem()[1], "or missing"): f"exit{level}"}}
+    return treegen.from_dict(tree)
+
+
+def balanced(depth, path=""):
+    if not depth:
+        return f"leaf{int(path, 2) % 7}"
+    low, high = balanced(depth - 1, path + "0"), balanced(depth - 1, path + "1")
+    return {f"x{depth}": {("<=", 0.5): low, (">", 0.5, "or missing"): high}}
+
+
+@st.composite
+def features(draw, name):
+    kind = draw(st.sampled_from(["text", "text", "cut", "cut", "value", "boolean"]))
+    cleaning = draw(st.sampled_from([{}, {}, {"missing": ("N/A", "-999")}, {"trim": " "}, None]))
+    if cleaning is None:
+        cleaning = {"trim": "\t \xa0"}
+        if kind == "cut":
+            cleaning |= {"thousands": ".", "decimal": ","}
+    if kind == "text":
+        words = st.sampled_from(AWKWARD + ["a ", " a"] * ("trim" not in cleaning))
+        values = draw(st.lists(words, min_size=2, max_size=9, unique=True))
+        return Feature(name, "text", True, tuple(sorted(values)), **cleaning)
+    if kind == "boolean":
+        return Feature(name, "boolean", True, (False, True), **cleaning)
+    values = (-1, 0, 1, 2.5, 7) if kind == "value" else ()
+    return Feature(name, "number", bool(values), values, **cleaning)
+
+
+@st.composite
+def splits(draw, feature):
+    """A split and its number of branches."""
+    if feature.categorical:
+        count = draw(st.integers(2, 4))
+        places = [draw(st.integers(0, count)) for _ in feature.categories]
+        groups = [
+            tuple(
+                value for value, at in zip(feature.categories, places, strict=True) if at == branch
+            )
+            for branch in range(count)
+        ]
+        routes = draw(st.integers(0, count - 1)), draw(st.integers(0, count - 1))
+        kept = [branch for branch in range(count) if groups[branch] or branch in routes]
+        groups = tuple(groups[branch] for branch in kept)
+        return Match(feature.name, groups, *map(kept.index, routes), draw(st.booleans())), len(kept)
+    numbers = st.sampled_from(NUMBERS) | st.floats(-100, 100) | st.integers(-3, 3).map(float)
+    thresholds = tuple(sorted(draw(st.sets(numbers.map(lambda x: x + 0.0), max_size=3))))
+    missing = draw(st.integers(not thresholds, len(thresholds) + 1))
+    return Cut(feature.name, thresholds, missing, draw(st.booleans())), max(
+        len(thresholds), missing
+    ) + 1
+
+
+@st.composite
+def models(draw):
+    names = draw(st.lists(st.sampled_from(NAMES), min_size=1, max_size=4, unique=True))
+    columns = tuple(draw(features(name)) for name in names)
+    labels = st.lists(st.sampled_from(AWKWARD), min_size=2, max_size=3, unique=True)
+    others = st.sampled_from([[0, 1, 7], [False, True], [-0.5, 2.25]])
+    classes = tuple(sorted(draw(labels | others)))
+    nodes = []
+
+    def grow(depth):
+        if depth and (depth == 3 or draw(st.integers(0, 3))):
+            split, count = draw(splits(draw(st.sampled_from(columns))))
+            children = tuple(grow(depth - 1) for _ in range(count))
+            counts = tuple(map(sum, zip(*(nodes[at].counts for at in children), strict=True)))
+            nodes.append(Node(None, counts, (), split, children))
+        else:
+            counts = tuple(draw(st.integers(1, 3)) for _ in classes)
+            nodes.append(Node(draw(st.sampled_from(classes)), counts))
+        return len(nodes) - 1
+
+    root = grow(3)
+    return Model(draw(st.sampled_from(AWKWARD)), classes, columns, preorder(nodes, root))
+
+
+def rows(model):
+    def cells(feature):
+        if feature.kind == "number":
+            return st.floats() | st.sampled_from([*NUMBERS, *map(float, feature.categories), None])
+        if feature.kind == "boolean":
+            return st.sampled_from([True, False, None])
+        return st.sampled_from([*feature.categories, *AWKWARD, "", "a\0", None])
+
+    row = st.fixed_dictionaries({name: cells(feature) for name, feature in model.tested.items()})
+    return st.lists(row, min_size=5, max_size=10)
