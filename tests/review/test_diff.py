@@ -20,7 +20,7 @@ from treegen.formats.nested import from_dict
 from treegen.interpreter import classify, read_value
 from treegen.review import diff as diff_module
 from treegen.review.diff import diff
-from treegen.review.rereading import Unreadable
+from treegen.review.rereading import Outcome
 from treegen.words import region_in_words
 
 GRID = [dict(zip(CELLS, cells, strict=True)) for cells in itertools.product(*CELLS.values())]
@@ -30,7 +30,7 @@ def answer(model, row):
     try:
         return classify(model, row)
     except TreegenError:
-        return Unreadable.ERROR
+        return Outcome.ERROR
 
 
 def holds(result, change, row):
@@ -45,6 +45,8 @@ def assert_exact(result, rows):
     """A row lies in one region, of its own two labels, if they differ; otherwise in none."""
     for row in [*rows, *map(result.example, result.changes)]:
         labels = answer(result.old, row), answer(result.new, row)
+        if Outcome.ERROR in labels:
+            labels = tuple(each if each is Outcome.ERROR else Outcome.ANY_LABEL for each in labels)
         found = [(each.old, each.new) for each in result.changes if holds(result, each, row)]
         assert found == [labels] * (labels[0] != labels[1]), row
     assert all(holds(result, change, result.example(change)) for change in result.changes)
@@ -153,6 +155,12 @@ def test_a_missing_token_that_takes_the_same_branch_changes_nothing():
     model = from_dict({"c": {("in", ("p",)): "a", ("not in", ("p",), "or missing"): "b"}})
     assert diff(model, reading(model, missing=("NA",))).equivalent
     assert not diff(model, reading(model, trim=" ")).equivalent
+
+
+def test_text_that_only_the_old_model_could_read():
+    old = from_dict({"x": {("in", ("1",)): "a", ("not in", ("1",), "or missing"): "b"}})
+    result = diff(reading(old, categories=("1", "2")), from_dict(cut("x", 1, "a", "b")))
+    assert_exact(result, [{"x": cell} for cell in RAW_CELLS])
 
 
 def test_the_deepest_trees():

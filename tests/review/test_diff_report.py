@@ -76,9 +76,12 @@ def test_a_lost_missing_token_is_explained():
     tolerant = replace(OLD, features=(replace(OLD.features[0], missing=("NA",)),))
     result = diff(tolerant, OLD)
     assert "age was a number, with 'NA' for missing; now a number" in as_text(result)
-    assert "no -> (error)\n  when age is written like 'NA'\n  e.g. age = 'NA'" in as_text(result)
+    assert "(a label) -> (error)\n  when age is written like 'NA'\n  e.g. age = 'NA'" in as_text(
+        result
+    )
     [region] = json.loads(as_json(result))["regions"]
-    assert region["new_error"] and region["when"] == [{"feature": "age", "written_like": ["NA"]}]
+    assert region["error"] == "new"
+    assert region["when"] == [{"feature": "age", "written_like": ["NA"]}]
 
 
 def test_labels_that_look_alike_are_quoted():

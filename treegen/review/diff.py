@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, cast
 
 from treegen.model import Cut, Feature, Model, Value
 from treegen.review.boxes import Box, merge
-from treegen.review.overlay import Answer, Forest, Tree, overlay
+from treegen.review.forest import Answer, Forest, Tree
+from treegen.review.overlay import overlay
 from treegen.review.rereading import Rereading, reads_alike
 from treegen.review.samples import sample
 from treegen.rules import Condition, Region, any_value
@@ -101,7 +102,7 @@ def diff(
     domains |= {rereading: rereading.domain for rereading in rereadings.values()}
     forest = Forest(domains, rereadings)
     trees = forest.plant(old, 0), forest.plant(new, 1)
-    boxes, complete = overlay(*trees, domains, impact.points if impact else (), MOST_REGIONS)
+    boxes, complete = overlay(forest, *trees, impact.points if impact else (), MOST_REGIONS)
     found = [_change(box, rereadings) for box in merge(boxes, domains)]
     ranked = list(zip(found, map(_breadth(old, new), found), strict=True))
     ranked.sort(key=lambda each: (each[0].rows, each[1]), reverse=True)

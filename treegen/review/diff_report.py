@@ -10,8 +10,8 @@ from treegen.emit.json_rules import _condition as condition_entry
 from treegen.emit.markdown import cell, code_span
 from treegen.model import Feature, Label, Value
 from treegen.review.diff import Change, Diff
-from treegen.review.overlay import Answer
-from treegen.review.rereading import Rereading, Unreadable
+from treegen.review.forest import Answer
+from treegen.review.rereading import Outcome, Rereading
 from treegen.review.turnover import Turnover, turnovers
 from treegen.rules import Condition
 from treegen.words import MOST_VALUES, condition_in_words, count_in_words, value_in_words
@@ -91,9 +91,9 @@ def as_json(diff: Diff, limit: int = 1000) -> str:
 def _entry(diff: Diff, change: Change) -> dict[str, Any]:
     entry: dict[str, Any] = {}
     for side, answer in (("old", change.old), ("new", change.new)):
-        entry |= (
-            {side: None, f"{side}_error": True} if answer is Unreadable.ERROR else {side: answer}
-        )
+        entry[side] = None if isinstance(answer, Outcome) else answer
+        if answer is Outcome.ERROR:
+            entry["error"] = side
     entry["when"] = [condition_entry(*item) for item in change.when.items()]
     for name, spelling in change.written.items():
         like, cells = _spelled(diff.rereadings[name], spelling)
@@ -179,7 +179,7 @@ def _habits(feature: Feature, quote: Quote) -> str:
 
 def _answers(change: Change) -> list[str]:
     def spell(answer: Answer, how: Callable[[Value | None], str]) -> str:
-        return "(error)" if isinstance(answer, Unreadable) else how(answer)
+        return f"({answer.value})" if isinstance(answer, Outcome) else how(answer)
 
     plain = [spell(answer, value_in_words) for answer in (change.old, change.new)]
     # The number 1 and the text "1" look the same without quotes.
@@ -197,6 +197,9 @@ def _conditions(diff: Diff, change: Change) -> list[str]:
     words = [condition_in_words(*item) for item in change.when.items()]
     for name, spelling in change.written.items():
         like, cells = _spelled(diff.rereadings[name], spelling)
+        if not like and name in change.when and not change.when[name].missing:
+            # A condition on the value already says that the cell is an ordinary one.
+            continue
         listed = _listed(cells, str, repr)
         words.append(f"{value_in_words(name)} is {'' if like else 'not '}written like {listed}")
     return words or ["always"]

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
 from treegen.model import Model, Value
-from treegen.review.overlay import Point, identity
-from treegen.review.rereading import Rereading, Unreadable
+from treegen.review.forest import identity
+from treegen.review.overlay import Point
+from treegen.review.rereading import Outcome, Rereading
 from treegen.review.samples import sample
 from treegen.rules import Condition, Region, regions
 from treegen.scoring import find_leaves, true_labels
@@ -147,6 +148,6 @@ def _fits(
         return False
     values = (alike, alike) if cell is None else how.cells[cell]
     return all(
-        path is None or (not isinstance(value, Unreadable) and value in path)
+        path is None or (not isinstance(value, Outcome) and value in path)
         for value, path in zip(values, paths, strict=True)
     )

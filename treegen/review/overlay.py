@@ -1,25 +1,13 @@
 """Two trees laid over each other: the boxes of input in which their answers differ."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-from treegen.model import Label, Model, Value
-from treegen.review.boxes import Box, unite
-from treegen.review.rereading import Rereading, Unreadable
-from treegen.review.samples import survives
-from treegen.rules import Condition, branch_conditions
-
-Answer = Label | Unreadable | None
-
-# Past this many branches, looking a value up beats trying each branch.
-_WIDE = 8
-
-
-def identity(answer: Answer) -> Hashable:
-    """Equal for equal answers. Unlike Python, it tells True from 1."""
-    return isinstance(answer, bool), answer
+from treegen.model import Value
+from treegen.review.boxes import Box
+from treegen.review.forest import Branch, Forest, Tree, index_branches
+from treegen.review.rereading import Outcome
+from treegen.rules import Condition
 
 
 class Point(NamedTuple):
@@ -27,106 +15,6 @@ class Point(NamedTuple):
 
     values: Mapping[Hashable, Value | None]
     rows: int
-
-
-@dataclass(frozen=True, eq=False)
-class Tree:
-    """A leaf, or a choice along one axis. A `Forest` makes equal trees one object."""
-
-    answer: Answer = None
-    # A feature's name, or the `Rereading` of a feature.
-    axis: Hashable = None
-    branches: tuple[tuple[Condition, "Tree"], ...] = ()
-    size: int = 1
-    _narrowed: dict[Condition, list[tuple[Condition, "Tree"]]] = field(default_factory=dict)
-
-    def within(self, possible: Condition) -> list[tuple[Condition, "Tree"]]:
-        """The branches that some of the `possible` values take, each with those values."""
-        if (found := self._narrowed.get(possible)) is None:
-            branches: Iterable[tuple[Condition, Tree]] = self.branches
-            if possible.only is not None and len(self.branches) > _WIDE:
-                listed, others = self._index
-                near = {*others, *(listed[value] for value in possible.only if value in listed)}
-                branches = (self.branches[index] for index in sorted(near))
-            narrowed = ((condition & possible, child) for condition, child in branches)
-            found = self._narrowed[possible] = [each for each in narrowed if not each[0].is_empty]
-        return found
-
-    @cached_property
-    def _index(self) -> tuple[dict[Value | None, int], list[int]]:
-        return _index(self.branches)
-
-
-class Forest:
-    """Both models without their idle tests, sharing each subtree that they have in common."""
-
-    def __init__(
-        self, domains: Mapping[Hashable, Condition], rereadings: Mapping[str, Rereading]
-    ) -> None:
-        self._domains, self._rereadings = domains, rereadings
-        self._trees: dict[Hashable, Tree] = {}
-
-    def plant(self, model: Model, side: int) -> Tree:
-        """`side` is 0 for the old model and 1 for the new."""
-        trees: dict[int, Tree] = {}
-        for position, node in reversed(list(enumerate(model.nodes))):
-            if node.split is None:
-                trees[position] = self._leaf(node.label)
-                continue
-            name, children = node.split.feature, [trees.pop(child) for child in node.children]
-            branches = list(zip(branch_conditions(node.split), children, strict=True))
-            if rereading := self._rereadings.get(name):
-                trees[position] = self._reread(rereading, side, branches)
-            else:
-                trees[position] = self._choice(name, branches)
-        return trees[0]
-
-    def _leaf(self, answer: Answer) -> Tree:
-        return self._trees.setdefault(identity(answer), Tree(answer))
-
-    def _choice(self, axis: Hashable, branches: Iterable[tuple[Condition, Tree]]) -> Tree:
-        domain = self._domains[axis]
-        by_child: dict[Tree, list[Condition]] = {}
-        for condition, child in branches:
-            possible = condition if domain.only is None else condition & domain
-            if not possible.is_empty:
-                by_child.setdefault(child, []).append(possible)
-        if len(by_child) == 1:
-            return next(iter(by_child))
-        united = tuple(
-            (condition, child)
-            for child, parts in by_child.items()
-            for condition, _ in unite((part, None) for part in parts)
-        )
-        size = 1 + sum(child.size for _, child in united)
-        return self._trees.setdefault((axis, united), Tree(None, axis, united, size))
-
-    def _reread(self, how: Rereading, side: int, branches: list[tuple[Condition, Tree]]) -> Tree:
-        """First how the cell is written; then, if both models read it alike, its value."""
-        split = Tree(branches=tuple(branches))
-        choices = []
-        if not how.retyped:
-            alike = [(_read_alike(condition, how), child) for condition, child in branches]
-            choices.append((Condition(frozenset()), self._choice(how.name, alike)))
-        for cell, values in how.cells.items():
-            value = values[side]
-            if isinstance(value, Unreadable):
-                child = self._leaf(value)
-            else:
-                child = split.within(_just(value))[0][1]
-            choices.append((_just(cell), child))
-        return self._choice(how, choices)
-
-
-def _just(value: Value | None) -> Condition:
-    return Condition(frozenset() if value is None else frozenset([value]), missing=value is None)
-
-
-def _read_alike(condition: Condition, how: Rereading) -> Condition:
-    """The condition without the values that one model's cleaning would not let through."""
-    values = condition.only or condition.excluded
-    kept = frozenset(each for each in values if survives(each, how.old) and survives(each, how.new))
-    return replace(condition, only=kept) if condition.only else replace(condition, excluded=kept)
 
 
 class _Step(NamedTuple):
@@ -146,7 +34,7 @@ class _Gather(NamedTuple):
 
 
 def overlay(
-    old: Tree, new: Tree, domains: Mapping[Hashable, Condition], points: Sequence[Point], most: int
+    forest: Forest, old: Tree, new: Tree, points: Sequence[Point], most: int
 ) -> tuple[list[Box], bool]:
     """The boxes, each with its pair of leaves, and whether they are all that there are.
 
@@ -163,6 +51,8 @@ def overlay(
                 _gather(boxes, step)
             continue
         old, new, when, points = step
+        if old.answer is Outcome.ERROR or new.answer is Outcome.ERROR:
+            old, new = forest.without_labels[old], forest.without_labels[new]
         if old is new:
             gaps += 1
         elif len(boxes) >= most and not points:
@@ -173,7 +63,7 @@ def overlay(
             # Opening the larger tree keeps the two in step, so that shared subtrees meet.
             opened = old if old.size >= new.size else new
             axis = opened.axis
-            branches = opened.within(when.get(axis) or domains[axis])
+            branches = opened.within(when.get(axis) or forest.domains[axis])
             if forks := len(branches) > 1:
                 stack.append(_Gather(when, len(branches), len(boxes), gaps))
             shares = _share(points, axis, branches) if forks and points else None
@@ -197,21 +87,12 @@ def _gather(boxes: list[Box], step: _Gather) -> None:
         boxes[step.boxes_before :] = [Box(step.when, parts[0].outcome, rows)]
 
 
-def _share(
-    points: Sequence[Point], axis: Hashable, branches: list[tuple[Condition, Tree]]
-) -> list[list[Point]]:
+def _share(points: Sequence[Point], axis: Hashable, branches: list[Branch]) -> list[list[Point]]:
     shares: list[list[Point]] = [[] for _ in branches]
-    listed, others = _index(branches)
+    listed, others = index_branches(branches)
     for point in points:
         value = point.values.get(axis)
         for index in [listed[value]] if value in listed else others:
             if value in branches[index][0]:
                 shares[index].append(point)
     return shares
-
-
-def _index(branches: Sequence[tuple[Condition, Tree]]) -> tuple[dict[Value | None, int], list[int]]:
-    """The branch of each listed value, and the branches that any other value might take."""
-    conditions = list(enumerate(condition for condition, _ in branches))
-    others = [index for index, each in conditions if each.only is None or each.missing]
-    return {value: index for index, each in conditions for value in each.only or ()}, others

@@ -19,13 +19,16 @@ from treegen.review.samples import sample
 from treegen.rules import Condition
 
 
-class Unreadable(Enum):
-    """In place of a value or a label, where a cell is not of its feature's type."""
+class Outcome(Enum):
+    """What stands in place of a value or a label."""
 
+    # The cell is not of its feature's type.
     ERROR = "error"
+    # The other model raises an error, so which label this one gives is beside the point.
+    ANY_LABEL = "a label"
 
 
-Read = Value | Unreadable | None
+Read = Value | Outcome | None
 
 _BOOLEANS = ("true", "false", "1", "0", "1.0", "0.0", "tRuE", "fAlSe")
 
@@ -56,11 +59,11 @@ class _Reader:
         try:
             return read_value(self.feature, cell)
         except TreegenError:
-            return Unreadable.ERROR
+            return Outcome.ERROR
 
     def fate(self, value: Read) -> Hashable:
         """Equal for values that take the same branch at every split."""
-        if isinstance(value, Unreadable | bool | None) or value in self.listed:
+        if isinstance(value, Outcome | bool | None) or value in self.listed:
             return value
         return ("unseen", 0 if isinstance(value, str) else bisect_left(self.cuts, value))
 
@@ -90,7 +93,7 @@ class Rereading:
         """The cell that stands for this one, or None if both models read it alike."""
         old, new = self._readers
         before, after = values = old.read(cell), new.read(cell)
-        if before == after and (not self.retyped or before is Unreadable.ERROR):
+        if before == after and (not self.retyped or before is Outcome.ERROR):
             return None
         fates = old.fate(before), new.fate(after)
         if fates not in self._classes:
@@ -112,12 +115,15 @@ def _telling_cells(old: _Reader, new: _Reader) -> Iterator[str]:
     cells = ["", *old.feature.missing, *new.feature.missing, *sorted(texts)]
     for feature in features:
         if feature.kind == "text":
-            cells.append(str(sample(Condition(excluded=frozenset(texts)), [feature])))
+            # A word that is no category, no number and no token for missing.
+            words = frozenset([*cells, *feature.categories])
+            cells.append(str(sample(Condition(excluded=words), [feature])))
         elif feature.kind == "boolean":
             cells += _BOOLEANS
         else:
             cells += ["nan", " " * long + "nan"]
             cells += _spellings(_numbers(old, new), feature, long)
+            cells += (separator.join(["1", "000", "000"]) for separator in feature.thousands)
     yield from cells
     for width in (1, long):
         for pad in sorted(set(old.feature.trim) ^ set(new.feature.trim)):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from treegen.model import Label, Model
-from treegen.review.overlay import identity
+from treegen.review.forest import identity
 from treegen.rules import rules
 
 

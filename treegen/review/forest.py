@@ -1,0 +1,162 @@
+"""Two models as trees of conditions, without idle tests, sharing each subtree that both have."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from treegen.interpreter import choose_branch
+from treegen.model import Label, Model, Value
+from treegen.review.boxes import unite
+from treegen.review.rereading import Outcome, Rereading
+from treegen.review.samples import survives
+from treegen.rules import Condition, branch_conditions
+
+Answer = Label | Outcome | None
+Branch = tuple[Condition, "Tree"]
+
+# Past this many branches, it pays to rule most of them out before intersecting.
+_WIDE = 8
+
+
+def identity(answer: Answer) -> Hashable:
+    """Equal for equal answers. Unlike Python, it tells True from 1."""
+    return isinstance(answer, bool), answer
+
+
+def index_branches(branches: Sequence[Branch]) -> tuple[dict[Value | None, int], list[int]]:
+    """The branch of each listed value, and the branches that any other value might take."""
+    conditions = list(enumerate(condition for condition, _ in branches))
+    others = [index for index, each in conditions if each.only is None or each.missing]
+    return {value: index for index, each in conditions for value in each.only or ()}, others
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A leaf, or a choice along one axis. A `Forest` makes equal trees one object."""
+
+    answer: Answer = None
+    # A feature's name, or the `Rereading` of a feature.
+    axis: Hashable = None
+    branches: tuple[Branch, ...] = ()
+    size: int = 1
+    _narrowed: dict[Condition, list[Branch]] = field(default_factory=dict)
+
+    def within(self, possible: Condition) -> list[Branch]:
+        """The branches that some of the `possible` values take, each with those values."""
+        if (found := self._narrowed.get(possible)) is None:
+            branches = self._near(possible) if len(self.branches) > _WIDE else self.branches
+            narrowed = ((condition & possible, child) for condition, child in branches)
+            found = self._narrowed[possible] = [each for each in narrowed if not each[0].is_empty]
+        return found
+
+    def _near(self, possible: Condition) -> list[Branch]:
+        if possible.only is None:
+            gt, le = possible.gt, possible.le
+            return [b for b in self.branches if b[0].missing or (b[0].gt < le and b[0].le > gt)]
+        listed, others = self._index
+        near = {*others, *(listed[value] for value in possible.only if value in listed)}
+        return [self.branches[index] for index in sorted(near)]
+
+    @cached_property
+    def _index(self) -> tuple[dict[Value | None, int], list[int]]:
+        return index_branches(self.branches)
+
+
+class Forest:
+    def __init__(
+        self, domains: Mapping[Hashable, Condition], rereadings: Mapping[str, Rereading]
+    ) -> None:
+        # Each axis's every value.
+        self.domains = domains
+        self._rereadings = rereadings
+        # Children come before their parents.
+        self._trees: dict[Hashable, Tree] = {}
+
+    def plant(self, model: Model, side: int) -> Tree:
+        """`side` is 0 for the old model and 1 for the new."""
+        routes = {name: _routes(model, how, side) for name, how in self._rereadings.items()}
+        trees: dict[int, Tree] = {}
+        for position, node in reversed(list(enumerate(model.nodes))):
+            if node.split is None:
+                trees[position] = self._leaf(node.label)
+                continue
+            name, children = node.split.feature, [trees.pop(child) for child in node.children]
+            branches = list(zip(branch_conditions(node.split), children, strict=True))
+            if how := self._rereadings.get(name):
+                trees[position] = self._reread(how, routes[name][position], branches)
+            else:
+                trees[position] = self._choice(name, branches)
+        return trees[0]
+
+    @cached_property
+    def without_labels(self) -> Mapping[Tree, Tree]:
+        """For each tree planted, one that tells only whether it raises an error."""
+        twins: dict[Tree, Tree] = {}
+        for tree in list(self._trees.values()):
+            if tree.branches:
+                below = [(condition, twins[child]) for condition, child in tree.branches]
+                twins[tree] = self._choice(tree.axis, below)
+            else:
+                twins[tree] = (
+                    tree if tree.answer is Outcome.ERROR else self._leaf(Outcome.ANY_LABEL)
+                )
+        return {twin: twin for twin in self._trees.values()} | twins
+
+    def _leaf(self, answer: Answer) -> Tree:
+        return self._trees.setdefault(identity(answer), Tree(answer))
+
+    def _choice(self, axis: Hashable, branches: Iterable[Branch]) -> Tree:
+        domain = self.domains[axis]
+        by_child: dict[Tree, list[Condition]] = {}
+        for condition, child in branches:
+            possible = condition if domain.only is None else condition & domain
+            if not possible.is_empty:
+                by_child.setdefault(child, []).append(possible)
+        if len(by_child) == 1:
+            return next(iter(by_child))
+        united = tuple(
+            (condition, child)
+            for child, parts in by_child.items()
+            for condition, _ in unite((part, None) for part in parts)
+        )
+        size = 1 + sum(child.size for _, child in united)
+        return self._trees.setdefault((axis, united), Tree(None, axis, united, size))
+
+    def _reread(
+        self, how: Rereading, routes: Mapping[int | None, list[str]], branches: list[Branch]
+    ) -> Tree:
+        """First how the cell is written; then, if both models read it alike, its value."""
+        choices = []
+        if not how.retyped:
+            alike = [(_read_alike(condition, how), child) for condition, child in branches]
+            choices.append((Condition(frozenset()), self._choice(how.name, alike)))
+        for branch, cells in routes.items():
+            child = self._leaf(Outcome.ERROR) if branch is None else branches[branch][1]
+            choices.append((Condition(frozenset(cells), missing=False), child))
+        # No cell at all reaches a split that has no choices.
+        return self._choice(how, choices) if choices else branches[0][1]
+
+
+def _routes(model: Model, how: Rereading, side: int) -> dict[int, dict[int | None, list[str]]]:
+    """For each split on the column, the cells that reach it by their branch; None for an error."""
+    routes: dict[int, dict[int | None, list[str]]] = {}
+    reaching = {0: list(how.cells)}
+    for position, node in enumerate(model.nodes):
+        cells = reaching.pop(position)
+        if not node.split or node.split.feature != how.name:
+            reaching |= dict.fromkeys(node.children, cells)
+            continue
+        taken = routes[position] = {}
+        for cell in cells:
+            value = how.cells[cell][side]
+            branch = None if isinstance(value, Outcome) else choose_branch(node.split, value)
+            taken.setdefault(branch, []).append(cell)
+        reaching |= {child: taken.get(branch, []) for branch, child in enumerate(node.children)}
+    return routes
+
+
+def _read_alike(condition: Condition, how: Rereading) -> Condition:
+    """The condition without the values that one model's cleaning would not let through."""
+    values = condition.only or condition.excluded
+    kept = frozenset(each for each in values if survives(each, how.old) and survives(each, how.new))
+    return replace(condition, only=kept) if condition.only else replace(condition, excluded=kept)
