@@ -56,11 +56,11 @@ def test_a_doubtful_number_is_not_guessed(model, save):
 
 
 def test_unseen_categories_are_counted_across_batches(model, save, caplog, monkeypatch):
-    monkeypatch.setattr("treegen.tables.sources.text.CHUNK", 16)
-    predict(model, save("city,amount\n" + "paris,1\n" * 9 + "Oslo,1\nKöln,1\n"))
+    monkeypatch.setattr("treegen.tables.sources.text.CHUNK", 500)
+    predict(model, save("city,amount\n" + "paris,1\n" * 700 + "Oslo,1\nKöln,1\n"))
     assert caplog.messages == [
         (
-            "column 'city' has categories that the model never saw, in 10 rows: "
-            "'paris' (9 rows; did you mean 'Paris'?), 'Oslo' (1 row)"
+            "column 'city' has categories that the model never saw, in 701 rows: "
+            "'paris' (700 rows; did you mean 'Paris'?), 'Oslo' (1 row)"
         )
     ]

@@ -180,6 +180,11 @@ def test_dates_and_nested_values_are_left_out(frame, caplog):
     assert "'day' (dates), 'at' (dates), 'tags' (nested values)" in caplog.text
 
 
+def test_half_a_surrogate_pair_in_json(save):
+    table = training_table(save('{"x\\ud800": "\\ud800", "z": NaN, "y": "a"}'))
+    assert contents(table)[0] == ("x\\ud800", "text", ["\\ud800"])
+
+
 def test_names_that_polars_would_take_for_patterns(save):
     frame = pl.DataFrame({"*": ["p", "q"], "^a.*$": [1.5, 2.5], "a": ["u", "v"]})
     for data in (frame, save(parquet(frame))):

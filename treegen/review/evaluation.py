@@ -7,10 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from treegen.errors import TreegenError, nearest
+from treegen.errors import TreegenError
 from treegen.model import Label, Model
-from treegen.rules import rules
+from treegen.rules import Region, rules
 from treegen.scoring import count_outcomes
+from treegen.scoring.unseen import list_unseen
 from treegen.tables import AS_FOUND, Reading
 from treegen.words import count_in_words, region_in_words, value_in_words
 
@@ -45,10 +46,14 @@ class ClassFigures:
 @dataclass(frozen=True, slots=True)
 class RuleFigures:
     id: str
-    when: str
+    region: Region
     label: Label | None
     rows: int
     right: int
+
+    @property
+    def when(self) -> str:
+        return region_in_words(self.region)
 
     @property
     def accuracy(self) -> float | None:
@@ -106,7 +111,8 @@ def from_outcomes(model: Model, outcomes: Mapping[tuple[int, Label | None], int]
         log.warning(f"skipped {count_in_words(unlabelled, 'row')} with no label")
     strangers = sorted(held.keys() - set(model.classes), key=lambda new: (-held[new], str(new)))
     if strangers:
-        log.warning(_strangers_notice(model, strangers, held))
+        listed = list_unseen({label: held[label] for label in strangers}, model.classes)
+        log.warning(f"labels that the model never saw count as wrong: {listed}")
     return Evaluation(
         held.total(),
         right.total(),
@@ -118,7 +124,7 @@ def from_outcomes(model: Model, outcomes: Mapping[tuple[int, Label | None], int]
         tuple(
             RuleFigures(
                 rule.id,
-                region_in_words(rule.when),
+                rule.when,
                 rule.leaf.label,
                 reached[rule.position],
                 right[rule.position],
@@ -126,16 +132,6 @@ def from_outcomes(model: Model, outcomes: Mapping[tuple[int, Label | None], int]
             for rule in rules(model)
         ),
     )
-
-
-def _strangers_notice(model: Model, strangers: Sequence[Label], held: Counter[Label]) -> str:
-    shown = []
-    for label in strangers[:3]:
-        close = nearest(str(label), map(str, model.classes))
-        hint = "" if close is None else f"; did you mean {close!r}?"
-        shown.append(f"{label!r} ({count_in_words(held[label], 'row')}{hint})")
-    listed = ", ".join(shown) + ", ..." * (len(strangers) > len(shown))
-    return f"labels that the model never saw count as wrong: {listed}"
 
 
 def as_text(evaluation: Evaluation, most_rules: int | None = MOST_RULES) -> str:

@@ -9,19 +9,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.errors import TreegenError, nearest
+from treegen.errors import TreegenError
 from treegen.model import Feature, Label, Match, Model, Value, plain_number
 from treegen.scoring.mending import read_mended
 from treegen.scoring.routing import Router
+from treegen.scoring.unseen import list_unseen
 from treegen.scoring.values import UNSEEN, Values, read_values, why_bad
 from treegen.tables import AS_FOUND, Reading, Source, open_table
 from treegen.tables.cells import is_text, map_columns, spell
+from treegen.tables.loading import gathered
 from treegen.tables.source import Batch
 from treegen.words import count_in_words
 
 log = logging.getLogger("treegen")
 
-_SHOWN = 3
+# Each batch visits most of the tree, which must be worth it.
+_ROWS_PER_LEAF = 100
 # Per column, so that a file of endless new values takes no more memory than any other.
 _MOST_REMEMBERED = 1000
 
@@ -46,7 +49,8 @@ def score(
 ) -> Iterator[tuple[Batch, NDArray[np.int32]]]:
     """Each batch, holding also the `carried` columns, with its leaves. Notices come at the end."""
     scorer = _Scorer(model, source)
-    for batch in source.batches(list(dict.fromkeys([*carried, *scorer.columns.values()]))):
+    names = list(dict.fromkeys([*carried, *scorer.columns.values()]))
+    for batch in gathered(source.batches(names), _ROWS_PER_LEAF * model.n_leaves):
         yield batch, scorer.leaves(batch)
     for notice in scorer.notices():
         log.warning(notice)
@@ -128,20 +132,11 @@ class _Scorer:
                     "the model does not record this, so generated code would not do it"
                 )
             if self.unseen_rows[name]:
-                yield self._unseen_notice(name)
-
-    def _unseen_notice(self, name: str) -> str:
-        known = [value for value in self.router.vocabularies[name].values if isinstance(value, str)]
-        counts, shown = +self.unseen[name], []
-        for value in sorted(counts, key=lambda value: (-counts[value], value))[:_SHOWN]:
-            close = nearest(value, known) if isinstance(value, str) else None
-            hint = "" if close is None else f"; did you mean {close!r}?"
-            shown.append(f"{value!r:.80} ({count_in_words(counts[value], 'row')}{hint})")
-        return (
-            f"column {name!r} has categories that the model never saw, in "
-            f"{count_in_words(self.unseen_rows[name], 'row')}: "
-            f"{', '.join(shown)}{', ...' * (len(counts) > _SHOWN)}"
-        )
+                listed = list_unseen(+self.unseen[name], self.router.vocabularies[name].values)
+                yield (
+                    f"column {name!r} has categories that the model never saw, in "
+                    f"{count_in_words(self.unseen_rows[name], 'row')}: {listed}"
+                )
 
 
 def _tally(numbers: NDArray[np.float64]) -> dict[Value, int]:

@@ -18,7 +18,7 @@ from treegen.model import plain_number
 # The cell of a dict that lacks the key.
 ABSENT = object()
 
-_ROWS_WORTH_THREADS = 20_000
+_ROWS_WORTH_THREADS = 10_000
 _SAMPLE = 4000
 _Column = TypeVar("_Column")
 _Result = TypeVar("_Result")

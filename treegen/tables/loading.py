@@ -1,6 +1,6 @@
-"""Reading a source to its end: all of it for training, or a sample of its raw rows."""
+"""Reading a source to its end: whole for training, in large batches, or as a raw sample."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,8 @@ from treegen.tables.notation import plain_numbers
 from treegen.tables.reading import AS_FOUND, Reading
 from treegen.tables.source import Batch, Source
 from treegen.tables.sources import open_table
+
+_MOST_CELLS = 1 << 23
 
 
 def load(
@@ -25,31 +27,35 @@ def load(
     """
     if source.in_memory:
         return next(source.batches(names)), {}
-    parts: dict[str, list[pl.Series]] = {name: [] for name in names}
-    gaps: dict[str, set[str]] = {name: set() for name in names}
+    unparsed = set(names if source.typed else verbatim)
+    # A bytearray grows in place, where joining parts would hold each column twice.
+    doubles = {name: bytearray() for name in names if name not in unparsed}
+    gaps: dict[str, set[str]] = {name: set() for name in doubles}
+    parts: dict[str, list[pl.Series]] = {name: [] for name in names if name in unparsed}
 
     def pack(batch: Batch, name: str) -> None:
-        column, earlier = batch.columns[name], parts[name]
-        dtype = earlier[0].dtype if earlier else None
-        if source.typed:
-            earlier.append(column)
-        elif name in verbatim or dtype not in (None, pl.Float64):
-            earlier.append(column.cast(dtype or _text_type(column)))
-        elif plain := plain_numbers(column, missing):
-            earlier.append(plain[0])
-            gaps[name] |= plain[1]
-        elif earlier:
-            del parts[name], gaps[name]
-        else:
-            earlier.append(column.cast(_text_type(column)))
+        column = batch.columns[name]
+        if name in doubles:
+            if plain := plain_numbers(column, missing):
+                doubles[name] += plain[0].to_numpy().tobytes()
+                gaps[name] |= plain[1]
+                return
+            del gaps[name]
+            if doubles.pop(name):
+                return
+        earlier = parts.setdefault(name, [])
+        if not source.typed:
+            column = column.cast(earlier[0].dtype if earlier else _text_type(column))
+        earlier.append(column)
 
     lines, hollow = [np.empty(0, np.int64)], 0
     for batch in source.batches(names):
         hollow += batch.hollow
         if len(batch):
             lines.append(batch.line_array)
-            map_columns(partial(pack, batch), list(parts), len(batch))
-    columns = {name: _join(parts.pop(name)) for name in list(parts)}
+            map_columns(partial(pack, batch), [*doubles, *parts], len(batch))
+    columns = {name: pl.Series(np.frombuffer(data)) for name, data in doubles.items()}
+    columns |= {name: _join(column) for name, column in parts.items()}
     if again := [name for name in names if name not in columns]:
         columns |= load(source, again, again, missing)[0].columns
     return Batch(columns, np.concatenate(lines), hollow), gaps
@@ -57,6 +63,28 @@ def load(
 
 def _text_type(column: pl.Series) -> pl.DataType:
     return pl.String() if are_many_numbers(column) else pl.Categorical(pl.Categories.random())
+
+
+def gathered(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
+    """The same rows in batches of at least `rows`, as far as memory allows."""
+    held: list[Batch] = []
+    for batch in batches:
+        held.append(batch)
+        if sum(map(len, held)) >= min(rows, _MOST_CELLS // (len(batch.columns) + 1)):
+            yield _merged(held)
+            held = []
+    if held:
+        yield _merged(held)
+
+
+def _merged(batches: Sequence[Batch]) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
+    return Batch(
+        {name: _join([batch.columns[name] for batch in batches]) for name in batches[0].columns},
+        np.concatenate([batch.line_array for batch in batches]),
+        sum(batch.hollow for batch in batches),
+    )
 
 
 def _join(parts: Sequence[pl.Series]) -> pl.Series:

@@ -37,7 +37,7 @@ def open_delimited(file: TextFile, reading: Reading) -> Source:
 def _batches(file: TextFile, layout: Layout, names: Sequence[str]) -> Iterator[Batch]:
     with file.open() as stream:
         line = 1 + sum(1 for _ in islice(stream, layout.skip))
-        for text in chunks(stream):
+        for text in chunks(stream, layout.width):
             parsed = _parse_regular(text, line, layout)
             batch, line = parsed or _parse_any(text, stream, line, layout, file.where)
             batch = _without_hollow_rows(batch)
@@ -56,7 +56,7 @@ def _parse_regular(text: str, line: int, layout: Layout) -> tuple[Batch, int] | 
     """The rows and the next line's number, or None unless each line is one full row."""
     if _pads_quotes(text, layout.delimiter):
         return None
-    data = text.encode()
+    data = text.encode() if text.endswith("\n") else text.encode() + b"\n"
     codes = np.frombuffer(data, np.uint8)
     quotes = np.count_nonzero(codes == _QUOTE) if b'"' in data else 0
     if quotes % 2:

@@ -8,12 +8,12 @@ from typing import Any
 import polars as pl
 
 from treegen.errors import TreegenError
-from treegen.tables.cells import series_of, spell
+from treegen.tables.cells import series_of, spell, spell_cell
 from treegen.tables.source import Batch, Source, columns_of
 from treegen.tables.sources.text import TextFile, chunks
 
 # A longer file is parsed twice rather than held in memory.
-_BATCHES_KEPT = 8
+_BATCHES_KEPT = 16
 
 
 def open_records(file: TextFile, lines: bool) -> Source:
@@ -57,7 +57,9 @@ def _parse(text: str, lines: bool, line: int, where: str) -> dict[str, pl.Series
         if not isinstance(record, dict):
             raise TreegenError(f'{where}: {record!r:.60} is not a record such as {{"a": 1}}')
     names = dict.fromkeys(name for record in records for name in record)
-    return {name: _column([record.get(name) for record in records]) for name in names}
+    return {
+        spell_cell(name) or "": _column([record.get(name) for record in records]) for name in names
+    }
 
 
 def _load(text: str, line: int, where: str) -> Any:

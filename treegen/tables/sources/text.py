@@ -11,7 +11,7 @@ from typing import Any, TextIO
 from treegen.errors import TreegenError
 
 # The characters parsed at a time, which bounds the memory that a file of any size takes.
-CHUNK = 1 << 23
+CHUNK = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class TextFile:
             return stream.read(1 << 16)
 
 
-def chunks(stream: TextIO) -> Iterator[str]:
-    """Runs of whole lines."""
-    while text := stream.read(CHUNK) + stream.readline():
+def chunks(stream: TextIO, columns: int = 1) -> Iterator[str]:
+    """Runs of whole lines: longer ones for a wide table, as each column of each run costs time."""
+    while text := stream.read(CHUNK * (1 + columns // 1000)) + stream.readline():
         yield text

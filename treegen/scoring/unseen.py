@@ -1,0 +1,26 @@
+"""Values that a model never saw, listed for a notice."""
+
+from collections.abc import Mapping, Sequence
+
+from treegen.errors import nearest
+from treegen.model import Value
+from treegen.words import count_in_words
+
+_SHOWN = 3
+# Among more values than this some spelling is always near by chance, and the search is slow.
+_MOST_COMPARED = 1000
+
+
+def list_unseen(rows: Mapping[Value, int], known: Sequence[Value]) -> str:
+    """The commonest values, each with its rows and the known spelling that is nearest."""
+    spellings = [value for value in known if isinstance(value, str)]
+    shown = []
+    for value in sorted(rows, key=lambda value: (-rows[value], str(value)))[:_SHOWN]:
+        text, candidates = str(value), spellings
+        if len(spellings) > _MOST_COMPARED:
+            wanted = text.strip().casefold()
+            candidates = [spelling for spelling in spellings if spelling.casefold() == wanted]
+        close = nearest(text, candidates)
+        hint = "" if close is None else f"; did you mean {close!r}?"
+        shown.append(f"{value!r:.80} ({count_in_words(rows[value], 'row')}{hint})")
+    return ", ".join(shown) + ", ..." * (len(rows) > _SHOWN)
