@@ -9,13 +9,18 @@ import numpy as np
 
 from treegen.model import Cut, Feature, Match
 from treegen.training.draft import Twig
-from treegen.training.scan import Divisions, scan
+from treegen.training.scan import Divisions, disorder, scan
 from treegen.training.source import Counts, Floats, Ints, Part, Schema, Source, Window
 from treegen.training.thresholds import threshold_between
 
 # In a table of up to this many rows, every value of the chosen feature is tried as a cut.
 # In a larger one, every value in the two bins that the best cut between bins separates.
 _ALL_CUTS_ROWS = 50_000
+# A split convinces at odds of twenty to one (in nats), or longer ones among many features.
+_LUCK = 3.0
+# A small node cannot reach such odds, so there it is enough to explain this share of the entropy.
+_TELLING_SHARE = 0.3
+AIC = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,56 +31,56 @@ class Manner:
     textbook: bool
     ratio: bool = False
     min_leaf: int = 1
-    explain: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    # Where to look closely: one window, unless the bins hide every cut.
+    # Where to look closely: the best features, or every binned one if the bins hide all cuts.
     windows: list[Window]
-    # The gain over the node's rows, less the cost of choice, in nats.
-    evidence: float
-    gains: Sequence[float]
+    # Whether the best gain is more than luck would give.
+    convincing: bool
 
 
 def choose_features(
-    source: Source, twigs: Sequence[Twig], parts: Sequence[Part], manner: Manner
+    source: Source, twigs: Sequence[Twig], parts: Sequence[Part], manner: Manner, most: int = 1
 ) -> list[Choice]:
     schema = source.schema
     features = len(schema.features)
     blurred = [at for at, bins in enumerate(schema.bins) if bins and not bins.exact]
-    samples = np.array([_sample_size(twig, schema) for twig in twigs])
+    mass = np.array([twig.mass for twig in twigs]).T
+    samples = _sample_sizes(np.array([twig.rows for twig in twigs]).T, mass)
+    luck = max(_LUCK, math.log(features)) + AIC * (np.count_nonzero(mass, axis=0) - 2) / 2
+    luck = np.minimum(luck, _TELLING_SHARE * samples * disorder(mass) / mass.sum(axis=0))
 
     def choose(counts: Counts) -> list[tuple[int, Choice]]:
         categorical = np.tile(schema.categorical, len(counts.asked))
         found = scan(counts, categorical, manner.textbook, manner.min_leaf)
-        gain = found.gain.reshape(-1, features)
-        evidence = gain * samples[counts.asked, None]
+        # The gain over the node's rows in nats: the logarithm of the odds for the split.
+        evidence = found.gain.reshape(-1, features) * samples[counts.asked, None]
         if not manner.textbook:
             evidence -= _cost_of_choice(counts, categorical).reshape(-1, features)
         merit = _ratio(evidence, found.balance.reshape(-1, features)) if manner.ratio else evidence
+        ranked = np.argsort(-merit, axis=1, kind="stable")[:, :most].tolist()
         choices = []
-        for slot, best in enumerate(merit.argmax(axis=1).tolist()):
-            asked, strength = int(counts.asked[slot]), float(evidence[slot, best])
-            if strength == -math.inf:
-                windows = [Window(parts[asked], feature) for feature in blurred]
-            else:
-                span = _around_cut(schema, best, counts, found, slot * features + best)
-                windows = [Window(parts[asked], best, *span)]
-            gains = gain[slot].tolist() if manner.explain else ()
-            choices.append((asked, Choice(windows, strength, gains)))
+        for slot, (asked, best) in enumerate(zip(counts.asked.tolist(), ranked, strict=True)):
+            part, first = parts[asked], slot * features
+            windows = [
+                Window(part, at, *_around_cut(schema, at, counts, found, first + at))
+                for at in best
+                if merit[slot, at] > -math.inf
+            ]
+            windows = windows or [Window(part, at) for at in blurred]
+            choices.append((asked, Choice(windows, evidence[slot, best[0]] > luck[asked])))
         return choices
 
     chosen = dict(pair for batch in source.count(parts, choose) for pair in batch)
     return [chosen[position] for position in range(len(parts))]
 
 
-def _sample_size(twig: Twig, schema: Schema) -> float:
-    """The number of equal rows that would tell as much as the node's weighted ones."""
-    if schema.unit is None:
-        return sum(twig.rows)
-    pairs = zip(twig.mass, twig.rows, strict=True)
-    return sum(twig.mass) ** 2 / sum(mass * mass / rows for mass, rows in pairs if rows)
+def _sample_sizes(rows: Floats, mass: Floats) -> Floats:
+    """For each node, the number of equal rows that would tell as much as its weighted ones."""
+    sizes: Floats = mass.sum(axis=0) ** 2 / (mass * mass / np.maximum(rows, 1)).sum(axis=0)
+    return sizes
 
 
 def _cost_of_choice(counts: Counts, categorical: np.ndarray) -> Floats:
@@ -132,7 +137,8 @@ def choose_splits(
             splits.append((int(counts.asked[group]), (float(found.gain[group]), twig)))
         return splits
 
-    chosen = dict(pair for batch in source.inspect(windows, choose) for pair in batch)
+    done = source.inspect(windows, choose) if windows else ()
+    chosen = dict(pair for batch in done for pair in batch)
     return [chosen.get(position) for position in range(len(windows))]
 
 

@@ -1,10 +1,10 @@
 """A tree while it is being grown and pruned, and its last step into a frozen model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from treegen.model import Match, Model, Node, Split, Value, preorder
+from treegen.model import Match, Model, Node, Split, Value
 from treegen.options import Options
 from treegen.training.source import Part, Schema, Source
 
@@ -18,12 +18,13 @@ class Twig:
     mass: Sequence[float]
     split: Split | None = None
     children: list["Twig"] = field(default_factory=list)
-    # Per feature, in nats, where the run was asked to explain itself.
-    gains: Sequence[float] = ()
+    # The class that wins a tie, as the first otherwise does.
+    preferred: int = 0
 
     @property
     def label(self) -> int:
-        return self.mass.index(max(self.mass))
+        most = max(self.mass)
+        return self.preferred if self.mass[self.preferred] == most else self.mass.index(most)
 
     @property
     def errors(self) -> float:
@@ -32,6 +33,9 @@ class Twig:
 
     def cut_off(self) -> None:
         self.split, self.children = None, []
+
+    def graft(self, other: "Twig") -> None:
+        self.split, self.children = other.split, other.children
 
 
 def walk(*roots: Twig) -> list[Twig]:
@@ -42,35 +46,60 @@ def walk(*roots: Twig) -> list[Twig]:
     return twigs
 
 
+def in_preorder(root: Twig) -> list[Twig]:
+    """Every node, in the order of `Model.nodes`."""
+    twigs, stack = [], [root]
+    while stack:
+        twigs.append(stack.pop())
+        stack.extend(reversed(twigs[-1].children))
+    return twigs
+
+
 def count_leaves(root: Twig) -> int:
     return sum(not twig.children for twig in walk(root))
 
 
-def add_up(counts: Iterable[Sequence[float]]) -> list[float]:
-    return [sum(column) for column in zip(*counts, strict=True)]
+def count_errors(root: Twig) -> float:
+    return sum(twig.errors for twig in walk(root) if not twig.children)
 
 
-def recount(source: Source, roots: Sequence[Twig], parts: Sequence[Part]) -> dict[Twig, Twig]:
-    """Send each part down its tree. For each node, a leaf that holds the rows that arrive."""
-    level, ends = list(zip(roots, parts, strict=True)), []
+def plant(source: Source, parts: Sequence[Part]) -> list[Twig]:
+    """A leaf for each part."""
+    rows, mass = source.total(parts)
+    return [Twig(*counts) for counts in zip(rows.tolist(), mass.tolist(), strict=True)]
+
+
+def descend(
+    source: Source, roots: Sequence[Twig], parts: Sequence[Part]
+) -> Iterator[list[tuple[Twig, Part]]]:
+    """Each level's nodes with their rows. The caller may change a level before asking for more."""
+    level = list(zip(roots, parts, strict=True))
     while level:
-        ends += [(twig, part) for twig, part in level if not twig.split]
+        yield level
         inner = [(twig, part, twig.split) for twig, part in level if twig.split]
         divided = source.divide([part for _, part, _ in inner], [split for *_, split in inner])
         children = chain.from_iterable(twig.children for twig, *_ in inner)
         level = list(zip(children, chain.from_iterable(divided), strict=True))
-    rows, mass = source.total([part for _, part in ends])
-    counted = zip(ends, rows.tolist(), mass.tolist(), strict=True)
-    arrived = {twig: Twig(rows, mass) for (twig, _), rows, mass in counted}
+
+
+def recount(source: Source, roots: Sequence[Twig], parts: Sequence[Part]) -> dict[Twig, Twig]:
+    """Send each part down its tree. For each node, a leaf that holds the rows that arrive."""
+    levels = descend(source, roots, parts)
+    ends = {twig: part for level in levels for twig, part in level if not twig.split}
+    arrived = dict(zip(ends, plant(source, list(ends.values())), strict=True))
     for twig in reversed(walk(*roots)):
         if twig.children:
             below = [arrived[child] for child in twig.children]
-            arrived[twig] = Twig(add_up(b.rows for b in below), add_up(b.mass for b in below))
+            arrived[twig] = Twig(_add_up(b.rows for b in below), _add_up(b.mass for b in below))
     return arrived
 
 
+def _add_up(counts: Iterable[Sequence[float]]) -> list[float]:
+    return [sum(column) for column in zip(*counts, strict=True)]
+
+
 def to_model(root: Twig, schema: Schema, options: Options) -> Model:
-    twigs = walk(root)
+    twigs = in_preorder(root)
     positions = {twig: position for position, twig in enumerate(twigs)}
     nodes = [
         Node(
@@ -90,7 +119,7 @@ def to_model(root: Twig, schema: Schema, options: Options) -> Model:
         )
         for feature, spellings in zip(schema.features, schema.spellings, strict=True)
     )
-    return Model(schema.target, schema.classes, features, preorder(nodes), options)
+    return Model(schema.target, schema.classes, features, tuple(nodes), options)
 
 
 def _weight(weight: float) -> float:

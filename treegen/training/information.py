@@ -2,13 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+
+import numpy as np
 
 from treegen.options import Options
 from treegen.tables.table import Table
+from treegen.training.choose import Manner
+from treegen.training.draft import Twig, descend
 from treegen.training.memory import MemorySource
 from treegen.training.scan import scan
-from treegen.training.source import ALL_FOLDS, Counts, Window
+from treegen.training.source import ALL_FOLDS, Counts, Part, Source, Window
 
 
 def entropy(labels: Iterable[Hashable]) -> float:
@@ -25,12 +29,31 @@ def entropy_of_counts(counts: Iterable[float]) -> float:
 def gains(table: Table) -> dict[str, float]:
     """Each feature's gain: with one branch per category, or at a number's best threshold."""
     source = MemorySource(table, Options())
-    schema, everything = source.schema, source.select(ALL_FOLDS)
+    (found,) = _gains(source, [source.select(ALL_FOLDS)], Manner(textbook=True))
+    return {name: found.get(name, 0.0) for name in source.schema.positions}
 
-    def measure(counts: Counts) -> list[float]:
-        found = scan(counts, schema.categorical[counts.asked], multiway=True, min_leaf=1)
-        return [max(gain, 0.0) / math.log(2) for gain in found.gain.tolist()]
 
-    windows = [Window(everything, feature) for feature in range(len(schema.features))]
-    measured = (gain for batch in source.inspect(windows, measure) for gain in batch)
-    return dict(zip(schema.positions, measured, strict=True))
+def gains_at_splits(source: Source, root: Twig, manner: Manner) -> dict[Twig, Mapping[str, float]]:
+    found: dict[Twig, Mapping[str, float]] = {}
+    for level in descend(source, [root], [source.select(ALL_FOLDS)]):
+        if inner := {twig: part for twig, part in level if twig.split and any(twig.rows)}:
+            found |= zip(inner, _gains(source, list(inner.values()), manner), strict=True)
+    return found
+
+
+def _gains(source: Source, parts: Sequence[Part], manner: Manner) -> list[dict[str, float]]:
+    """For each part, the gain of each feature that can divide it."""
+    schema, names = source.schema, list(source.schema.positions)
+    windows = [Window(part, feature) for part in parts for feature in range(len(names))]
+    bits = np.empty(len(windows))
+
+    def fill(counts: Counts) -> None:
+        categorical = schema.categorical[counts.asked % len(names)]
+        gain = scan(counts, categorical, manner.textbook, manner.min_leaf).gain
+        bits[counts.asked] = gain / math.log(2)
+
+    source.inspect(windows, fill)
+    return [
+        {name: max(gain, 0.0) for name, gain in zip(names, row, strict=True) if gain > -math.inf}
+        for row in bits.reshape(len(parts), len(names)).tolist()
+    ]

@@ -1,67 +1,77 @@
-"""The whole recipe for a tree: grow it, measure it on held-out rows, and pick its size."""
+"""The recipe for a tree: grow it, measure it on held-out rows, pick its size, and revise it."""
 
-import math
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from treegen.limits import MAX_DEPTH
 from treegen.options import Options
 from treegen.training.choose import Manner
-from treegen.training.draft import Twig, recount
-from treegen.training.grow import Progress, Stops, grow
-from treegen.training.prune import prune_at, prune_to, pruning_path
+from treegen.training.draft import Twig, count_leaves, plant, recount
+from treegen.training.grow import Plan, Progress, grow
+from treegen.training.prune import PRICES, prune_at, prune_to, pruning_path
+from treegen.training.revise import revise
 from treegen.training.source import ALL_FOLDS, Source
+from treegen.training.validate import LARGE_ROWS, Curve, measure, trial_folds
 
-# Up to here a table is too small to cross-validate, and from there one held-out fold is enough.
+# A table of up to this many rows is too small to cross-validate.
 SMALL_ROWS = 50
-LARGE_ROWS = 100_000
-
-
-@dataclass(frozen=True, slots=True)
-class Size:
-    """A size that the tree could have, and its accuracy on held-out rows."""
-
-    leaves: int
-    accuracy: float
+# A tree that will be cut back is grown to about this many leaves at most, or 64 times its budget.
+_MOST_GROWN = 8192
 
 
 @dataclass(frozen=True, slots=True)
 class Learned:
     root: Twig
-    accuracy: float | None = None
-    sizes: tuple[Size, ...] = ()
+    # None where no rows were held out.
+    curve: Curve | None = None
+    # The step of the curve at which the tree was pruned, if it was.
+    step: int | None = None
 
 
-def learn(
-    source: Source, options: Options, progress: Progress, *, explain: bool, measure: bool
-) -> Learned:
+def make_plan(options: Options, root: Twig) -> Plan:
+    textbook = options.algorithm == "id3" or sum(root.rows) <= SMALL_ROWS
+    manner = Manner(textbook, options.criterion == "gain-ratio", options.min_leaf)
+    wary, budget = options.prune and not textbook, options.max_leaves
+    if not (wary or budget):
+        return Plan(manner, options.max_depth)
+    depth = MAX_DEPTH if options.max_depth is None else options.max_depth
+    if budget:
+        return Plan(manner, min(depth, budget - 1), root.errors / (64 * budget), wary)
+    return Plan(manner, depth, root.errors / _MOST_GROWN, wary)
+
+
+def learn(source: Source, options: Options, progress: Progress, *, report: bool) -> Learned:
     rows = source.schema.rows
-    textbook = options.algorithm == "id3" or rows <= SMALL_ROWS
-    pruned = options.prune and not textbook
-    manner = Manner(textbook, options.criterion == "gain-ratio", options.min_leaf, explain)
-    stops = Stops(options.max_depth)
-    if pruned:
-        stops = Stops(MAX_DEPTH if options.max_depth is None else options.max_depth, 2.0**-13, 2)
-    held = ALL_FOLDS if rows < LARGE_ROWS else ALL_FOLDS[:1]
-    if rows <= SMALL_ROWS or not (pruned or measure):
-        held = range(0)
-    samples = [[fold for fold in ALL_FOLDS if fold != out] for out in held]
-    root, *trials = grow(
-        source, [source.select(f) for f in (ALL_FOLDS, *samples)], manner, stops, progress
-    )
+    parts = [source.select(ALL_FOLDS)]
+    (root,) = plant(source, parts)
+    plan = make_plan(options, root)
+    trials: list[Twig] = []
+    samples, held = trial_folds(rows)
+    if rows > SMALL_ROWS and (plan.wary or report):
+        parts += map(source.select, samples)
+        trials = plant(source, parts[1:])
+    grow(source, [root, *trials], parts, plan, progress)
     if options.max_leaves:
+        if (
+            options.algorithm == "auto"
+            and plan.manner.textbook
+            and count_leaves(root) > options.max_leaves
+        ):
+            # One branch per category may not fit the budget at all.
+            root.cut_off()
+            two_way = replace(plan, manner=replace(plan.manner, textbook=False))
+            grow(source, [root], [source.select(ALL_FOLDS)], two_way)
         for tree in (root, *trials):
             prune_to(tree, options.max_leaves)
     if not trials:
         return Learned(root)
-    held_out = recount(source, trials, [source.select([fold]) for fold in held])
-    mass = sum(sum(held_out[trial].mass) for trial in trials)
-    errors = sum(pruning_path(trial, held_out).errors for trial in trials) / mass
-    path = pruning_path(root)
-    best = errors.min()
-    price = int(np.argmax(errors <= best + 0.5 * math.sqrt(best * (1 - best) / rows)))
-    if not pruned:
-        return Learned(root, 1 - float(errors[-1]))
-    prune_at(path, price)
-    return Learned(root, 1 - float(errors[price]))
+    progress("Measuring on held-out rows", 0, 1)
+    held_out = recount(source, trials, [source.select(folds) for folds in held])
+    curve = measure(trials, held_out, pruning_path(root)[0])
+    if not plan.wary or curve is None:
+        return Learned(root, curve)
+    step = curve.pick(thrifty=not options.max_leaves)
+    price = float(PRICES[step]) * root.errors
+    prune_at(root, price)
+    if rows < LARGE_ROWS:
+        revise(source, root, plan, price, progress)
+    return Learned(root, curve, step)

@@ -73,6 +73,9 @@ class MemorySource:
         wanted = np.array([fold in folds for fold in range(FOLDS)])
         return Rows(np.flatnonzero(wanted.take(self._folds)))
 
+    def fork(self, parts: Sequence[Rows]) -> list[Rows]:
+        return [Rows(part.index) for part in parts]
+
     def divide(self, parts: Sequence[Rows], splits: Sequence[Split]) -> list[list[Rows]]:
         def work(batch: list[int]) -> list[list[Rows]]:
             return [self._divide(parts[position], splits[position]) for position in batch]

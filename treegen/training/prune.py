@@ -1,11 +1,10 @@
 """Cutting a grown tree back: to a price per leaf, or to a number of leaves."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 
-from treegen.training.draft import Twig, walk
+from treegen.training.draft import Twig, count_leaves, walk
 from treegen.training.source import Floats
 
 # The prices of a leaf that are tried, as shares of the errors at the root. The dearest leaves
@@ -13,44 +12,44 @@ from treegen.training.source import Floats
 PRICES = np.append(2.0 ** -np.arange(0, 16, 0.25), 2.0**-40)
 
 
-class Path(NamedTuple):
-    """A tree pruned at each of the prices."""
-
-    leaves: Floats
-    # The held-out mass that it gets wrong.
-    errors: Floats
-    # For each split, whether it is worth its leaves.
-    kept: Mapping[Twig, np.ndarray]
-
-
-def pruning_path(root: Twig, held_out: Mapping[Twig, Twig] | None = None) -> Path:
-    """Cost-complexity pruning: at each price, the subtree of least errors plus cost of leaves."""
+def pruning_path(root: Twig, held_out: Mapping[Twig, Twig] | None = None) -> tuple[Floats, Floats]:
+    """What `prune_at` would leave at each of the prices: the leaves, and the held-out errors."""
     prices = PRICES * root.errors
     # Rows: the cost, the leaves, and the held-out errors.
     leaf = np.array([prices, np.ones_like(prices), np.zeros_like(prices)])
     best: dict[Twig, Floats] = {}
-    kept = {}
     for twig in reversed(walk(root)):
-        held = held_out[twig].mass if held_out else None
-        own = leaf + np.array([[twig.errors], [0], [sum(held) - held[twig.label] if held else 0]])
+        own = leaf.copy()
+        own[0] += twig.errors
+        if held_out:
+            own[2] = sum(held_out[twig].mass) - held_out[twig].mass[twig.label]
         if twig.children:
             below = best.pop(twig.children[0])
             for child in twig.children[1:]:
                 below += best.pop(child)
-            kept[twig] = below[0] < own[0]
-            own = np.where(kept[twig], below, own)
+            own = np.where(below[0] < own[0], below, own)
         best[twig] = own
-    return Path(best[root][1], best[root][2], kept)
+    return best[root][1], best[root][2]
 
 
-def prune_at(path: Path, price: int) -> None:
-    for twig, kept in path.kept.items():
-        if not kept[price]:
-            twig.cut_off()
+def prune_at(root: Twig, price: float) -> float:
+    """Keep the subtree of the least cost, which is its errors plus the price of its leaves."""
+    costs: dict[Twig, float] = {}
+    for twig in reversed(walk(root)):
+        costs[twig] = twig.errors + price
+        if twig.children:
+            below = sum(costs[child] for child in twig.children)
+            if below < costs[twig]:
+                costs[twig] = below
+            else:
+                twig.cut_off()
+    return costs[root]
 
 
 def prune_to(root: Twig, most_leaves: int) -> None:
     """Keep the subtree of at most so many leaves that has the fewest errors."""
+    if count_leaves(root) <= most_leaves:
+        return
     # For each node, the least errors with exactly 1, 2, ... leaves; and how children share them.
     errors: dict[Twig, Floats] = {}
     shares: dict[Twig, list[np.ndarray]] = {}

@@ -96,6 +96,9 @@ class Source(Protocol):
     def select(self, folds: Collection[int]) -> Part:
         """The rows of these folds. A row's fold is random, but does not depend on row order."""
 
+    def fork(self, parts: Sequence[Part]) -> list[Part]:
+        """The same rows again, as if these parts had come from a `select` of their own."""
+
     def divide(self, parts: Sequence[Part], splits: Sequence[Split]) -> list[list[Part]]:
         """For each part, the rows that take each branch of its split. No part is divided twice."""
 

@@ -42,8 +42,6 @@ def mass_factors(
         np.divide(share, masses, out=weights, where=masses > 0)
     else:
         for label, weight in options.class_weight or ():
-            if not 0 <= weight < math.inf:
-                raise TreegenError(f"--class-weight: {label!r} needs 0 or more, not {weight!r}")
             weights[_find_class(label, classes)] = weight
     return scaled(weights)
 

@@ -1,0 +1,183 @@
+"""Retraining that keeps the old tree, and regrows a branch only where that is clearly better."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from treegen.errors import TreegenError
+from treegen.model import Cut, Match, Model, Split, Value
+from treegen.options import Options
+from treegen.training.draft import Twig, count_errors, descend, plant, recount, walk
+from treegen.training.grow import Plan, Progress, grow
+from treegen.training.learn import SMALL_ROWS, make_plan
+from treegen.training.prune import PRICES, prune_at, prune_to
+from treegen.training.source import ALL_FOLDS, Part, Schema, Source
+from treegen.training.validate import measure, trial_folds
+
+# "Clearly better" is by this many standard errors.
+_CLEARLY = 2.0
+# A split goes too once this share of the rows below it are in branches that changed.
+_MOSTLY = 0.75
+
+
+@dataclass(frozen=True, slots=True)
+class Retrained:
+    root: Twig
+    # Positions in the old model: the branches that were regrown, and other leaves whose label changed.
+    regrown: tuple[int, ...]
+    relabelled: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Offer:
+    """What regrowing a branch would give."""
+
+    # The mass that it is expected to get wrong.
+    errors: float
+    # The price of a leaf, as in `PRICES`; None to leave it unpruned.
+    price: float | None = None
+
+
+def retrain(source: Source, old: Model, options: Options, progress: Progress) -> Retrained:
+    twigs = _adopt(old, source.schema, options)
+    root = twigs[0]
+    for twig, arrived in recount(source, [root], [source.select(ALL_FOLDS)]).items():
+        twig.rows, twig.mass = arrived.rows, arrived.mass
+    _prefer_old_labels(twigs, old, source.schema)
+    plan = make_plan(options, root)
+    flipped = {twig for twig in walk(root) if not twig.children and twig.label != twig.preferred}
+    if source.schema.rows <= SMALL_ROWS:
+        chosen = {twig: _Offer(0) for twig in walk(root) if twig.errors and not twig.children}
+    else:
+        chosen = _decide(root, _offers(source, root, plan, progress), flipped)
+    regrown = _regrow(source, root, chosen, plan)
+    if options.max_leaves:
+        prune_to(root, options.max_leaves)
+    kept, classes = set(walk(root)), source.schema.classes
+    return Retrained(
+        root,
+        tuple(at for at, twig in enumerate(twigs) if twig in regrown and twig in kept),
+        tuple(
+            at
+            for at, (twig, node) in enumerate(zip(twigs, old.nodes, strict=True))
+            if twig in kept and not (node.split or twig.split) and classes[twig.label] != node.label
+        ),
+    )
+
+
+def _adopt(old: Model, schema: Schema, options: Options) -> list[Twig]:
+    """The old model's nodes, in its order, without their counts."""
+    twigs = [Twig((), ()) for _ in old.nodes]
+    for twig, node, depth in zip(twigs, old.nodes, old.depths, strict=True):
+        if node.split and (options.max_depth is None or depth < options.max_depth):
+            twig.split = _translate(node.split, old, schema, options.ignore_case)
+            twig.children = [twigs[child] for child in node.children]
+    return twigs
+
+
+def _translate(split: Split, old: Model, schema: Schema, ignore_case: bool) -> Split:
+    name = split.feature
+    feature = schema.features[schema.positions[name]] if name in schema.positions else None
+    if not feature or (feature.kind, feature.categorical) != (
+        old.tested[name].kind,
+        isinstance(split, Match),
+    ):
+        fault = "has another type now" if feature else "is not among the features"
+        raise TreegenError(f"the old model tests {name!r}, which {fault}; train without --from")
+    if isinstance(split, Cut) or not ignore_case or feature.kind != "text":
+        return split
+    # A category may now go by a spelling that the old model never saw.
+    branches = {str(value).lower(): branch for value, branch in split.branch_of.items()}
+    groups: list[list[Value]] = [[] for _ in split.groups]
+    for value in sorted({*split.branch_of, *feature.categories}):
+        if (branch := branches.get(str(value).lower())) is not None:
+            groups[branch].append(value)
+    return replace(split, groups=tuple(map(tuple, groups)))
+
+
+def _prefer_old_labels(twigs: Sequence[Twig], old: Model, schema: Schema) -> None:
+    """A leaf that no row reaches keeps its label, or takes its parent's if that class is gone."""
+    classes = {label: position for position, label in enumerate(schema.classes)}
+    for twig, node in zip(twigs, old.nodes, strict=True):
+        if node.label is not None and node.label in classes:
+            twig.preferred = classes[node.label]
+        for child in twig.children:
+            child.preferred = twig.label
+
+
+def _is_clear(better: float, worse: float, twig: Twig) -> bool:
+    """Whether one mass of errors is less than another by more than chance."""
+    pairs = zip(twig.mass, twig.rows, strict=True)
+    per_row = sum(mass * mass / rows for mass, rows in pairs if rows) / (sum(twig.mass) or 1)
+    return worse - better > _CLEARLY * math.sqrt((worse + better) * per_row)
+
+
+def _offers(source: Source, root: Twig, plan: Plan, progress: Progress) -> dict[Twig, _Offer]:
+    """Cross-validate a fresh subtree at each node. The old one is scored on all the node's rows.
+
+    It may have been fitted to many of them, so any doubt falls on the side of keeping it.
+    """
+    samples, held = trial_folds(source.schema.rows)
+    walks = [descend(source, [root], [source.select(folds)]) for folds in (*samples, *held)]
+    offers, settled = {}, source.schema.rows
+    for depth, levels in enumerate(zip(*walks, strict=True)):
+        twigs = [twig for twig, _ in levels[0]]
+        progress(
+            f"Checking level {depth + 1}", settled - int(sum(sum(t.rows) for t in twigs)), settled
+        )
+        worth = [at for at, twig in enumerate(twigs) if _is_clear(0, count_errors(twig), twig)]
+        if not worth:
+            break
+        # Node by node within each trial.
+        forks = [source.fork([level[at][1] for at in worth]) for level in levels]
+        parts: list[Part] = [part for fork in forks for part in fork]
+        learning, testing = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+        trials = plant(source, learning)
+        grow(source, trials, learning, plan.below(depth))
+        held_out = recount(source, trials, testing)
+        for slot, at in enumerate(worth):
+            if curve := measure(trials[slot :: len(worth)], held_out):
+                step = curve.pick()
+                share = float(curve.errors[step]) if plan.wary else curve.unpruned
+                price = float(PRICES[step]) if plan.wary else None
+                offers[twigs[at]] = _Offer(share * sum(twigs[at].mass), price)
+    return offers
+
+
+def _decide(root: Twig, offers: dict[Twig, _Offer], flipped: set[Twig]) -> dict[Twig, _Offer]:
+    """From the leaves up, so that the smallest branch that explains a change is the one regrown."""
+    chosen = {}
+    # For each node: its errors as it stands, its errors after regrowing, and the mass changed.
+    state: dict[Twig, tuple[float, ...]] = {}
+    for twig in reversed(walk(root)):
+        mass = sum(twig.mass)
+        if twig.children:
+            before, best, changed = map(sum, zip(*map(state.pop, twig.children), strict=True))
+        else:
+            before, best, changed = (
+                mass - twig.mass[twig.preferred],
+                twig.errors,
+                mass * (twig in flipped),
+            )
+        if offer := offers.get(twig):
+            outdated = changed > _MOSTLY * mass and not _is_clear(best, offer.errors, twig)
+            if _is_clear(offer.errors, before if outdated else best, twig):
+                chosen[twig], best, changed = offer, offer.errors, mass
+        state[twig] = before, best, changed
+    return chosen
+
+
+def _regrow(source: Source, root: Twig, chosen: dict[Twig, _Offer], plan: Plan) -> set[Twig]:
+    """Returns the nodes whose subtree is new."""
+    regrown = set()
+    for depth, level in enumerate(descend(source, [root], [source.select(ALL_FOLDS)])):
+        if picked := [(twig, part) for twig, part in level if twig in chosen]:
+            fresh = [Twig(twig.rows, twig.mass) for twig, _ in picked]
+            grow(source, fresh, source.fork([part for _, part in picked]), plan.below(depth))
+            for (twig, _), tree in zip(picked, fresh, strict=True):
+                if (price := chosen[twig].price) is not None:
+                    prune_at(tree, price * tree.errors)
+                if twig.split or tree.split:
+                    twig.graft(tree)
+                    regrown.add(twig)
+    return regrown
