@@ -13,11 +13,8 @@ def customer(rng: random.Random, price_rise: bool) -> tuple[object, ...]:
     plan = rng.choice(list(FEES))
     months, fee = rng.randint(1, 48), rng.randint(*FEES[plan])
     calls = rng.choices(range(7), [30, 22, 15, 12, 9, 7, 5])[0]
-    if contract == "monthly":
-        unhappy = months <= 6 or calls >= 4
-    else:
-        unhappy = price_rise and fee > 90
-    churned = rng.random() < (0.85 if unhappy else 0.06)
+    reasons = {"monthly": months <= 6 or calls >= 4, "annual": price_rise and fee > 90}
+    churned = rng.random() < (0.85 if reasons[contract] else 0.06)
     return contract, plan, months, fee, calls, "yes" if churned else "no"
 
 
