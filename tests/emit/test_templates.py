@@ -13,7 +13,8 @@ def compiled(folder, text, name="python.py.jinja"):
 
 
 def test_a_house_header_keeps_the_rest(tmp_path):
-    text = '{% extends "builtin/python.py.jinja" %}{% block header %}# Ours\n{{ super() }}{% endblock %}'
+    text = '{% extends "builtin/python.py.jinja" %}'
+    text += "{% block header %}# Ours\n{{ super() }}{% endblock %}"
     assert compiled(tmp_path, text) == "# Ours\n" + treegen.compile(TREE, "python")
 
 

@@ -1,8 +1,10 @@
 """The Jinja2 environment, which prints nothing that a language has not escaped."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +67,13 @@ def _environment(kind: type[jinja2.Environment], *folders: Path) -> jinja2.Envir
 @cache
 def _builtin_environment(template: str) -> jinja2.Environment:
     """One per back end, so that a process compiles each template once."""
-    return _environment(jinja2.Environment, TEMPLATES)
+    environment = _environment(jinja2.Environment, TEMPLATES)
+    # Compiling a template takes longer than the rest of a small run, so keep it beside the .pyc.
+    folder = os.path.dirname(cache_from_source(__file__))
+    if os.access(folder, os.W_OK):
+        pattern = f"%s.{os.stat(__file__).st_mtime_ns}.{jinja2.__version__}.template"
+        environment.bytecode_cache = jinja2.FileSystemBytecodeCache(folder, pattern)
+    return environment
 
 
 def render(template: str, page: Page, shared: Mapping[str, Any], folder: Path | None) -> str:

@@ -1,0 +1,126 @@
+"""Generated Python beside m2cgen's for the same tree, and the time it takes to compile."""
+
+import sys
+import tempfile
+import tracemalloc
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import m2cgen
+import pandas as pd
+from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
+
+import treegen
+from benchmarks.measure import duration, print_ratios, print_table, process, seconds
+from benchmarks.synthetic import TARGET, mixed_table
+
+BACKENDS = ("python", "sql", "json", "jsonlogic", "javascript", "c")
+
+
+def fitted(rows: int, leaves: int) -> tuple[Pipeline, pd.DataFrame]:
+    frame = mixed_table(rows, noise=0.3 if leaves > 1000 else 0.1).to_pandas()
+    text = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    encoder = ColumnTransformer(
+        [("text", text, make_column_selector(dtype_exclude="number"))], remainder="passthrough"
+    )
+    tree = DecisionTreeClassifier(max_leaf_nodes=leaves, max_depth=40, random_state=0)
+    features = frame.drop(columns=TARGET)
+    return make_pipeline(encoder, tree).fit(features, frame[TARGET]), features
+
+
+def function(source: str, name: str) -> Callable[..., Any]:
+    names: dict[str, Any] = {}
+    exec(source, names)  # noqa: S102
+    return names[name]
+
+
+def one_hot_encoder(pipeline: Pipeline) -> Callable[[dict[str, Any]], list[float]]:
+    """What a user of m2cgen writes: a row of zeros, and a lookup for each text column."""
+    encoder = pipeline[0].named_transformers_["text"]
+    slots, width = {}, 0
+    for name, categories in zip(encoder.feature_names_in_, encoder.categories_, strict=True):
+        slots[name] = {category: width + at for at, category in enumerate(categories)}
+        width += len(categories)
+    numbers = [name for name in pipeline.feature_names_in_ if name not in slots]
+
+    def encode(row: dict[str, Any]) -> list[float]:
+        vector = [0.0] * width
+        for name, places in slots.items():
+            if (place := places.get(row[name])) is not None:
+                vector[place] = 1.0
+        return vector + [float(row[name]) for name in numbers]
+
+    return encode
+
+
+def scoring(leaves: int) -> Iterator[tuple[str, str, float, float]]:
+    pipeline, frame = fitted(50_000, leaves)
+    # Few enough to stay in the cache, as the row that a service has just parsed is.
+    rows = frame.head(500).to_dict("records")
+    predict = function(treegen.compile(treegen.from_sklearn(pipeline), "python"), "predict")
+    score = function(m2cgen.export_to_python(pipeline[-1]), "score")
+    encode, classes = one_hot_encoder(pipeline), list(pipeline.classes_)
+    vectors = [encode(row) for row in rows]
+
+    def label(vector: list[float]) -> str:
+        shares = score(vector)
+        return classes[shares.index(max(shares))]
+
+    def each(job: Callable[[], object]) -> float:
+        return seconds(job, 200) / len(rows)
+
+    assert [predict(row) for row in rows] == list(pipeline.predict(frame.head(len(rows))))
+    what, ours = f"Row to label, {leaves:,} leaves", each(lambda: [predict(row) for row in rows])
+    yield what, "m2cgen and an encoder", ours, each(lambda: [label(encode(row)) for row in rows])
+    yield what, "m2cgen, vector ready", ours, each(lambda: [label(vector) for vector in vectors])
+
+
+def compiling() -> Iterator[tuple[str, str, float, float]]:
+    pipeline, _ = fitted(100_000, 10_000)
+    model = treegen.from_sklearn(pipeline)
+    theirs = seconds(lambda: m2cgen.export_to_python(pipeline[-1]))
+    yield "Compile 10,000 leaves", "m2cgen", seconds(lambda: treegen.compile(model)), theirs
+    floor = process("-c", "import typer, jinja2", repeats=15)[0]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "small.model.json")
+        treegen.save(treegen.train(mixed_table(2000), max_leaves=10), path)
+        for to in ("python", "sql"):
+            ours = process("-m", "treegen", "compile", path, "--to", to, repeats=15)[0]
+            yield f"`compile --to {to}`, 10 leaves", "importing Typer and Jinja2", ours, floor
+
+
+def growth() -> Iterator[tuple[str, ...]]:
+    """Fully grown trees, on ten times the rows."""
+    table = mixed_table(400_000, noise=0.5)
+    small, large = (treegen.train(table.head(rows), prune=False) for rows in (36_000, 360_000))
+    jobs = {to: lambda model, to=to: treegen.compile(model, to) for to in BACKENDS}
+    jobs["verify on Python"] = lambda model: treegen.verify(model, "python")
+    print(f"\nModels of {small.n_leaves:,} and {large.n_leaves:,} leaves.", file=sys.stderr)
+    for name, job in jobs.items():
+        times = [seconds(lambda model=model, job=job: job(model), 1) for model in (small, large)]
+        scale = 10 * small.n_leaves / large.n_leaves
+        peaks = [_peak(job, model) for model in (small, large) if name in BACKENDS]
+        memory = f"{peaks[1] / peaks[0] * scale:.1f}x" if peaks else ""
+        yield name, *map(duration, times), f"{times[1] / times[0] * scale:.1f}x", memory
+
+
+def _peak(job: Callable[[treegen.Model], object], model: treegen.Model) -> int:
+    tracemalloc.start()
+    job(model)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def main() -> None:
+    print_ratios("Generated Python and the compiler", [*scoring(16), *scoring(256), *compiling()])
+    header = "Back end", "Small", "Large", "Time for 10x leaves", "Memory for 10x leaves"
+    print_table("Large models", header, growth())
+
+
+if __name__ == "__main__":
+    main()
