@@ -121,6 +121,13 @@ for form in frame, frame.convert_dtypes(), frame.astype("category"):
     assert printed == "['text', 'number', 'number', 'boolean']\n" * 3
 
 
+def test_bands_made_by_pandas_are_text():
+    frame = pd.DataFrame({"band": pd.cut([1, 7, 12], [0, 5, 10]), "y": ["a", "b", "a"]})
+    table = training_table(frame)
+    assert contents(table)[0] == ("band", "text", ["(0, 5]", "(5, 10]", None])
+    assert_interpreter_agrees(table, frame)
+
+
 def test_doubles_are_not_copied():
     frame = pd.DataFrame({"x": np.linspace(0, 1, 9), "y": list("aabbaabba")})
     assert np.shares_memory(training_table(frame).columns[0].values, frame["x"].to_numpy())
@@ -175,7 +182,8 @@ def test_sheets(save, caplog):
 
 @pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame, list])
 def test_dates_and_nested_values_are_left_out(frame, caplog):
-    odd = {"day": datetime.date(2024, 1, 2), "at": datetime.datetime(2024, 1, 2), "tags": [1, 2]}
+    moment = datetime.datetime(2024, 1, 2, tzinfo=datetime.UTC)
+    odd = {"day": moment.date(), "at": moment, "tags": [1, 2]}
     assert contents(training_table(frame([odd | record for record in RECORDS]))) == EXPECTED
     assert "'day' (dates), 'at' (dates), 'tags' (nested values)" in caplog.text
 
@@ -223,6 +231,7 @@ def test_bad_files(save, content, message):
     [
         ("nowhere.csv", (), "nowhere.csv: no such file"),
         (".", (), "is a folder"),
+        ("mysql://me:secret@db/x", (), "^a URL cannot be read here[^:]*$"),
         (ROWS, (), r"pass columns=\[...\]"),
         ([[1, "a"], [2]], ("x", "y"), "row 2 has 1 cells"),
         (np.eye(3), ("x", "y"), "has 3 columns"),

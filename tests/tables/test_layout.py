@@ -37,7 +37,7 @@ SAME = {
     "trailing separator in the header": HEADER.replace("\n", ",\n") + BODY,
     "trailing separator in the rows": HEADER + BODY.replace("\n", ",\n"),
     "padded names": HEADER.replace(",", " , ") + BODY,
-    "padded cells": re.sub(r",(?! Est)", " , ", CLEAN).replace('" ,', '",'),
+    "padded cells": re.sub(r",(?! Est)", " , ", CLEAN),
     "space before a quote": ", " + CLEAN.replace("\n", "\n, "),
     "index": "," + HEADER + "".join(f"{7 * n},{line}" for n, line in enumerate(LINES)),
 }
@@ -64,6 +64,7 @@ REFUSED = {
     "a,y\n1,2,p\n3,4,q\n5,6,r\n": "line 2 has 3 cells",
     "a,b,y,\n1,2,p,\n3,4,q,note\n": "line 1: column 4 has values but no name",
     'a,y\n1,p\n2,"q\n3,r\n': "line 3: a quoted cell is not closed",
+    'a,y\n1,p\n"2"3,q\n': "line 3: a quoted cell is not closed properly",
     "a,b, a\n1,2,p\n": "line 1: 2 columns are named 'a'",
     HEADER + ",EUR,count,,\n" + BODY: "line 2 looks like a row of units",
     CLEAN + "Total,13271.375,17,,\n": "line 8 looks like a row of totals",

@@ -169,6 +169,15 @@ def test_other_columns_are_kept(read, cells):
     assert len(read(cells).columns) == 2
 
 
+def test_row_numbers_in_other_places():
+    def kept(name, cells):
+        frame = pl.DataFrame({"k": "k", name: cells, "y": "a"})
+        return len(training_table(frame).columns) == 2
+
+    assert kept("x", range(6)) and kept("x", range(1000, 1030))
+    assert not kept("x", range(30)) and not kept("customer_id", range(1000, 1060, 2))
+
+
 def test_letter_case(read, caplog):
     cells = ["Yes", "yes", "yes", "no"]
     assert read(cells).columns[0].feature.categories == ("Yes", "no", "yes")
@@ -231,6 +240,8 @@ def test_labels_of_a_file(save, labels, classes):
 def test_labels_in_memory_keep_their_type():
     assert training_table([{"x": 1, "y": "0"}, {"x": 2, "y": "1"}]).classes == ("0", "1")
     assert repr(training_table([{"x": 1, "y": np.int8(3)}]).classes) == "(3,)"
+    long = (10**18, 10**18 + 1)
+    assert training_table([{"x": 1, "y": label} for label in long]).classes == long
 
 
 def test_rows_with_no_label_are_skipped_and_counted(save, caplog):

@@ -34,7 +34,7 @@ _NATIVE: list[tuple[set[type], type[pl.DataType]]] = [
 
 @dataclass(frozen=True, eq=False)
 class Coded:
-    # No nulls. A column of many numbers keeps its repeats: hashing them costs more than it saves.
+    # No nulls. A mostly distinct column keeps its repeats, as hashing costs more than it saves.
     cells: pl.Series
     # Shape (rows,): positions in `cells`, -1 where null.
     codes: NDArray[np.signedinteger[Any]]
@@ -142,7 +142,7 @@ def encode(column: pl.Series) -> Coded:
     if column.dtype == pl.Object or column.dtype.is_nested():
         return _encode_objects(column.to_list())
     if column.dtype == pl.String:
-        if are_many_numbers(column):
+        if is_mostly_distinct(column):
             present = column.is_not_null().to_numpy()
             return Coded(column.drop_nulls(), np.where(present, present.cumsum() - 1, -1))
         column = column.cast(pl.Categorical(pl.Categories.random()))
@@ -157,13 +157,13 @@ def encode(column: pl.Series) -> Coded:
     return Coded(cells.alias(""), column.to_physical().cast(narrow).fill_null(-1).to_numpy())
 
 
-def are_many_numbers(column: pl.Series) -> bool:
-    """Whether a long column of text starts with cells that are nearly all different numbers."""
-    head = column.head(_SAMPLE).drop_nulls()
-    if len(column) <= _SAMPLE or head.n_unique() < _SAMPLE / 2:
+def is_mostly_distinct(column: pl.Series) -> bool:
+    """Whether a long column starts with cells that are nearly all different."""
+    if len(column) <= _SAMPLE:
         return False
-    numbers = head.filter(head.str.contains("^[^a-zA-Z]*[0-9]"))
-    return numbers.n_unique() > max(0.98 * len(numbers), _SAMPLE / 2)
+    counts = column.head(_SAMPLE).drop_nulls().unique_counts().to_numpy()
+    # Of the cells that are not some common word for a gap.
+    return bool((counts == 1).sum() > max(0.96 * counts[counts < 10].sum(), _SAMPLE / 2))
 
 
 def _encode_objects(values: list[Any]) -> Coded:

@@ -1,6 +1,6 @@
 """One column of raw cells, turned into values as `kinds` decides."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from treegen.model import Feature, Kind, plain_number
-from treegen.tables import kinds, notation
+from treegen.tables import kinds, misleading, notation
 from treegen.tables.cells import Coded, encode, holds_numbers, numbers_of, spell
 from treegen.tables.notation import Settle
 from treegen.tables.table import Column
@@ -17,8 +17,18 @@ from treegen.tables.table import Column
 _HEAD = 256
 
 
-def read_column(blank: Feature, raw: pl.Series, settle: Settle, kind: Kind | None) -> Column:
-    """The cells as text categories, or else as doubles; see `kinds.type_text`."""
+@dataclass(frozen=True, eq=False)
+class Text:
+    """A column of text before its categories are sorted, which for an identifier would be slow."""
+
+    feature: Feature
+    coded: Coded
+    # For each of the coded cells: its category, or null.
+    cleaned: pl.Series
+
+
+def read_column(blank: Feature, raw: pl.Series, settle: Settle, kind: Kind | None) -> Column | Text:
+    """The cells as doubles, which booleans are too, or else as text; see `kinds.type_text`."""
     if holds_numbers(raw) and kind != "text":
         feature = replace(blank, kind=kind or ("boolean" if raw.dtype == pl.Boolean else "number"))
         numbers = notation.without_gaps(feature, numbers_of(raw))
@@ -28,7 +38,7 @@ def read_column(blank: Feature, raw: pl.Series, settle: Settle, kind: Kind | Non
     feature = kinds.type_text(blank, coded.cells, coded.counts, settle, kind)
     text = notation.clean(feature, coded.cells)
     if feature.kind == "text":
-        return as_categories(feature, coded, text)
+        return Text(feature, coded, text)
     parsed = (
         kinds.parse_booleans(text)
         if feature.kind == "boolean"
@@ -38,13 +48,13 @@ def read_column(blank: Feature, raw: pl.Series, settle: Settle, kind: Kind | Non
     return Column(replace(feature, categorical=False), coded.spread(numbers, np.nan))
 
 
-def as_categories(feature: Feature, coded: Coded, text: pl.Series) -> Column:
-    """The column whose category, for each of the coded cells, is in `text`."""
+def _categories(column: Text) -> Column:
+    feature, coded, text = column.feature, column.coded, column.cleaned
     categories = text.drop_nulls().unique().sort()
     feature = replace(feature, categories=tuple(categories.to_list()))
     if categories.equals(text):
         return Column(feature, coded.codes)
-    positions = (text.rank("dense").cast(pl.Int32) - 1).fill_null(-1).to_numpy()
+    positions = text.cast(pl.Enum(categories)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
     return Column(feature, coded.spread(positions.astype(coded.codes.dtype), -1))
 
 
@@ -63,10 +73,10 @@ def splits_by_value(column: Column, algorithm: str) -> bool:
     return kinds.splits_by_value(_distinct(column.values), algorithm)
 
 
-def by_value(column: Column) -> Column:
-    """Numbers or booleans as categories."""
-    if column.feature.categorical:
-        return column
+def by_value(column: Column | Text) -> Column:
+    """The column as categories."""
+    if isinstance(column, Text):
+        return _categories(column)
     numbers, distinct = column.values, _distinct(column.values)
     codes: NDArray[Any]
     if len(distinct) <= 2:
@@ -82,35 +92,27 @@ def coded_of(column: Column) -> Coded:
     return Coded(pl.Series(column.feature.categories, dtype=pl.Object), column.values)
 
 
-def why_misleading(column: Column) -> str | None:
-    """What the column is, if a tree would learn nothing lasting from it."""
-    feature, values = column.feature, column.values
-    if feature.categorical:
-        if not feature.categories:
-            return "empty"
-        categories = pl.Series(feature.categories, dtype=pl.String)
-        dated = categories.str.contains("[0-9][-/.: 年]").any()
-        if not dated and len(categories) < min(len(values) / 2, 18):
-            return None
-        counts = coded_of(column).counts
-        if dated and kinds.are_dates(categories, counts):
-            return "dates"
-        identifier = kinds.is_identifier(len(categories), int(counts.sum()), len(values))
-        return "an identifier" if identifier else None
+def why_misleading(column: Column | Text, first: bool) -> str | None:
+    """The reason to leave out a column, given whether it is the table's `first`."""
+    if isinstance(column, Text):
+        return misleading.judge_text(column.cleaned, column.coded.counts, len(column.coded.codes))
+    name, values = column.feature.name, column.values
     head = values[:_HEAD]
     if np.isnan(head[0]) and np.isnan(values).all():
         return "empty"
-    if kinds.is_named_as_a_date(feature.name) and kinds.may_count_time(
-        np.nanmin(values), np.nanmax(values)
-    ):
+    dated = misleading.is_named_as_a_date(name)
+    if dated and misleading.may_count_time(np.nanmin(values), np.nanmax(values)):
         return "dates"
-    if not kinds.are_whole(head) or len(_distinct(head)) < len(head):
-        return None
-    if not kinds.may_number_rows(feature.name, values.min(), values.max(), len(values)):
-        return None
-    return (
-        "row numbers" if kinds.are_whole(values) and len(_distinct(values)) == len(values) else None
+    numbers_rows = (
+        _all_differ(head)
+        and misleading.may_number_rows(name, first, values.min(), values.max(), len(values))
+        and _all_differ(values)
     )
+    return "row numbers" if numbers_rows else None
+
+
+def _all_differ(numbers: NDArray[np.float64]) -> bool:
+    return kinds.are_whole(numbers) and len(_distinct(numbers)) == len(numbers)
 
 
 def only_rows(column: Column, rows: NDArray[np.bool_]) -> Column:

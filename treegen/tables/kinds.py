@@ -1,10 +1,10 @@
 """What a column is, decided from its distinct cells and their counts, never from rows.
 
-`cells` is a Polars series of text without nulls, and `counts` says how many rows hold each.
+`cells` is a series of text without nulls, and `counts` says how many rows hold each. A cell may
+be listed more than once.
 """
 
 import logging
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -23,32 +23,19 @@ Counts = NDArray[np.integer[Any]]
 # Under --algorithm id3, this many distinct whole numbers are still categories.
 MOST_ID3_VALUES = 12
 # More distinct numbers than this are measurements, not classes or categories.
-_MANY = 20
-_NEARLY_ALL = 0.95
-# Fewer rows than this are all different by chance.
-_FEWEST_IDENTIFIERS = 5
+MANY = 20
+NEARLY_ALL = 0.95
 
 _TRUE = ("true", "1", "1.0")
 _FALSE = ("false", "0", "0.0")
 _TRUE_OR_FALSE = "(?i-u)^(true|false)$"
-_MAY_BE_TYPED = f"^[^a-zA-Z]*[0-9]|{_TRUE_OR_FALSE}"
+_ONE_RUN_OF_DIGITS = r"^[^a-zA-Z0-9]*[0-9][0-9.,'’\s]*([eE][+-]?[0-9]+)?[^0-9]*$"
+_MAY_BE_TYPED = f"{_ONE_RUN_OF_DIGITS}|{_TRUE_OR_FALSE}"
 _AMOUNT = r"[0-9][0-9.,]*"
 # A number with a unit or a sign that cannot be cleaned away: 12 kg, (3.25), 3.25-, -$3.
 _DRESSED = (
     rf"^(?:[-−(<>~\p{{Sc}}]+ ?{_AMOUNT}\)?|-?{_AMOUNT}(?:-| ?[%\p{{Sc}}]| [^\s0-9]+|[a-z°]+))$"
 )
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?\d{0,2})?"
-_DAY = (
-    r"(?:19|20)\d\d[-/.年][01]?\d[-/.月][0-3]?\d日?|(?:19|20)\d\d-(?:0[1-9]|1[0-2])"
-    r"|[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d|[0-3]?\d/[0-3]?\d/\d\d"
-    rf"|[0-3]?\d[ -]{_MONTH}[ -](?:\d\d){{1,2}}|{_MONTH} [0-3]?\d,? \d{{4}}"
-)
-_DATE = rf"(?i)^(?:(?:{_DAY})(?:,?[ t]{_TIME})?|\d\d:\d\d:\d\d(?:\.\d+)?)$"
-_IDENTIFIER_NAME = re.compile(r"(?i:(.*[ _.-])?(id|key)|index|row|no\.?|#|unnamed: 0)|.*[a-z]I[dD]")
-_DATE_NAME = re.compile(r"(?i:(.*[ _.-])?(date|datum|timestamp|when)([ _.-].*)?|.*_at)|.*[a-z]Date")
-# Recent decades as a spreadsheet's serial numbers, as 20240131, and in seconds or milliseconds.
-_DATE_RANGES = ((20_000, 60_000), (19e6, 21e6), (5e8, 3e9), (5e11, 3e12))
 
 
 def type_text(
@@ -83,7 +70,7 @@ def type_text(
     if kind is None and not text.count():
         return as_text
     if kind is None and notation.has_codes(text):
-        if not (blank.categorical or stray.any()) and numbers.n_unique() > _MANY:
+        if not (blank.categorical or stray.any()) and numbers.n_unique() > MANY:
             log.warning(
                 f"column {blank.name!r} is read as text, because it has codes with leading zeros; "
                 "--numeric reads it as numbers"
@@ -108,14 +95,14 @@ def _judge_strays(
     share = counts[numeric.to_numpy()].sum() / counts[text.is_not_null().to_numpy()].sum()
     distinct = text.filter(numeric).n_unique() if share >= 0.5 else 0
     cell = cells.filter(stray)[0]
-    if required or (share >= _NEARLY_ALL and distinct > _MANY):
+    if required or (share >= NEARLY_ALL and distinct > MANY):
         raise BadCell(
             name,
             cell,
             "is not a number; correct it, or pass --missing with that text"
             + ", or --categorical or --ignore with the column's name" * (not required),
         )
-    rare = counts[stray.to_numpy()].sum() <= (1 - _NEARLY_ALL) * counts.sum()
+    rare = counts[stray.to_numpy()].sum() <= (1 - NEARLY_ALL) * counts.sum()
     if distinct > 5 or (distinct and (rare or text.str.contains(r"[0-9][.,][0-9]").any())):
         log.warning(
             f"column {name!r} is read as text, because {cell!r:.80} is not a number; "
@@ -143,37 +130,3 @@ def splits_by_value(distinct: NDArray[np.float64], algorithm: str) -> bool:
 
 def are_whole(numbers: NDArray[np.float64]) -> bool:
     return bool((np.isfinite(numbers) & (numbers == np.floor(numbers))).all())
-
-
-def are_dates(categories: pl.Series, counts: Counts) -> bool:
-    dates = counts[categories.str.contains(_DATE).to_numpy()].sum()
-    return bool(dates and dates >= _NEARLY_ALL * counts.sum())
-
-
-def is_named_as_a_date(name: str) -> bool:
-    return _DATE_NAME.fullmatch(name) is not None
-
-
-def may_count_time(low: float, high: float) -> bool:
-    return any(start <= low and high <= end for start, end in _DATE_RANGES)
-
-
-def is_identifier(distinct: int, present: int, rows: int) -> bool:
-    """Whether text is different in nearly every row that has any."""
-    enough = present > _MANY or present == rows >= _FEWEST_IDENTIFIERS
-    return enough and distinct >= 0.9 * present
-
-
-def may_number_rows(name: str, low: float, high: float, rows: int) -> bool:
-    """Whether whole numbers from `low` to `high`, if all different, only tell rows apart."""
-    counts_up = low in (0, 1) and high - low + 1 == rows
-    named = high - low + 1 >= rows and _IDENTIFIER_NAME.fullmatch(name) is not None
-    return rows >= _FEWEST_IDENTIFIERS and (counts_up or named)
-
-
-def looks_continuous(distinct: NDArray[np.float64], rows: int) -> bool:
-    """Whether labels that are numbers, given sorted, measure something rather than name it."""
-    if not are_whole(distinct):
-        return len(distinct) > _MANY or len(distinct) >= max(5, rows / 2)
-    scattered = len(distinct) > _MANY and distinct[-1] - distinct[0] > 2 * len(distinct)
-    return bool(scattered and rows < 10 * len(distinct))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from treegen.tables.cells import ABSENT, are_many_numbers, map_columns, spell
+from treegen.tables.cells import ABSENT, is_mostly_distinct, map_columns, spell
 from treegen.tables.notation import plain_numbers
 from treegen.tables.reading import AS_FOUND, Reading
 from treegen.tables.source import Batch, Source
@@ -62,7 +62,7 @@ def load(
 
 
 def _text_type(column: pl.Series) -> pl.DataType:
-    return pl.String() if are_many_numbers(column) else pl.Categorical(pl.Categories.random())
+    return pl.String() if is_mostly_distinct(column) else pl.Categorical(pl.Categories.random())
 
 
 def gathered(batches: Iterable[Batch], rows: int) -> Iterator[Batch]:

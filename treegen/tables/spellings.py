@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from treegen.model import Value
-from treegen.tables.columns import as_categories, coded_of
+from treegen.tables.columns import Text, by_value, coded_of
 from treegen.tables.table import Column
 from treegen.words import count_in_words
 
@@ -71,5 +71,5 @@ def _merge(column: Column, key: Callable[[str], str]) -> Column:
         spellings[usual] = tuple(text[at] for at in group)
         for at in group:
             text[at] = usual
-    merged = as_categories(column.feature, coded, pl.Series(text, dtype=pl.String))
+    merged = by_value(Text(column.feature, coded, pl.Series(text, dtype=pl.String)))
     return replace(merged, spellings=spellings)

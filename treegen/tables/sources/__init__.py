@@ -62,6 +62,9 @@ def _locate(name: str) -> tuple[Path, str]:
     path = Path(name)
     if path.is_file():
         return path.absolute(), name
+    if "://" in name:
+        # Not echoed, as it may hold a password.
+        raise TreegenError("a URL cannot be read here; save the table as a file and name that")
     if not path.exists():
         raise TreegenError(f"{name}: no such file")
     if path.is_dir():

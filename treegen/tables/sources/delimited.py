@@ -52,6 +52,13 @@ def _pads_quotes(text: str, delimiter: str) -> bool:
     return delimiter != " " and '"' in text and re.search(pattern, text) is not None
 
 
+def _pads_closing_quotes(line: str, delimiter: str) -> bool:
+    """Whether a line is well formed but for spaces after a closing quote, as in `"a" , b`."""
+    mark = re.escape(delimiter)
+    cell = rf'(?: *"(?:[^"]|"")*+" *|[^"{mark}]*+)'
+    return re.fullmatch(rf"{cell}(?:{mark}{cell})*\s*", line) is not None
+
+
 def _parse_regular(text: str, line: int, layout: Layout) -> tuple[Batch, int] | None:
     """The rows and the next line's number, or None unless each line is one full row."""
     if _pads_quotes(text, layout.delimiter):
@@ -112,10 +119,15 @@ def _parse_any(
         try:
             cells = next(reader)
         except csv.Error as error:
-            raise TreegenError(
-                f"{where}, line {start}: a quoted cell is not closed properly ({error}); "
-                'write a quote inside a cell as ""'
-            ) from None
+            first = lines[start - line]
+            if line + reader.line_num > start + 1 or not _pads_closing_quotes(
+                first, layout.delimiter
+            ):
+                raise TreegenError(
+                    f"{where}, line {start}: a quoted cell is not closed properly ({error}); "
+                    'write a quote inside a cell as ""'
+                ) from None
+            cells = next(csv.reader([first], delimiter=layout.delimiter, skipinitialspace=True))
         if len(cells) != width or unnamed:
             if not "".join(cells).strip(PADDING):
                 continue

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from treegen.errors import TreegenError
-from treegen.tables.cells import ABSENT, series_of
+from treegen.tables.cells import ABSENT, series_of, spell
 from treegen.tables.source import Batch, Source
 
 _WHERE = "the table"
@@ -81,8 +81,8 @@ def _from_rows(rows: list[Any], columns: Sequence[str]) -> _Shape:
 def _from_numpy(array: Any) -> pl.Series:
     if array.dtype.kind in "biuf" and array.dtype.itemsize <= 8 and not np.ma.isMA(array):
         return pl.Series(np.asarray(array, array.dtype.newbyteorder("=")))
-    if array.dtype.kind == "M":
-        return pl.Series(array.astype("datetime64[us]"))
+    if array.dtype.kind in "Mm":
+        return pl.Series(array.astype(f"{array.dtype.kind}8[us]"))
     return series_of(array.tolist())
 
 
@@ -104,4 +104,9 @@ def _from_pandas(column: Any) -> pl.Series:
     if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
         values = pl.Series(column.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0)))
         return values.set(pl.Series(column.isna().to_numpy()), None)
+    if dtype.kind == "M":
+        return _from_pandas(column.dt.tz_localize(None))
+    if dtype.name.startswith(("interval", "period")):
+        # Such as the bands of `pandas.cut`, which a model can only hold as text.
+        return spell(series_of(column.tolist()))
     return series_of(column.to_numpy(object, na_value=None).tolist())
