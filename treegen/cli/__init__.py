@@ -1,5 +1,6 @@
 """The command line: the only place that prints, or picks an exit code."""
 
+import gc
 import io
 import logging
 import os
@@ -61,6 +62,8 @@ def make_app(only: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    # A large model is many small objects that all stay alive, so seldom look for cycles.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # The same bytes under every locale and system.

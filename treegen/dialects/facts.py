@@ -69,6 +69,8 @@ _ROWS = (
         quotes="``",
         bad_name=r"\x00",
         character="char({})",
+        # TRUE would mean the column of that name, if there is one.
+        booleans=("0", "1"),
         misreads_decimals=True,
         text="CAST({} AS TEXT)",
         exact="{} COLLATE BINARY",

@@ -1,5 +1,8 @@
 """The compiler: model -> flat steps -> template. It imports neither numpy nor a driver."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -14,6 +17,19 @@ from treegen.model import Model
 __all__ = ["BACKENDS", "Settings", "compile_files", "compile_model"]
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Lowering makes many objects and no cycles, and searching them took half of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_cycle_collection()
 def compile_model(model: Model, to: str, settings: Settings) -> str:
     if to not in BACKENDS:
         raise unknown("back end", to, BACKENDS)

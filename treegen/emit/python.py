@@ -128,7 +128,7 @@ def _lints(steps: Sequence[Step]) -> list[Code]:
         if step.leaf and isinstance(step.leaf.result, bool):
             lints.add("SIM103")
         previous, before[step.depth] = before.get(step.depth), step if step.tests else None
-        if previous and step.tests and previous.shape == step.shape:
+        if previous and step.tests and (previous.shape, previous.leaf) == (step.shape, step.leaf):
             lints.add("SIM114")
     return [Code(lint) for lint in sorted(lints)]
 

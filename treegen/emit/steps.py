@@ -146,6 +146,9 @@ def _arms(
             else:
                 arms += _arms(model, children[branch], 0, (*given, test))[0]
         last, tree = tree, children[rest]
+        if isinstance(split, Match) and len(children) > 2 and tree.nesting <= room:
+            # After a list of categories, a test of another feature reads better one level down.
+            break
     return [*arms, (given, tree)], last
 
 
