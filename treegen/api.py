@@ -20,23 +20,28 @@ Tree = Model | Mapping[str, Any] | Label
 
 
 def train(
-    data: Any, target: str | None = None, *, old: Model | None = None, **options: Any
+    data: Any,
+    target: str | None = None,
+    *,
+    table: str | None = None,
+    query: str | None = None,
+    old: Model | None = None,
+    **options: Any,
 ) -> Model:
     """Learn a tree that predicts `target`, by default the last column.
 
     data: a path, a pandas or Polars frame, an Arrow table, a list of dicts, or a list of rows
-        with `columns=[...]`.
+        with `columns=[...]`. Or, to train where the rows are: a Spark DataFrame, or a DuckDB or
+        PostgreSQL URL with `table` or `query`.
     old: a model to retrain, whose options are then the defaults.
     options: the fields of `treegen.options.Options`, such as `algorithm`, `max_depth`,
         `max_leaves` and `prune`, and of `treegen.tables.Reading`, such as `encoding`.
     """
-    from treegen.tables import training_table
-    from treegen.training import fit
+    from treegen import warehouse
 
     chosen, reading = _options(options, old)
-    return fit(
-        training_table(data, target, chosen, reading, like=old), chosen, old=old, report=False
-    ).model
+    with warehouse.open_data(data, reading, table=table, query=query) as rows:
+        return warehouse.fit(rows, target, chosen, old=old, report=False).model
 
 
 def entropy(labels: Iterable[Hashable]) -> float:
@@ -46,14 +51,20 @@ def entropy(labels: Iterable[Hashable]) -> float:
     return information.entropy(labels)
 
 
-def information_gain(data: Any, target: str | None = None, **options: Any) -> dict[str, float]:
+def information_gain(
+    data: Any,
+    target: str | None = None,
+    *,
+    table: str | None = None,
+    query: str | None = None,
+    **options: Any,
+) -> dict[str, float]:
     """Each feature's gain in bits, as ID3 weighs it at the root. Takes what `train` takes."""
-    from treegen.tables import training_table
-    from treegen.training import information
+    from treegen import warehouse
 
-    return information.gains(
-        training_table(data, target, *_options({"algorithm": "id3", **options}))
-    )
+    chosen, reading = _options({"algorithm": "id3", **options})
+    with warehouse.open_data(data, reading, table=table, query=query) as rows:
+        return warehouse.gains(rows, target, chosen)
 
 
 def classify(model: Tree, row: Mapping[str, Any]) -> Label | None:
@@ -69,12 +80,21 @@ def predict(model: Tree, data: Any, **reading: Any) -> list[Label | None]:
     return scoring.predict(_model(model), data, _made(Reading(), reading))
 
 
-def evaluate(model: Tree, data: Any, target: str | None = None, **reading: Any) -> "Evaluation":
+def evaluate(
+    model: Tree,
+    data: Any,
+    target: str | None = None,
+    *,
+    table: str | None = None,
+    query: str | None = None,
+    **reading: Any,
+) -> "Evaluation":
     """Accuracy, the confusion matrix, and figures for each class and rule."""
-    from treegen.review import evaluation
+    from treegen import warehouse
     from treegen.tables import Reading
 
-    return evaluation.evaluate(_model(model), data, _made(Reading(), reading), target=target)
+    with warehouse.open_data(data, _made(Reading(), reading), table=table, query=query) as rows:
+        return warehouse.evaluate(_model(model), rows, target)
 
 
 def compile(model: Tree, to: str = "python", **settings: Any) -> str:

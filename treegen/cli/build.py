@@ -1,6 +1,6 @@
 """`treegen build`: train, compile, verify, and only then write."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,10 +8,11 @@ import typer
 
 from treegen.cli.compile import CodeOptions
 from treegen.cli.console import Force, deliver, notice, option_groups
+from treegen.cli.data import DatabaseOptions, DataOrUrl, input_file
 from treegen.cli.reading import ReadingOptions
-from treegen.cli.score import Data
 from treegen.cli.train import TrainOptions
 from treegen.cli.verify import describe
+from treegen.dialects.spelling import name_parts
 from treegen.emit import BACKENDS, Settings
 from treegen.errors import TreegenError
 from treegen.files import check_writable, write_texts
@@ -24,9 +25,10 @@ _MOST_LINES = 60
 @option_groups
 def build(
     context: typer.Context,
-    data: Data,
+    data: DataOrUrl,
     training: TrainOptions,
     reading: ReadingOptions,
+    database: DatabaseOptions,
     code: CodeOptions,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path(),
     name: Annotated[
@@ -35,30 +37,34 @@ def build(
     force: Force = False,
 ) -> None:
     """Train a tree, write it as Python, SQL and JSON rules, and check that they all agree."""
-    from treegen import display, project, verification
+    from treegen import display, project, verification, warehouse
+    from treegen.databases import is_url, parse_address
     from treegen.formats import model_file, model_name
     from treegen.project.config import same_place
-    from treegen.tables import open_table
 
-    name = name or model_name(Path(data))
+    if database.table:
+        name = name or name_parts(database.table)[-1]
+    name = name or ("query" if is_url(data) else model_name(Path(data)))
     if Path(name).name != name:
         raise TreegenError(f"--name {name!r} has a folder in it; give that with --out")
     model_path, config_path = out / f"{name}.model.json", out / project.FILE_NAME
-    wanted = _outputs(name, code.settings(name=name))
     given = [each.name for each in fields(code) if _was_given(context, each.name)]
+    if is_url(data) and "dialect" not in given:
+        code = replace(code, dialect=parse_address(data).dialect.name)
+    wanted = _outputs(name, code.settings(name=name, table=database.table))
     config = project.with_outputs(out, model_path.name, wanted, explicit=given)
     listed = project.parse(config, config_path)
     entries = (entry for entry in listed.models if same_place(entry.path, model_path))
     outputs = [output for entry in entries for output in entry.outputs]
     # Before training, which may take a while.
     for path in (model_path, *(output.path for output in outputs)):
-        check_writable(path, inputs=[Path(data)], force=force)
+        check_writable(path, inputs=[input_file(data)], force=force)
 
-    source = open_table(data, reading.reading())
-    model = training.fit(source)
+    with database.open(data, reading) as opened:
+        model, source = training.fit(opened), warehouse.sample(opened)
     texts = project.files_of(listed, model_path, model)
     for path in texts:
-        check_writable(path, inputs=[Path(data)], force=force)
+        check_writable(path, inputs=[input_file(data)], force=force)
     rows = verification.checked_rows(model, source, limit=_SAMPLE)
     results = verification.verify_outputs(model, [(o.to, o.settings) for o in outputs], rows)
     deliver(f"\n{display.as_tree(model, _MOST_LINES)}\n{describe(results)}\n")

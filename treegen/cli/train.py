@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from treegen.cli.console import Force, OutputPath, deliver, notice, option_groups
+from treegen.cli.data import DatabaseOptions, DataOrUrl, input_file
 from treegen.cli.reading import ReadingOptions
 from treegen.cli.report import print_gains, print_report, progress_bar
-from treegen.cli.score import Data
 from treegen.files import check_writable
 from treegen.options import Options
 
 if TYPE_CHECKING:
     from treegen.model import Model
     from treegen.tables import Source
+    from treegen.warehouse import Relation
 
 
 def _tree(text: str, *names: str, metavar: str | None = None) -> Any:
@@ -60,17 +61,17 @@ class TrainOptions:
     ] = None
     explain: Annotated[bool, _tree("Show each feature's gain at each split.", "--explain")] = False
 
-    def fit(self, source: "Source") -> "Model":
+    def fit(self, rows: "Relation | Source") -> "Model":
         """Train, and tell the user how it went."""
         from treegen.formats import load
-        from treegen.tables import training_table
-        from treegen.training import fit
+        from treegen.warehouse import fit
 
         old = load(self.old) if self.old else None
         options = replace((old and old.options) or Options(), **self._given())
-        table = training_table(source, self.target, options, like=old)
         with progress_bar() as progress:
-            result = fit(table, options, old=old, progress=progress, explain=self.explain)
+            result = fit(
+                rows, self.target, options, old=old, progress=progress, explain=self.explain
+            )
         if self.explain:
             print_gains(result)
         print_report(result)
@@ -85,19 +86,20 @@ class TrainOptions:
 
 @option_groups
 def train(
-    data: Data,
+    data: DataOrUrl,
     training: TrainOptions,
     reading: ReadingOptions,
+    database: DatabaseOptions,
     output: OutputPath = None,
     force: Force = False,
 ) -> None:
     """Learn a tree from a table, and write the model file."""
     from treegen.formats.model_file import to_text
-    from treegen.tables import open_table
 
     if output:
-        check_writable(output, inputs=[Path(data)], force=force)
-    model = training.fit(open_table(data, reading.reading()))
+        check_writable(output, inputs=[input_file(data)], force=force)
+    with database.open(data, reading) as rows:
+        model = training.fit(rows)
     if output or not training.explain:
         deliver(to_text(model), output, force=True)
     if output:

@@ -2,14 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from treegen.databases.address import Address
 from treegen.dialects.spelling import identifier
 from treegen.errors import EngineError, NotInstalled, TreegenError
 from treegen.model import Kind
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 Rows = Sequence[Sequence[Any]]
 
@@ -23,6 +26,8 @@ class Connection(ABC):
 
     def __init__(self, address: Address) -> None:
         self.address, self.dialect = address, address.dialect
+        # What `close` undoes.
+        self._undo = ExitStack()
         try:
             driver = import_module(self.module)
         except ImportError:
@@ -56,7 +61,8 @@ class Connection(ABC):
         return True
 
     def close(self) -> None:
-        self.handle.close()
+        with self._undo:
+            self.handle.close()
 
     @abstractmethod
     def _open(self, driver: Any) -> Any: ...
@@ -82,5 +88,32 @@ class Connection(ABC):
         except TreegenError:
             raise
         except Exception as error:  # noqa: BLE001 (each driver has a family of its own)
+            # DuckDB wraps Ctrl-C in an error of its own.
+            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+                raise KeyboardInterrupt from None
             lines = self.address.scrub(str(error)).strip().splitlines() or [type(error).__name__]
             raise EngineError(f"{self.address}: {lines[0][:300]}") from None
+
+
+class Countable(Connection):
+    """An engine that a tree can be trained in. It is asked only to read."""
+
+    @abstractmethod
+    def begin_snapshot(self) -> None:
+        """From here until `close`, queries see the same rows, if the engine can promise that."""
+
+    def describe(self, sql: str) -> list[tuple[str, str]]:
+        """The name and the type of each column of a query."""
+        return [(name, type_) for name, type_, *_ in self.query(f"DESCRIBE {sql}")]
+
+    @abstractmethod
+    def keep(self, sql: str) -> str:
+        """A name or subquery for a query's rows, stored until `close` if reading rights allow."""
+
+    def numbers(self, sql: str) -> list["NDArray[Any]"]:
+        """The columns of a result that may be long, and holds numbers but no NULL."""
+        with self._reporting():
+            return self._numbers(sql)
+
+    @abstractmethod
+    def _numbers(self, sql: str) -> list["NDArray[Any]"]: ...

@@ -9,7 +9,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from treegen.databases.connection import Connection, Rows
+from treegen.databases.address import Address
+from treegen.databases.connection import Connection, Countable, Rows
 from treegen.dialects.spelling import literal
 from treegen.errors import TreegenError
 from treegen.model import Kind
@@ -25,6 +26,10 @@ def _file(database: str) -> Path | None:
     if not Path(database).is_file():
         raise TreegenError(f"there is no database file {database}; an absolute path takes ////")
     return Path(database).resolve()
+
+
+def _fresh_name() -> str:
+    return f"treegen_{os.urandom(6).hex()}"
 
 
 def _as_text(rows: Rows) -> list[list[str | None]]:
@@ -46,13 +51,13 @@ class SQLite(Connection):
         self.handle.executemany(f"INSERT INTO temp.{table} VALUES ({marks})", rows)
 
 
-class DuckDB(Connection):
+class DuckDB(Countable):
     module = extra = "duckdb"
     types = _types("VARCHAR", "DOUBLE", "BOOLEAN")
 
     def _open(self, driver: Any) -> Any:
         path = _file(self.address.database)
-        handle = driver.connect(path or ":memory:", read_only=bool(path))
+        handle = driver.connect(path or ":memory:", bool(path), dict(self.address.options))
         handle.execute("SET enable_progress_bar = false")
         return handle
 
@@ -63,8 +68,24 @@ class DuckDB(Connection):
         statement = f"INSERT INTO temp.{table} SELECT {cells} FROM ({source})"
         self.handle.execute(statement, [json.dumps(_as_text(rows))])
 
+    def begin_snapshot(self) -> None:
+        # By default DuckDB spills beside the database, where we may not write.
+        if "temp_directory" not in self.address.options:
+            folder = self._undo.enter_context(tempfile.TemporaryDirectory(prefix="treegen-"))
+            self.query(f"SET temp_directory = {literal(self.dialect, folder)}")
+        self.query("SET preserve_insertion_order = false")
+        self.query("BEGIN")
 
-class PostgreSQL(Connection):
+    def keep(self, sql: str) -> str:
+        name = _fresh_name()
+        self.query(f"CREATE TEMPORARY TABLE {name} AS {sql}")
+        return name
+
+    def _numbers(self, sql: str) -> list[Any]:
+        return list(self.handle.execute(sql).fetchnumpy().values())
+
+
+class PostgreSQL(Countable):
     module, extra = "psycopg", "postgresql"
     types = _types("text", "float8", "boolean")
 
@@ -88,6 +109,31 @@ class PostgreSQL(Connection):
 
     def holds(self, value: object) -> bool:
         return not (isinstance(value, str) and "\0" in value)
+
+    def begin_snapshot(self) -> None:
+        self.query("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        # The planner cannot tell how many rows pass a computed test, and guesses too few.
+        self.query("SET LOCAL enable_nestloop = off; SET LOCAL work_mem = '64MB'")
+        # Older servers round doubles that they print.
+        self.query("SET LOCAL extra_float_digits = 3")
+
+    def describe(self, sql: str) -> list[tuple[str, str]]:
+        with self._reporting():
+            columns = self.handle.execute(f"{sql} LIMIT 0").description
+        listed = ", ".join(f"format_type({column.type_code}, NULL)" for column in columns)
+        (types,) = self.query(f"SELECT {listed}")
+        return [(column.name, type_) for column, type_ in zip(columns, types, strict=True)]
+
+    def keep(self, sql: str) -> str:
+        # OFFSET stops the planner from working a column out again at each of its uses.
+        return f"({sql} OFFSET 0)"
+
+    def _numbers(self, sql: str) -> list[Any]:
+        import numpy as np
+
+        cursor = self.handle.execute(sql, binary=True)
+        rows = np.fromiter(cursor, np.dtype((float, len(cursor.description))), cursor.rowcount)
+        return list(rows.T)
 
 
 class MySQL(Connection):
@@ -117,16 +163,20 @@ class MySQL(Connection):
         return not isinstance(value, float) or math.isfinite(value)
 
 
-class Spark(Connection):
+class Spark(Countable):
     """The session that is already running, or else a local one."""
 
     module, extra = "pyspark.sql", "spark"
     types = _types("STRING", "DOUBLE", "BOOLEAN")
 
+    def __init__(self, address: Address, session: Any = None) -> None:
+        self._borrowed = session
+        super().__init__(address)
+
     def _open(self, driver: Any) -> Any:
         if self.address.host:
             raise TreegenError("Spark takes no URL; use `spark`, or call treegen in your session")
-        self._borrowed = driver.SparkSession.getActiveSession()
+        self._borrowed = self._borrowed or driver.SparkSession.getActiveSession()
         if self._borrowed:
             return self._borrowed
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
@@ -150,7 +200,33 @@ class Spark(Connection):
     def _drop(self, table: str) -> str:
         return f"DROP VIEW {table}"
 
+    def view(self, frame: Any) -> str:
+        """A name for a DataFrame's rows, until `close`."""
+        name = _fresh_name()
+        # Dropping a view also uncaches its plan, which must not be the caller's own.
+        frame.toDF(*(f"c{at}" for at in range(len(frame.columns)))).createTempView(name)
+        self._undo.callback(self.handle.catalog.dropTempView, name)
+        return name
+
+    def begin_snapshot(self) -> None:
+        """Spark has none, so `keep` has to do."""
+        # Java never compiles a longer method to machine code; with this limit Spark splits it.
+        key, settings = "spark.sql.codegen.hugeMethodLimit", self.handle.conf
+        self._undo.callback(settings.set, key, settings.get(key))
+        settings.set(key, 8000)
+
+    def keep(self, sql: str) -> str:
+        name = _fresh_name()
+        self._undo.callback(self.handle.catalog.dropTempView, name)
+        self.query(f"CACHE LAZY TABLE {name} AS {sql}")
+        return name
+
+    def _numbers(self, sql: str) -> list[Any]:
+        return [column.to_numpy() for column in self.handle.sql(sql).toArrow().columns]
+
     def close(self) -> None:
+        with self._reporting():
+            self._undo.close()
         if not self._borrowed:
             self.handle.stop()
 

@@ -1,0 +1,86 @@
+"""Training and evaluating where the rows are: in DuckDB, PostgreSQL or Spark, or else in memory.
+
+Only counts and bounded samples leave an engine. Each function takes what `open_data` yields.
+"""
+
+import logging
+
+from treegen import scoring, training
+from treegen.errors import TreegenError
+from treegen.model import Model
+from treegen.options import Options
+from treegen.review.evaluation import Evaluation, from_outcomes
+from treegen.tables import Source, training_table
+from treegen.training import information
+from treegen.training.choose import Manner
+from treegen.training.grow import Progress
+from treegen.training.source import ALL_FOLDS
+from treegen.warehouse.counting import SqlSource
+from treegen.warehouse.outcomes import count_outcomes
+from treegen.warehouse.relation import Relation, open_data
+
+__all__ = ["Relation", "evaluate", "fit", "gains", "open_data", "sample"]
+
+log = logging.getLogger("treegen")
+
+# A number's exact gain takes the counts of all its distinct values.
+_MOST_EXPLAINED = 5_000_000
+
+
+def fit(
+    rows: Relation | Source,
+    target: str | None,
+    options: Options,
+    *,
+    old: Model | None = None,
+    progress: Progress | None = None,
+    explain: bool = False,
+    report: bool = True,
+) -> training.Fit:
+    """`training.fit`. In an engine a level takes a while, so each is logged as it starts."""
+    if isinstance(rows, Source):
+        table = training_table(rows, target, options, like=old)
+        return training.fit(
+            table, options, old=old, progress=progress, explain=explain, report=report
+        )
+    log.info(f"Counting the columns of {rows.where} inside {rows.sql.dialect.title}")
+    source = SqlSource(rows, target, options, old)
+    if explain:
+        _check_explainable(source)
+    return training.fit_source(
+        source, options, old=old, progress=_log_progress, explain=explain, report=report
+    )
+
+
+def gains(rows: Relation | Source, target: str | None, options: Options) -> dict[str, float]:
+    if isinstance(rows, Source):
+        return information.gains(training_table(rows, target, options))
+    source = SqlSource(rows, target, options)
+    _check_explainable(source)
+    (found,) = information._gains(source, [source.select(ALL_FOLDS)], Manner(textbook=True))
+    return {name: found.get(name, 0.0) for name in source.schema.positions}
+
+
+def evaluate(model: Model, rows: Relation | Source, target: str | None) -> Evaluation:
+    if isinstance(rows, Source):
+        return from_outcomes(model, scoring.count_outcomes(model, rows, target=target))
+    return from_outcomes(model, count_outcomes(model, rows, target))
+
+
+def sample(rows: Relation | Source) -> Source:
+    """Raw rows to try generated code on."""
+    return rows if isinstance(rows, Source) else rows.sample
+
+
+def _log_progress(stage: str, done: int, total: int) -> None:
+    log.info(stage + f" ({done / total:.0%} done)" * bool(done))
+
+
+def _check_explainable(source: SqlSource) -> None:
+    schema = source.schema
+    numbers = schema.rows * sum(not bins.exact for bins in schema.bins if bins)
+    if numbers > _MOST_EXPLAINED:
+        raise TreegenError(
+            f"every feature's exact gain would take up to {numbers:,} numbers out of the engine, "
+            f"and the limit is {_MOST_EXPLAINED:,}; ask for gains on a sample of the rows"
+        )

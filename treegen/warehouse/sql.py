@@ -1,0 +1,90 @@
+"""The SQL that counting needs beyond a dialect's names and values, as each engine spells it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from treegen.dialects import DIALECTS, Dialect
+from treegen.dialects.spelling import literal
+from treegen.model import Value
+
+
+@dataclass(frozen=True)
+class Sql:
+    dialect: Dialect
+    # 64 bits from a list of values.
+    hash: str
+    # Whether text matches a pattern.
+    matches: str
+    # The item of a list at a position from 0.
+    item: str
+    # Turns one row into a row for each item of a list. Several in one SELECT go in step.
+    unnest: str | None = None
+    # How many items of a sorted list a number has reached, where there is a function for it.
+    reached: str | None = None
+
+    def value(self, value: Value | None) -> str:
+        if isinstance(value, float) and not math.isfinite(value):
+            spelled = repr(value).replace("inf", "Infinity").replace("nan", "NaN")
+            return self.double(f"'{spelled}'")
+        return literal(self.dialect, value)
+
+    def values(self, values: Iterable[Value]) -> str:
+        return ", ".join(map(self.value, values))
+
+    def double(self, expression: str) -> str:
+        return self.dialect.double.format(expression)
+
+    def table(self, name: str, columns: str, rows: Iterable[Iterable[Value]]) -> str:
+        """Constant rows, to join with."""
+        listed = ", ".join(f"({self.values(row)})" for row in rows)
+        return f"(VALUES {listed}) AS {name}({columns})"
+
+    def spread(self, **columns: Sequence[object]) -> str:
+        """A SELECT item that makes several rows of each, from these lists of expressions."""
+        if self.unnest:
+            return ", ".join(
+                f"{self.unnest.format(listed(items))} AS {name}" for name, items in columns.items()
+            )
+        rows = list(zip(*columns.values(), strict=True))
+        structs = listed(f"struct({listed(map(_named, row, columns))})" for row in rows)
+        return f"inline(array({structs})) AS ({listed(columns)})"
+
+    def stacked(self, rows: str, expressions: Mapping[int, str], also: str = "") -> str:
+        """Several columns of one type as a table `t` of their number `k` and their value `v`."""
+        spread = self.spread(k=list(expressions), v=list(expressions.values()))
+        return f"(SELECT {also}{spread} FROM {rows}) AS t"
+
+
+def listed(items: Iterable[object]) -> str:
+    return ", ".join(map(str, items))
+
+
+def pick(key: str, results: Mapping[object, object]) -> str:
+    return f"CASE {key} {' '.join(f'WHEN {k} THEN {v}' for k, v in results.items())} END"
+
+
+def _named(expression: object, name: str) -> str:
+    return f"{expression} AS {name}"
+
+
+ENGINES = {
+    "duckdb": Sql(
+        DIALECTS["duckdb"],
+        hash="CAST(hash({}) >> 1 AS BIGINT)",
+        matches="regexp_matches({}, {})",
+        item="[{}][{} + 1]",
+        unnest="unnest([{}])",
+    ),
+    "postgresql": Sql(
+        DIALECTS["postgresql"],
+        hash="hash_record_extended(ROW({}), 0)",
+        matches="{} ~ {}",
+        item="(ARRAY[{}])[{} + 1]",
+        unnest="unnest(ARRAY[{}])",
+        reached="width_bucket({}, ARRAY[{}])",
+    ),
+    "spark": Sql(
+        DIALECTS["spark"], hash="xxhash64({})", matches="{} RLIKE {}", item="get(array({}), {})"
+    ),
+}
