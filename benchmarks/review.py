@@ -35,7 +35,7 @@ def noisy_table(rows: int, seed: int) -> pl.DataFrame:
 
 def write_project(folder: Path, leaves: int) -> None:
     """Trees on a table, on 5% more of it and on another sample, and the first one's outputs."""
-    rows = max(2000, 10 * leaves)
+    rows = max(2000, 9 * leaves)
     table = noisy_table(rows + rows // 20, seed=0)
     for name, part in {"old": table[:rows], "more": table, "other": noisy_table(rows, 1)}.items():
         model = treegen.train(part, max_leaves=leaves, prune=False)
