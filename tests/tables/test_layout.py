@@ -56,6 +56,13 @@ def test_a_skipped_title_is_reported(save, caplog):
     assert "skipped 1 line above the table, which starts on line 3: 'Sales'" in caplog.text
 
 
+def test_trimmed_names_are_reported(save, caplog):
+    training_table(save('"a, b","two\nlines",y\n1,2,p\n'))
+    assert not caplog.text
+    training_table(save(SAME["padded names"]))
+    assert "line 1: trimmed the column names" in caplog.text
+
+
 REFUSED = {
     "a,b,y\n1,2,p\n3,4,q\n5,6,7,r\n": "line 4 has 4 cells, but the table has 3 columns",
     "a,b,y\n1,2,p\n3,4\n5,6,r\n": "line 3 has 2 cells",

@@ -88,6 +88,9 @@ def find_layout(file: TextFile, reading: Reading) -> Layout:
             f"with --columns a,b,c, or pass --header-line {first.line} if these are the names"
         )
     names = _names(header, body, place)
+    written = next(csv.reader(lines[first.line - start :], delimiter=delimiter))
+    if not reading.columns and not set(names.values()) <= {"", *written}:
+        log.warning(f"{place}: trimmed the column names; generated code uses the trimmed ones")
     if body and _looks_like_units(body[0], body[1:]):
         raise TreegenError(
             f"{file.where}, line {body[0].line} looks like a row of units or names, not data: "
