@@ -9,8 +9,8 @@ import numpy as np
 
 from treegen.model import Cut, Feature, Match
 from treegen.training.draft import Twig
-from treegen.training.scan import Divisions, disorder, scan
-from treegen.training.source import Counts, Floats, Ints, Part, Schema, Source, Window
+from treegen.training.scan import Divisions, Way, disorder, sample_sizes, scan
+from treegen.training.source import Counts, Flags, Floats, Ints, Part, Schema, Source, Window
 from treegen.training.thresholds import threshold_between
 
 # In a table of up to this many rows, every value of the chosen feature is tried as a cut.
@@ -20,7 +20,6 @@ _ALL_CUTS_ROWS = 50_000
 _LUCK = 3.0
 # A small node cannot reach such odds, so there it is enough to explain this share of the entropy.
 _TELLING_SHARE = 0.3
-AIC = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +28,13 @@ class Manner:
 
     # One branch per category and plain gain; else two branches, and gain less the cost of choice.
     textbook: bool
+    # For a tree that will be pruned: prefer the simpler of two groupings, and stop early.
+    wary: bool = False
     ratio: bool = False
     min_leaf: int = 1
+
+    def way(self, charged: bool) -> Way:
+        return "multiway" if self.textbook else "charged" if charged else "two-way"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,17 +52,16 @@ def choose_features(
     features = len(schema.features)
     blurred = [at for at, bins in enumerate(schema.bins) if bins and not bins.exact]
     mass = np.array([twig.mass for twig in twigs]).T
-    samples = _sample_sizes(np.array([twig.rows for twig in twigs]).T, mass)
-    luck = max(_LUCK, math.log(features)) + AIC * (np.count_nonzero(mass, axis=0) - 2) / 2
+    samples = sample_sizes(np.array([twig.rows for twig in twigs]).T, mass)
+    # Each further class gains half a nat by chance.
+    luck = max(_LUCK, math.log(features)) + (np.count_nonzero(mass, axis=0) - 2) / 2
     luck = np.minimum(luck, _TELLING_SHARE * samples * disorder(mass) / mass.sum(axis=0))
 
     def choose(counts: Counts) -> list[tuple[int, Choice]]:
         categorical = np.tile(schema.categorical, len(counts.asked))
-        found = scan(counts, categorical, manner.textbook, manner.min_leaf)
+        found = scan(counts, categorical, manner.way(charged=True), manner.min_leaf)
         # The gain over the node's rows in nats: the logarithm of the odds for the split.
         evidence = found.gain.reshape(-1, features) * samples[counts.asked, None]
-        if not manner.textbook:
-            evidence -= _cost_of_choice(counts, categorical).reshape(-1, features)
         merit = _ratio(evidence, found.balance.reshape(-1, features)) if manner.ratio else evidence
         ranked = np.argsort(-merit, axis=1, kind="stable")[:, :most].tolist()
         choices = []
@@ -75,18 +78,6 @@ def choose_features(
 
     chosen = dict(pair for batch in source.count(parts, choose) for pair in batch)
     return [chosen[position] for position in range(len(parts))]
-
-
-def _sample_sizes(rows: Floats, mass: Floats) -> Floats:
-    """For each node, the number of equal rows that would tell as much as its weighted ones."""
-    sizes: Floats = mass.sum(axis=0) ** 2 / (mass * mass / np.maximum(rows, 1)).sum(axis=0)
-    return sizes
-
-
-def _cost_of_choice(counts: Counts, categorical: np.ndarray) -> Floats:
-    """The nats it takes to say which split was chosen: what a feature gains by luck alone."""
-    cuts = np.maximum(np.diff(counts.starts) - 1, 1)
-    return np.where(categorical, (cuts - 1) * math.log(2), np.log(cuts))
 
 
 def _ratio(evidence: Floats, balance: Floats) -> Floats:
@@ -122,7 +113,9 @@ def choose_splits(
     def choose(counts: Counts) -> list[tuple[int, tuple[float, Twig]]]:
         asked = [windows[position] for position in counts.asked]
         categorical = schema.categorical[[window.feature for window in asked]]
-        found = scan(counts, categorical, manner.textbook, manner.min_leaf, _closed(counts, asked))
+        found = scan(
+            counts, categorical, manner.way(manner.wary), manner.min_leaf, _closed(counts, asked)
+        )
         splits = []
         for group in np.flatnonzero(found.gain > -np.inf).tolist():
             feature = schema.features[asked[group].feature]
@@ -142,7 +135,7 @@ def choose_splits(
     return [chosen.get(position) for position in range(len(windows))]
 
 
-def _closed(counts: Counts, windows: Sequence[Window]) -> np.ndarray:
+def _closed(counts: Counts, windows: Sequence[Window]) -> Flags:
     """The cells above which no threshold can be placed."""
     sizes = np.diff(counts.starts)
     values, following = counts.values, np.append(counts.values[1:], np.nan)

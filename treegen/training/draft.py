@@ -31,6 +31,12 @@ class Twig:
         """The mass that a leaf here gets wrong."""
         return sum(self.mass) - max(self.mass)
 
+    @property
+    def mass_per_row(self) -> float:
+        """The variance of a mass of errors here is about that mass times this."""
+        pairs = zip(self.mass, self.rows, strict=True)
+        return sum(mass * mass / rows for mass, rows in pairs if rows) / (sum(self.mass) or 1)
+
     def cut_off(self) -> None:
         self.split, self.children = None, []
 

@@ -116,21 +116,19 @@ def _give_notices(model: Model, options: Options) -> None:
     small = root.rows <= SMALL_ROWS
     if small and options.algorithm == "auto":
         rows = count_in_words(root.rows, "row")
-        _log.info(
-            f"With only {rows}, the table is too small to cross-validate, so it is fitted exactly."
-        )
+        capped = options.max_leaves or options.max_depth is not None or options.min_leaf > 1
+        how = "exactly" + ", within the limits given" * bool(capped)
+        _log.info(f"A table of {rows} is too small to cross-validate, so it is fitted {how}.")
     answers = {node.label for node in model.nodes}
     unanswered = [value_in_words(label) for label in model.classes if label not in answers]
     if len(model.classes) == 1:
-        _log.warning(
-            f"Every row has the label {value_in_words(root.label)}, so the tree is a single leaf; check --target."
-        )
+        label = value_in_words(root.label)
+        _log.warning(f"The tree is a single leaf, as every label is {label}; check --target.")
     elif unanswered:
         more = f" and {len(unanswered) - 5:,} more" * (len(unanswered) > 5)
         fault = "is a single leaf and never" if model.n_leaves == 1 else "never"
-        _log.warning(
-            f"The tree {fault} predicts {', '.join(unanswered[:5])}{more}; {_remedy(model, options)}."
-        )
+        classes = ", ".join(unanswered[:5]) + more
+        _log.warning(f"The tree {fault} predicts {classes}; {_remedy(model, options)}.")
 
 
 def _remedy(model: Model, options: Options) -> str:

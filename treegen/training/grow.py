@@ -23,8 +23,6 @@ class Plan:
     depth: int | None = None
     # A node whose errors have no more mass than this cannot repay another rule.
     floor: float = 0
-    # Stop at the second unconvincing split in a row. One may uncover a real one, as in XOR.
-    wary: bool = False
 
     def below(self, levels: int) -> "Plan":
         """The plan for subtrees that start this far down."""
@@ -88,10 +86,11 @@ def grow(
 def _split(source: Source, buds: Sequence[_Bud], plan: Plan) -> list[_Bud]:
     """Give each bud its best split and its children. Returns those that got one."""
     choices = choose_features(source, [b.twig for b in buds], [b.part for b in buds], plan.manner)
+    # One unconvincing split is let through, as it may uncover a real one, as in XOR.
     hopeful = [
         (bud._replace(doubted=not choice.convincing), choice.windows)
         for bud, choice in zip(buds, choices, strict=True)
-        if choice.convincing or not (plan.wary and bud.doubted)
+        if choice.convincing or not (plan.manner.wary and bud.doubted)
     ]
     found = iter(choose_splits(source, [w for _, some in hopeful for w in some], plan.manner))
     grown = []

@@ -49,7 +49,7 @@ def _gains(source: Source, parts: Sequence[Part], manner: Manner) -> list[dict[s
 
     def fill(counts: Counts) -> None:
         categorical = schema.categorical[counts.asked % len(names)]
-        gain = scan(counts, categorical, manner.textbook, manner.min_leaf).gain
+        gain = scan(counts, categorical, manner.way(charged=False), manner.min_leaf).gain
         bits[counts.asked] = gain / math.log(2)
 
     source.inspect(windows, fill)

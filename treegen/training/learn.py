@@ -29,14 +29,14 @@ class Learned:
 
 def make_plan(options: Options, root: Twig) -> Plan:
     textbook = options.algorithm == "id3" or sum(root.rows) <= SMALL_ROWS
-    manner = Manner(textbook, options.criterion == "gain-ratio", options.min_leaf)
     wary, budget = options.prune and not textbook, options.max_leaves
+    manner = Manner(textbook, wary, options.criterion == "gain-ratio", options.min_leaf)
     if not (wary or budget):
         return Plan(manner, options.max_depth)
     depth = MAX_DEPTH if options.max_depth is None else options.max_depth
     if budget:
-        return Plan(manner, min(depth, budget - 1), root.errors / (64 * budget), wary)
-    return Plan(manner, depth, root.errors / _MOST_GROWN, wary)
+        return Plan(manner, min(depth, budget - 1), root.errors / (64 * budget))
+    return Plan(manner, depth, root.errors / _MOST_GROWN)
 
 
 def learn(source: Source, options: Options, progress: Progress, *, report: bool) -> Learned:
@@ -46,7 +46,7 @@ def learn(source: Source, options: Options, progress: Progress, *, report: bool)
     plan = make_plan(options, root)
     trials: list[Twig] = []
     samples, held = trial_folds(rows)
-    if rows > SMALL_ROWS and (plan.wary or report):
+    if rows > SMALL_ROWS and (plan.manner.wary or report):
         parts += map(source.select, samples)
         trials = plant(source, parts[1:])
     grow(source, [root, *trials], parts, plan, progress)
@@ -67,7 +67,7 @@ def learn(source: Source, options: Options, progress: Progress, *, report: bool)
     progress("Measuring on held-out rows", 0, 1)
     held_out = recount(source, trials, [source.select(folds) for folds in held])
     curve = measure(trials, held_out, pruning_path(root)[0])
-    if not plan.wary or curve is None:
+    if not plan.manner.wary or curve is None:
         return Learned(root, curve)
     step = curve.pick(thrifty=not options.max_leaves)
     price = float(PRICES[step]) * root.errors

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from treegen.errors import TreegenError
 from treegen.model import Cut, Match, Model, Split, Value
 from treegen.options import Options
+from treegen.tables.spellings import folded
 from treegen.training.draft import Twig, count_errors, descend, plant, recount, walk
 from treegen.training.grow import Plan, Progress, grow
 from treegen.training.learn import SMALL_ROWS, make_plan
@@ -23,7 +24,7 @@ _MOSTLY = 0.75
 @dataclass(frozen=True, slots=True)
 class Retrained:
     root: Twig
-    # Positions in the old model: the branches that were regrown, and other leaves whose label changed.
+    # Positions in the old model: the branches regrown, and other leaves with a new label.
     regrown: tuple[int, ...]
     relabelled: tuple[int, ...]
 
@@ -84,13 +85,15 @@ def _translate(split: Split, old: Model, schema: Schema, ignore_case: bool) -> S
     ):
         fault = "has another type now" if feature else "is not among the features"
         raise TreegenError(f"the old model tests {name!r}, which {fault}; train without --from")
-    if isinstance(split, Cut) or not ignore_case or feature.kind != "text":
+    if isinstance(split, Cut) or feature.kind != "text":
         return split
     # A category may now go by a spelling that the old model never saw.
-    branches = {str(value).lower(): branch for value, branch in split.branch_of.items()}
+    branches = {
+        folded(str(value), ignore_case): branch for value, branch in split.branch_of.items()
+    }
     groups: list[list[Value]] = [[] for _ in split.groups]
     for value in sorted({*split.branch_of, *feature.categories}):
-        if (branch := branches.get(str(value).lower())) is not None:
+        if (branch := branches.get(folded(str(value), ignore_case))) is not None:
             groups[branch].append(value)
     return replace(split, groups=tuple(map(tuple, groups)))
 
@@ -107,9 +110,7 @@ def _prefer_old_labels(twigs: Sequence[Twig], old: Model, schema: Schema) -> Non
 
 def _is_clear(better: float, worse: float, twig: Twig) -> bool:
     """Whether one mass of errors is less than another by more than chance."""
-    pairs = zip(twig.mass, twig.rows, strict=True)
-    per_row = sum(mass * mass / rows for mass, rows in pairs if rows) / (sum(twig.mass) or 1)
-    return worse - better > _CLEARLY * math.sqrt((worse + better) * per_row)
+    return worse - better > _CLEARLY * math.sqrt((worse + better) * twig.mass_per_row)
 
 
 def _offers(source: Source, root: Twig, plan: Plan, progress: Progress) -> dict[Twig, _Offer]:
@@ -138,8 +139,8 @@ def _offers(source: Source, root: Twig, plan: Plan, progress: Progress) -> dict[
         for slot, at in enumerate(worth):
             if curve := measure(trials[slot :: len(worth)], held_out):
                 step = curve.pick()
-                share = float(curve.errors[step]) if plan.wary else curve.unpruned
-                price = float(PRICES[step]) if plan.wary else None
+                share = float(curve.errors[step]) if plan.manner.wary else curve.unpruned
+                price = float(PRICES[step]) if plan.manner.wary else None
                 offers[twigs[at]] = _Offer(share * sum(twigs[at].mass), price)
     return offers
 

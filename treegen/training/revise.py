@@ -1,18 +1,20 @@
 """Second thoughts about a pruned tree: the greedy split is not always the one that ends best."""
 
+import math
 from dataclasses import replace
 from itertools import chain, islice
 
 from treegen.training.choose import choose_features, choose_splits
-from treegen.training.draft import Twig, count_leaves, descend
+from treegen.training.draft import Twig, count_errors, count_leaves, descend
 from treegen.training.grow import Plan, Progress, grow
 from treegen.training.prune import prune_at, prune_to
 from treegen.training.source import ALL_FOLDS, Part, Source
 
 # Near the root, this many of the best features are each followed to the end.
-_LEVELS = 4
+_LEVELS = 8
 _FEATURES = 3
-MARGIN = 0.5
+# In standard errors.
+_MARGIN = 0.5
 
 
 def revise(source: Source, root: Twig, plan: Plan, price: float, progress: Progress) -> None:
@@ -30,8 +32,17 @@ def revise(source: Source, root: Twig, plan: Plan, price: float, progress: Progr
         for twig, rival in _rivals(source, inner, below):
             prune_at(rival, price)
             prune_to(rival, budgets[twig])
-            if prune_at(rival, price) < prune_at(twig, price) - MARGIN * price:
+            if _is_better(rival, twig, price):
                 twig.graft(rival)
+
+
+def _is_better(rival: Twig, twig: Twig, price: float) -> bool:
+    errors = count_errors(twig)
+    saved = errors - count_errors(rival)
+    if fewer := count_leaves(twig) - count_leaves(rival):
+        return saved + fewer * price > 0
+    # The best of several rivals is always a little ahead on the rows that it was fitted to.
+    return saved > _MARGIN * math.sqrt(errors * twig.mass_per_row)
 
 
 def _rivals(source: Source, level: list[tuple[Twig, Part]], plan: Plan) -> list[tuple[Twig, Twig]]:

@@ -2,15 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from treegen.training.source import Counts, Flags, Floats, Ints
 
+# How categories are divided: a branch each; in two groups; or in two groups with every gain,
+# a number's too, charged for the choice that was made.
+Way = Literal["multiway", "two-way", "charged"]
+
 # Gains that differ by less are tied, so that rounding never decides between equals.
 _GRAIN = 2.0**-34
 # With more than two classes, categories are lined up by each of this many commonest ones.
 _LINE_UPS = 3
+# A rare category is drawn toward the middle of the line, as if it had this many average rows more.
+_PRIOR_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +34,29 @@ class Divisions:
     end: Ints
 
 
+class _Line(NamedTuple):
+    """The cells of some groups, end to end, in an order in which to look for cuts."""
+
+    groups: Ints
+    cells: Ints
+    # Shapes (groups + 1,) and (groups,).
+    starts: Ints
+    sizes: Ints
+
+
 def disorder(mass: Floats) -> Floats:
     """The total times the entropy in nats, for each column of whole-numbered class masses."""
-    return _xlogx(mass.sum(axis=0)) - _xlogx(mass).sum(axis=0)  # type: ignore[no-any-return]
+    nats: Floats = _xlogx(mass.sum(axis=0))
+    for one_class in _xlogx(mass):
+        nats -= one_class
+    return nats
+
+
+def sample_sizes(rows: Floats, mass: Floats) -> Floats:
+    """For each column of class counts, how many equal rows would tell as much as its own do."""
+    squares = (mass * mass / np.maximum(rows, 1)).sum(axis=0)
+    sizes: Floats = np.rint(mass.sum(axis=0) ** 2 / np.maximum(squares, 1))
+    return np.maximum(sizes, 1)
 
 
 def _xlogx(mass: Floats) -> Floats:
@@ -40,70 +67,102 @@ def _xlogx(mass: Floats) -> Floats:
 
 
 def scan(
-    counts: Counts, categorical: Flags, multiway: bool, min_leaf: int, closed: Flags | None = None
+    counts: Counts, categorical: Flags, way: Way, min_leaf: int, closed: Flags | None = None
 ) -> Divisions:
     """`categorical` is per group. No cut is made just above a cell that is `closed`."""
-    groups = len(categorical)
-    totals = np.add.reduceat(counts.mass, counts.starts[:-1], axis=1)
-    whole = np.maximum(totals.sum(axis=0), 1)
+    groups, firsts = len(categorical), counts.starts[:-1]
+    totals = np.add.reduceat(counts.mass, firsts, axis=1)
+    rows = totals if counts.rows is counts.mass else np.add.reduceat(counts.rows, firsts, axis=1)
+    whole, samples = np.maximum(totals.sum(axis=0), 1), sample_sizes(rows, totals)
+    # In grains per unit of mass.
     left_over, balance = np.full(groups, np.inf), np.zeros(groups)
     begin, end = np.zeros(groups, np.intp), np.zeros(groups, np.intp)
     orders = [np.empty(0, np.intp)]
     divisible = np.diff(counts.starts) > 1
-    by_value = np.flatnonzero(categorical & divisible)
-    if multiway and len(by_value):
+    by_size, by_value = (np.flatnonzero(kind & divisible) for kind in (~categorical, categorical))
+    lines = list(_number_lines(counts, by_size))
+    if way != "multiway":
+        prior = _PRIOR_ROWS * (way == "charged") * whole / rows.sum(axis=0)
+        lines += _category_lines(counts, by_value, totals, prior)
+    elif len(by_value):
         left_over[by_value], balance[by_value] = _one_branch_each(counts, by_value, min_leaf)
-        by_value = by_value[:0]
-    by_size = np.flatnonzero(~categorical & divisible)
-    for chosen, order, starts in _line_ups(counts, totals, by_size, by_value):
-        cost, last, side = _best_cuts(counts, totals[:, chosen], order, starts, min_leaf, closed)
-        wins = np.flatnonzero(cost < left_over[chosen])
-        won, offset = chosen[wins], sum(map(len, orders))
-        left_over[won] = cost[wins]
-        balance[won] = disorder(np.array([side[wins], whole[won] - side[wins]])) / whole[won]
-        begin[won], end[won] = starts[wins] + offset, last[wins] + 1 + offset
-        orders.append(order)
+    for line in lines:
+        chosen = line.groups
+        cost, below = _costs(counts, line, totals[:, chosen], min_leaf)
+        if closed is not None:
+            cost[closed.take(line.cells)] = np.inf
+        if way == "charged" and categorical[chosen[0]]:
+            cost += _grains(_cost_of_grouping(line), np.repeat(samples[chosen], line.sizes))
+        least = np.minimum.reduceat(cost, line.starts[:-1])
+        hits = np.flatnonzero(cost == np.repeat(least, line.sizes))
+        last = hits[np.searchsorted(hits, line.starts[:-1])]
+        if way == "charged" and not categorical[chosen[0]]:
+            least += _grains(np.log(line.sizes - 1), samples[chosen])
+        wins = np.flatnonzero(least < left_over[chosen])
+        won, side, offset = chosen[wins], below[last[wins]], sum(map(len, orders))
+        left_over[won] = least[wins]
+        balance[won] = disorder(np.array([side, whole[won] - side])) / whole[won]
+        begin[won], end[won] = line.starts[wins] + offset, last[wins] + 1 + offset
+        orders.append(line.cells)
     gain = (_grains(disorder(totals), whole) - left_over) * _GRAIN
     return Divisions(gain, balance, np.concatenate(orders), begin, end)
 
 
-def _grains(cost: Floats, whole: Floats) -> Floats:
-    return np.rint(cost / (whole * _GRAIN))
+def _grains(nats: Floats, whole: Floats) -> Floats:
+    return np.rint(nats / (whole * _GRAIN))
 
 
-def _cells_of(counts: Counts, groups: Ints) -> tuple[Ints, Ints]:
-    """The cells of these groups end to end, and where each group starts among them."""
+def _line(counts: Counts, groups: Ints) -> _Line:
+    """In the order of their values."""
     sizes = counts.starts[groups + 1] - counts.starts[groups]
     starts = np.append(0, np.cumsum(sizes))
-    return np.arange(starts[-1]) + np.repeat(counts.starts[groups] - starts[:-1], sizes), starts
+    cells = np.arange(starts[-1]) + np.repeat(counts.starts[groups] - starts[:-1], sizes)
+    return _Line(groups, cells, starts, sizes)
 
 
-def _line_ups(
-    counts: Counts, totals: Floats, numbers: Ints, categories: Ints
-) -> Iterator[tuple[Ints, Ints, Ints]]:
-    """Orders of cells in which to look for a cut: (groups, cells, starts)."""
-    if len(numbers):
-        yield numbers, *_cells_of(counts, numbers)
+def _number_lines(counts: Counts, groups: Ints) -> Iterator[_Line]:
+    if len(groups):
+        yield _line(counts, groups)
     # Missing values come last, so they have been tried high and alone. Now try them low.
-    gappy = numbers[np.isnan(counts.values[counts.starts[numbers + 1] - 1])]
+    gappy = groups[np.isnan(counts.values[counts.starts[groups + 1] - 1])]
     if len(gappy):
-        cells, starts = _cells_of(counts, gappy)
-        cells -= 1
-        cells[starts[:-1]] = counts.starts[gappy + 1] - 1
-        yield gappy, cells, starts
-    # For two classes, the best grouping is a cut in the order of one class's share.
-    commonest = np.argsort(-totals[:, categories], axis=0, kind="stable")
-    classes = np.count_nonzero(totals[:, categories], axis=0)
-    varied = (classes > 2) & (np.diff(counts.starts)[categories] > 2)
-    for rank, labels in enumerate(commonest[:_LINE_UPS]):
-        chosen = categories[varied] if rank else categories
-        if len(chosen):
-            cells, starts = _cells_of(counts, chosen)
-            sizes = np.diff(starts)
-            mass = counts.mass[np.repeat(labels[varied] if rank else labels, sizes), cells]
-            share = mass / np.maximum(counts.mass.take(cells, axis=1).sum(axis=0), 1)
-            keys = np.repeat(np.arange(len(chosen)) << 32, sizes) + (share * 2**31).astype(np.intp)
-            yield chosen, cells.take(np.argsort(keys, kind="stable")), starts
+        line = _line(counts, gappy)
+        cells = line.cells - 1
+        cells[line.starts[:-1]] = counts.starts[gappy + 1] - 1
+        yield line._replace(cells=cells)
+
+
+def _category_lines(counts: Counts, groups: Ints, totals: Floats, prior: Floats) -> Iterator[_Line]:
+    """For two classes, the best grouping is a cut in the order of one class's share."""
+    commonest = np.argsort(-totals[:, groups], axis=0, kind="stable")
+    varied = np.count_nonzero(totals[:, groups], axis=0) > 2
+    varied &= np.diff(counts.starts)[groups] > 2
+    for rank, classes in enumerate(commonest[:_LINE_UPS]):
+        chosen, labels = (groups[varied], classes[varied]) if rank else (groups, classes)
+        if not len(chosen):
+            return
+        line = _line(counts, chosen)
+        usual = totals[labels, chosen] / np.maximum(totals[:, chosen].sum(axis=0), 1)
+        own = counts.mass[np.repeat(labels, line.sizes), line.cells]
+        own += np.repeat(prior[chosen] * usual, line.sizes)
+        mass = counts.mass.take(line.cells, axis=1).sum(axis=0)
+        share = own / np.maximum(mass + np.repeat(prior[chosen], line.sizes), 1)
+        keys = np.repeat(np.arange(len(chosen)) << 32, line.sizes) + (share * 2**31).astype(np.intp)
+        yield line._replace(cells=line.cells.take(np.argsort(keys, kind="stable")))
+
+
+def _cost_of_grouping(line: _Line) -> Floats:
+    """For a cut after each cell, the nats it takes to say how many categories it takes, and which.
+
+    That is about what a column of noise gains by luck, however many categories it has.
+    """
+    log_factorial = np.append(0, np.cumsum(np.log(np.arange(1, line.sizes.max() + 1))))
+    taken = np.arange(1, len(line.cells) + 1) - np.repeat(line.starts[:-1], line.sizes)
+    left = np.repeat(line.sizes, line.sizes) - taken
+    # Halved, as the two groups are the same whichever is named.
+    nats: Floats = np.repeat(log_factorial[line.sizes] + np.log((line.sizes - 1) / 2), line.sizes)
+    nats -= log_factorial[taken] + log_factorial[left]
+    return nats
 
 
 def _running(cells: Floats, totals: Floats, starts: Ints) -> Floats:
@@ -112,38 +171,30 @@ def _running(cells: Floats, totals: Floats, starts: Ints) -> Floats:
     return np.cumsum(cells, axis=-1, out=cells)
 
 
-def _best_cuts(
-    counts: Counts, totals: Floats, order: Ints, starts: Ints, min_leaf: int, closed: Flags | None
-) -> tuple[Floats, Ints, Floats]:
-    """Per group: the entropy left by its best cut, the last place below it, and the mass below."""
-    sizes = np.diff(starts)
-    low = _running(counts.mass.take(order, axis=1), totals, starts)
-    high = np.repeat(totals, sizes, axis=1)
+def _costs(counts: Counts, line: _Line, totals: Floats, min_leaf: int) -> tuple[Floats, Floats]:
+    """For a cut after each cell: the entropy that it leaves, in grains, and the mass below it."""
+    low = _running(counts.mass.take(line.cells, axis=1), totals, line.starts)
+    high = np.repeat(totals, line.sizes, axis=1)
     high -= low
     below, above = low.sum(axis=0), high.sum(axis=0)
     cost = _grains(disorder(low) + disorder(high), np.maximum(below + above, 1))
     barred = (below == 0) | (above == 0)
     if min_leaf > 1:
-        rows = counts.rows.sum(axis=0).take(order)
-        all_rows = np.add.reduceat(rows, starts[:-1])
-        rows = _running(rows, all_rows, starts)
-        barred |= (rows < min_leaf) | (np.repeat(all_rows, sizes) - rows < min_leaf)
-    if closed is not None:
-        barred |= closed.take(order)
+        rows = counts.rows.sum(axis=0).take(line.cells)
+        all_rows = np.add.reduceat(rows, line.starts[:-1])
+        rows = _running(rows, all_rows, line.starts)
+        barred |= (rows < min_leaf) | (np.repeat(all_rows, line.sizes) - rows < min_leaf)
     cost[barred] = np.inf
-    least = np.minimum.reduceat(cost, starts[:-1])
-    hits = np.flatnonzero(cost == np.repeat(least, sizes))
-    last = hits[np.searchsorted(hits, starts[:-1])]
-    return least, last, below[last]
+    return cost, below
 
 
 def _one_branch_each(counts: Counts, groups: Ints, min_leaf: int) -> tuple[Floats, Floats]:
     """Per group: the entropy left when each cell is a branch, and that of the branches' shares."""
-    cells, starts = _cells_of(counts, groups)
-    mass, firsts = counts.mass.take(cells, axis=1), starts[:-1]
+    line = _line(counts, groups)
+    mass, firsts = counts.mass.take(line.cells, axis=1), line.starts[:-1]
     branches = mass.sum(axis=0)
     whole = np.maximum(np.add.reduceat(branches, firsts), 1)
     cost = _grains(np.add.reduceat(disorder(mass), firsts), whole)
-    cost[np.minimum.reduceat(counts.rows.sum(axis=0).take(cells), firsts) < min_leaf] = np.inf
+    cost[np.minimum.reduceat(counts.rows.sum(axis=0).take(line.cells), firsts) < min_leaf] = np.inf
     cost[np.maximum.reduceat(branches, firsts) == whole] = np.inf
     return cost, (_xlogx(whole) - np.add.reduceat(_xlogx(branches), firsts)) / whole
