@@ -57,6 +57,8 @@ class Options:
             value = _plain(getattr(self, field.name))
             if field.default == ():
                 value = (value,) if isinstance(value, str) else tuple(map(str, value or ()))
+            elif isinstance(field.default, bool):
+                value = bool(value)
             elif field.name == "class_weight" and value not in (None, "balanced"):
                 value = _weights(value)
             object.__setattr__(self, field.name, value)

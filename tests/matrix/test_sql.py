@@ -166,3 +166,10 @@ def test_sql_server_nests_at_most_ten_cases():
 def test_refuses_what_it_cannot_say_exactly(tree, options, message):
     with pytest.raises(Unsupported, match=message):
         treegen.compile(tree, "sql", **options)
+
+
+def test_a_column_named_true_is_still_cleaned(database):
+    model = treegen.from_dict({"true": {0: "no", 1: "yes"}})
+    sql = treegen.compile(model, "sql", dialect=database.dialect.name, table="t")
+    with database.temporary("t", {"true": database.types["text"]}, [("1.0",)]):
+        assert database.query(sql) == [("1.0", "yes")]

@@ -1,8 +1,6 @@
 """The compiler: model -> flat steps -> template. It imports neither numpy nor a driver."""
 
-import gc
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -12,24 +10,13 @@ from treegen.emit.environment import Page, render
 from treegen.emit.fingerprint import fingerprint, header
 from treegen.emit.settings import Settings
 from treegen.errors import unknown
+from treegen.heap import collector_paused
 from treegen.model import Model
 
 __all__ = ["BACKENDS", "Settings", "compile_files", "compile_model"]
 
 
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Lowering makes many objects and no cycles, and searching them took half of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_cycle_collection()
+@collector_paused()
 def compile_model(model: Model, to: str, settings: Settings) -> str:
     if to not in BACKENDS:
         raise unknown("back end", to, BACKENDS)

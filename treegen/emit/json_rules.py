@@ -29,7 +29,7 @@ def prepare(model: Model, settings: Settings) -> Page:
 
     def condition(item: tuple[str, Condition]) -> Code:
         # Neighbouring rules share most of their conditions.
-        return spelled.get(item) or spelled.setdefault(item, literal(_condition(*item)))
+        return spelled.get(item) or spelled.setdefault(item, literal(condition_entry(*item)))
 
     def figures(rule: Rule) -> dict[str, Any]:
         leaf, entry = rule.leaf, dict[str, Any]()
@@ -44,7 +44,7 @@ def prepare(model: Model, settings: Settings) -> Page:
     return Page(filters, {"rules": rules(model), "features": features})
 
 
-def _condition(name: str, condition: Condition) -> dict[str, Any]:
+def condition_entry(name: str, condition: Condition) -> dict[str, Any]:
     entry: dict[str, Any] = {"feature": name}
     if condition.gt > -inf:
         entry["gt"] = plain_number(condition.gt)

@@ -48,7 +48,9 @@ def prepare(model: Model, settings: Settings) -> Page:
     trees = [_steps(model, settings, dialect, output) for output in outputs]
     every_step = [step for steps in trees for step in steps]
     prepared = _prepared(model, dialect, every_step, source)
-    aliases = {name: identifier("@" * (layout == "aliases") + name) for name in prepared}
+    # An alias in WITH would hide its column, and SQLite drops the names true and false.
+    marked = {name for name in prepared if layout == "aliases" or name.lower() in ("true", "false")}
+    aliases = {name: identifier("@" * (name in marked) + name) for name in prepared}
     operands = aliases
     if layout == "lateral":
         operands = {name: Code(f"x.{alias}") for name, alias in aliases.items()}

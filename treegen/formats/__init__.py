@@ -7,6 +7,7 @@ from treegen.errors import TreegenError
 from treegen.files import write_texts
 from treegen.formats import model_file
 from treegen.formats.plain_values import parse
+from treegen.heap import collector_paused
 from treegen.model import Label, Model
 
 
@@ -15,6 +16,7 @@ def load(path: str | os.PathLike[str], default: Label | None = None) -> Model:
     return loads(Path(path).read_bytes(), str(path), default)
 
 
+@collector_paused()
 def loads(data: bytes, where: str, default: Label | None = None) -> Model:
     try:
         document = parse(data)

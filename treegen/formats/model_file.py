@@ -113,6 +113,7 @@ def from_document(document: dict[str, Any]) -> Model:
         target, default = checked_text(document["target"]), document.get("default")
         nodes = _read_nodes(document["tree"], by_name, classes)
         options = Options(**document["options"]) if "options" in document else None
+        _json(asdict(options or Options())).encode()
         default = None if default is None else checked_label(default)
     except KeyError as error:
         problem = f"{error} is missing"
@@ -120,6 +121,8 @@ def from_document(document: dict[str, Any]) -> Model:
         problem = "an entry has the wrong type"
     except TreegenError as error:
         problem = str(error)
+    except ValueError:
+        problem = "an option could not be saved again"
     else:
         return Model(target, classes, features, nodes, options, default)
     raise TreegenError(f"the model file is damaged ({problem}); restore it or train again")
@@ -151,7 +154,10 @@ def _read_feature(entry: dict[str, Any]) -> Feature:
     marks = feature.decimal + feature.thousands
     usable = feature.decimal in (".", ",") and len(set(marks)) == len(marks)
     _require(usable and (kind == "number" or marks == "."), f"{name!r} has a wrong decimal mark")
-    _require(not any(map(str.isalnum, marks + feature.trim)), f"{name!r} cleans away its values")
+    _require(
+        not any(c.isalnum() or c in "\0+-" for c in marks + feature.trim),
+        f"{name!r} is cleaned wrongly",
+    )
     return replace(feature, categories=_read_values(entry.get("categories", []), feature))
 
 

@@ -1,16 +1,15 @@
 """What changed between two models, judged by their answers and not by their shapes."""
 
-import gc
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import starmap
 from math import inf, log
 from typing import TYPE_CHECKING, Any, cast
 
+from treegen.heap import collector_paused
 from treegen.model import Cut, Feature, Model, Value
 from treegen.review.boxes import Box, merge
 from treegen.review.forest import Answer, Forest, Tree
@@ -77,19 +76,7 @@ class Diff:
         return as_text(self)
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A diff makes millions of containers and no cycles; scanning them would double its time."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def diff(
     old: Model,
     new: Model,

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from math import isinf
 from typing import Any
 
-from treegen.emit.json_rules import _condition as condition_entry
+from treegen.emit.json_rules import condition_entry
 from treegen.emit.markdown import cell, code_span
 from treegen.model import Feature, Label, Value
 from treegen.review.diff import Change, Diff

@@ -9,6 +9,7 @@ from treegen.databases import DRIVERS
 from treegen.dialects import dialect_named
 from treegen.emit import Settings
 from treegen.errors import NotInstalled, TreegenError, Unsupported
+from treegen.heap import collector_paused
 from treegen.interpreter import read_value
 from treegen.model import Model
 from treegen.outputs import OUTPUTS
@@ -21,6 +22,7 @@ from treegen.verification.runners.job import Row
 __all__ = ["Result", "checked_rows", "verify", "verify_outputs"]
 
 
+@collector_paused()
 def verify(
     model: Model,
     engines: Iterable[str] = (),
@@ -38,6 +40,7 @@ def verify(
     return [_trial(comparison, each, variants, bool(named)) for each in named or EMBEDDED]
 
 
+@collector_paused()
 def verify_outputs(
     model: Model, outputs: Iterable[tuple[str, Settings]], rows: Sequence[Row] = ()
 ) -> list[Result]:
