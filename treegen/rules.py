@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from math import inf
 
+from treegen.heap import collector_paused
 from treegen.model import Cut, Feature, Model, Node, Split, Value
 
 
@@ -109,6 +110,7 @@ class Rule:
     when: Region = field(hash=False)
 
 
+@collector_paused()
 def rules(model: Model) -> list[Rule]:
     """One rule per reachable leaf. Exactly one of them matches any row."""
     found: dict[str, Rule] = {}

@@ -1,6 +1,5 @@
 """The compiler: model -> flat steps -> template. It imports neither numpy nor a driver."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
