@@ -35,11 +35,8 @@ def find_bins(numbers: Floats) -> Bins:
 def encode(numbers: Floats, bins: Bins) -> NDArray[np.uint8]:
     """Each number's bin, and for NaN the one after the last."""
     edges = bins.edges
-    if (
-        len(numbers) > _GRID
-        and len(edges) > 1
-        and 1e-300 < float(edges[-1]) / 2 - edges[0] / 2 < 1e300
-    ):
+    span = float(edges[-1]) - float(edges[0]) if len(edges) else 0
+    if len(numbers) > _GRID and 1e-300 < span < 1e300:
         codes = _look_up(numbers, edges)
     else:
         codes = np.searchsorted(edges, numbers).astype(np.uint8)
@@ -53,7 +50,7 @@ def _look_up(numbers: Floats, edges: Floats) -> NDArray[np.uint8]:
 
     def square(values: Floats) -> Ints:
         # Never falls as the value rises, whatever the rounding.
-        scaled = np.fmin(values, high)
+        scaled: Floats = np.fmin(values, high)
         np.fmax(scaled, low, out=scaled)
         scaled -= low
         scaled *= _GRID / (high - low)

@@ -1,17 +1,14 @@
-"""From counts to splits, in two steps: the feature from binned counts, then its exact split."""
+"""Which feature each node should split on, judged from binned counts."""
 
 import math
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from treegen.model import Cut, Feature, Match
 from treegen.training.draft import Twig
 from treegen.training.scan import Divisions, Way, disorder, sample_sizes, scan
-from treegen.training.source import Counts, Flags, Floats, Ints, Part, Schema, Source, Window
-from treegen.training.thresholds import threshold_between
+from treegen.training.source import Counts, Floats, Part, Schema, Source, Window
 
 # In a table of up to this many rows, every value of the chosen feature is tried as a cut.
 # In a larger one, every value in the two bins that the best cut between bins separates.
@@ -102,68 +99,3 @@ def _around_cut(
     low = float(bins.edges[int(below) - 1]) if below else -math.inf
     high = float(bins.edges[int(above)]) if above < len(bins.edges) else math.inf
     return low, math.nextafter(high, math.inf)
-
-
-def choose_splits(
-    source: Source, windows: Sequence[Window], manner: Manner
-) -> list[tuple[float, Twig] | None]:
-    """For each window its best split, if it has any: the gain, and a node with its children."""
-    schema = source.schema
-
-    def choose(counts: Counts) -> list[tuple[int, tuple[float, Twig]]]:
-        asked = [windows[position] for position in counts.asked]
-        categorical = schema.categorical[[window.feature for window in asked]]
-        found = scan(
-            counts, categorical, manner.way(manner.wary), manner.min_leaf, _closed(counts, asked)
-        )
-        splits = []
-        for group in np.flatnonzero(found.gain > -np.inf).tolist():
-            feature = schema.features[asked[group].feature]
-            cells = np.arange(counts.starts[group], counts.starts[group + 1])
-            if feature.categorical and manner.textbook:
-                sides = list(cells[:, None])
-            else:
-                inside = np.zeros(len(cells), bool)
-                inside[found.order[found.begin[group] : found.end[group]] - cells[0]] = True
-                sides = [cells[inside == inside[0]], cells[inside != inside[0]]]
-            twig = _node(feature, counts, sides)
-            splits.append((int(counts.asked[group]), (float(found.gain[group]), twig)))
-        return splits
-
-    done = source.inspect(windows, choose) if windows else ()
-    chosen = dict(pair for batch in done for pair in batch)
-    return [chosen.get(position) for position in range(len(windows))]
-
-
-def _closed(counts: Counts, windows: Sequence[Window]) -> Flags:
-    """The cells above which no threshold can be placed."""
-    sizes = np.diff(counts.starts)
-    values, following = counts.values, np.append(counts.values[1:], np.nan)
-    low, high = np.repeat([window[2:] for window in windows], sizes, axis=0).T
-    # Clamping hides the true neighbour of a cut beside the window's ends.
-    hidden = ((values == low) & (low > -np.inf)) | ((following == high) & (high < np.inf))
-    # No finite number lies between -inf and the least double.
-    return (hidden & ~np.isnan(following)) | (following == -sys.float_info.max)  # type: ignore[no-any-return]
-
-
-def _node(feature: Feature, counts: Counts, sides: Sequence[Ints]) -> Twig:
-    """The split that sends each list of cells down a branch."""
-    children, values, missing = [], [], None
-    for branch, cells in enumerate(sides):
-        rows = counts.rows.take(cells, axis=1).sum(axis=1).tolist()
-        weighted = counts.mass is not counts.rows
-        mass = counts.mass.take(cells, axis=1).sum(axis=1).tolist() if weighted else rows
-        children.append(Twig(rows, mass))
-        if math.isnan(counts.values[cells[-1]]):
-            missing, cells = branch, cells[:-1]
-        values.append(counts.values.take(cells))
-    sizes = [sum(child.rows) for child in children]
-    largest = sizes.index(max(sizes))
-    route = largest if missing is None else missing, missing is not None
-    if feature.categorical:
-        name = feature.categories.__getitem__
-        groups = tuple(tuple(map(name, side.astype(np.intp).tolist())) for side in values)
-        return Twig((), (), Match(feature.name, groups, largest, *route), children)
-    low, high = values
-    thresholds = (threshold_between(float(low[-1]), float(high[0])),) if len(high) else ()
-    return Twig((), (), Cut(feature.name, thresholds, *route), children)

@@ -96,11 +96,11 @@ def recount(source: Source, roots: Sequence[Twig], parts: Sequence[Part]) -> dic
     for twig in reversed(walk(*roots)):
         if twig.children:
             below = [arrived[child] for child in twig.children]
-            arrived[twig] = Twig(_add_up(b.rows for b in below), _add_up(b.mass for b in below))
+            arrived[twig] = Twig(add_up(b.rows for b in below), add_up(b.mass for b in below))
     return arrived
 
 
-def _add_up(counts: Iterable[Sequence[float]]) -> list[float]:
+def add_up(counts: Iterable[Sequence[float]]) -> list[float]:
     return [sum(column) for column in zip(*counts, strict=True)]
 
 

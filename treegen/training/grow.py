@@ -6,9 +6,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from treegen.limits import MAX_DEPTH, MAX_LEAVES, check_limit
-from treegen.training.choose import Manner, choose_features, choose_splits
+from treegen.training.choose import Manner, choose_features
 from treegen.training.draft import Twig
 from treegen.training.source import Part, Source
+from treegen.training.splits import choose_splits
 
 # Called with the stage, the work done in it, and all its work.
 Progress = Callable[[str, int, int], None]

@@ -47,7 +47,8 @@ class Cells:
             missing = len(column.feature.categories)
             # As an unsigned number, -1 is the greatest.
             narrow = column.values.astype(np.min_scalar_type(missing))
-            return np.minimum(narrow, missing, out=narrow)
+            np.minimum(narrow, missing, out=narrow)
+            return narrow
 
         columns = in_parallel(codes, range(len(bins)))
         dtype = np.min_scalar_type(self.classes * self.width)

@@ -28,7 +28,10 @@ def entropy_of_counts(counts: Iterable[float]) -> float:
 
 def gains(table: Table) -> dict[str, float]:
     """Each feature's gain: with one branch per category, or at a number's best threshold."""
-    source = MemorySource(table, Options())
+    return gains_at_root(MemorySource(table, Options()))
+
+
+def gains_at_root(source: Source) -> dict[str, float]:
     (found,) = _gains(source, [source.select(ALL_FOLDS)], Manner(textbook=True))
     return {name: found.get(name, 0.0) for name in source.schema.positions}
 

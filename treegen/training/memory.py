@@ -35,8 +35,10 @@ class Rows:
     index: Ints
     # Kept for a large part, so that its largest child need not be counted.
     histogram: Floats | None = None
-    # On that child: the parent's histogram, and the siblings to take from it.
-    remainder: tuple[Floats, list["Rows"]] | None = None
+    # On that child: the parent's histogram, and the sibling to take from it.
+    remainder: "tuple[Floats, Rows] | None" = None
+    # The feature last inspected and its values, which dividing is about to need again.
+    gathered: tuple[int, NDArray[Any]] | None = None
 
 
 class MemorySource:
@@ -80,12 +82,18 @@ class MemorySource:
         def work(batch: list[int]) -> list[list[Rows]]:
             return [self._divide(parts[position], splits[position]) for position in batch]
 
-        jobs = list(batches(enumerate(len(part.index) for part in parts), PIECE))
-        return [children for done in in_parallel(work, jobs) for children in done]
+        return [children for done in _part_by_part(work, parts, PIECE) for children in done]
+
+    def _gather(self, part: Rows, feature: int) -> NDArray[Any]:
+        gathered = part.gathered
+        if gathered is None or gathered[0] != feature:
+            values = self._table.columns[feature].values.take(part.index)
+            part.gathered = gathered = feature, values
+        return gathered[1]
 
     def _divide(self, part: Rows, split: Split) -> list[Rows]:
         feature = self.schema.positions[split.feature]
-        taken = self._branches(feature, split, self._table.columns[feature].values.take(part.index))
+        taken = self._branches(feature, split, self._gather(part, feature))
         branches = count_branches(split)
         if branches > 4:
             bounds = np.cumsum(np.bincount(taken, minlength=branches))[:-1]
@@ -95,8 +103,8 @@ class MemorySource:
         children = [Rows(index) for index in indexes]
         if part.histogram is not None and branches == 2:
             smaller, larger = sorted(children, key=lambda child: len(child.index))
-            larger.remainder = part.histogram, [smaller]
-        part.histogram = None
+            larger.remainder = part.histogram, smaller
+        part.histogram = part.gathered = None
         return children
 
     def _branches(self, feature: int, split: Split, values: NDArray[Any]) -> NDArray[Any]:
@@ -157,10 +165,7 @@ class MemorySource:
         return in_parallel(work, jobs)
 
     def _fill_histograms(self, parts: Sequence[Rows]) -> None:
-        direct = {part: None for part in parts if not part.remainder}
-        direct |= {
-            sibling: None for part in parts if part.remainder for sibling in part.remainder[1]
-        }
+        direct = dict.fromkeys(part.remainder[1] if part.remainder else part for part in parts)
         cells = self._cells
         step = max(16 * PIECE, 16 * self._classes * cells.width) // len(self.schema.features)
         pieces = [
@@ -170,13 +175,13 @@ class MemorySource:
         ]
         jobs = list(batches(enumerate(len(rows) for _, rows in pieces), step))
         done = in_parallel(lambda batch: [cells.histogram(pieces[at][1]) for at in batch], jobs)
-        found: dict[Rows, Floats] = {}
+        found = dict.fromkeys(direct, np.zeros(1))
         for (part, _), histogram in zip(pieces, (h for some in done for h in some), strict=True):
-            found[part] = found[part] + histogram if part in found else histogram
+            found[part] = found[part] + histogram
         for part in parts:
             if part.remainder:
-                whole, siblings = part.remainder
-                part.histogram, part.remainder = whole - found[siblings[0]], None
+                whole, sibling = part.remainder
+                part.histogram, part.remainder = whole - found[sibling], None
             else:
                 part.histogram = found[part]
 
@@ -193,37 +198,51 @@ class MemorySource:
                 Counts(np.array(batch), starts, np.concatenate(values)[cells], counted, weighed)
             )
 
-        costs = (len(window.part.index) * self._classes for window in windows)
-        return in_parallel(work, list(batches(enumerate(costs), 4 * PIECE)))
+        parts = [window.part for window in windows]
+        return _part_by_part(work, parts, 8 * PIECE // self._classes)
 
     def _inspect(self, window: Window) -> tuple[Floats, Floats, Floats]:
         """The window's values, of which some may be on no row, and their rows and mass."""
-        rows, column = window.part.index, self._table.columns[window.feature]
-        found = column.values.take(rows)
-        if column.feature.categorical:
-            size = len(column.feature.categories)
-            codes = np.minimum(found.astype(np.min_scalar_type(size)), size)
-            if size > len(rows):
+        part, feature, low, high = window
+        if self.schema.categorical[feature]:
+            size = len(self.schema.features[feature].categories)
+            if part.histogram is not None:
+                cells = slice(first := self._cells.offsets[feature], first + size + 1)
+                return self._cells.values[cells], *part.histogram[[0, -1], :, cells]
+            codes = np.minimum(self._gather(part, feature).astype(np.min_scalar_type(size)), size)
+            present = np.arange(size + 1)
+            if size > len(codes):
                 present, codes = np.unique(codes, return_inverse=True)
-            else:
-                present = np.arange(size + 1)
             values = np.where(present == size, np.nan, present)
-        else:
-            values, codes = _clamp(found, window.low, window.high)
-        return values, *self._tally(rows, codes, len(values))
+            return values, *self._tally(part.index, codes, len(values))
+        # Only the numbers inside the window need sorting.
+        numbers = self._gather(part, feature)
+        past_low, past_high = numbers > low, numbers >= high
+        inside = (past_low ^ past_high).nonzero()[0]
+        between = numbers.take(inside)
+        values = np.concatenate([[low], _distinct(between), [high, np.nan]])
+        codes = past_high.astype(np.min_scalar_type(len(values)))
+        codes *= len(values) - 2
+        codes[inside] = values.searchsorted(between)
+        codes[np.isnan(numbers)] = len(values) - 1
+        return values, *self._tally(part.index, codes, len(values))
 
 
-def _clamp(numbers: Floats, low: float, high: float) -> tuple[Floats, NDArray[Any]]:
-    """The distinct clamped numbers and each number's position, sorting only those inside."""
-    past_low, past_high = numbers > low, numbers >= high
-    inside = np.flatnonzero(past_low ^ past_high)
-    between = numbers.take(inside)
-    values = np.concatenate([[low], np.unique(between), [high, np.nan]])
-    codes = past_high.astype(np.min_scalar_type(len(values)))
-    codes *= len(values) - 2
-    codes[inside] = np.searchsorted(values, between)
-    codes[np.isnan(numbers)] = len(values) - 1
-    return values, codes
+def _distinct(numbers: Floats) -> Floats:
+    """`np.unique` without its overhead, which outweighs the work on a small part."""
+    ordered = np.sort(numbers)
+    return np.concatenate([ordered[:1], ordered[1:].compress(ordered[1:] != ordered[:-1])])
+
+
+def _part_by_part(
+    work: Callable[[list[int]], Result], parts: Sequence[Rows], budget: int
+) -> list[Result]:
+    """Run `work` on batches of positions that hold about `budget` rows."""
+    sizes = [len(part.index) for part in parts]
+    # With small parts the time goes on Python itself, and threads only get in each other's way.
+    if sum(sizes) < len(sizes) * PIECE // 16:
+        return [work(batch) for batch in batches(enumerate(sizes), budget)]
+    return in_parallel(work, list(batches(enumerate(sizes), min(budget, PIECE))))
 
 
 def _weigh(table: Table, options: Options) -> tuple[Floats | None, float | None]:

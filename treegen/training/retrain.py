@@ -8,7 +8,7 @@ from treegen.errors import TreegenError
 from treegen.model import Cut, Match, Model, Split, Value
 from treegen.options import Options
 from treegen.tables.spellings import folded
-from treegen.training.draft import Twig, count_errors, descend, plant, recount, walk
+from treegen.training.draft import Twig, add_up, count_errors, descend, plant, recount, walk
 from treegen.training.grow import Plan, Progress, grow
 from treegen.training.learn import SMALL_ROWS, make_plan
 from treegen.training.prune import PRICES, prune_at, prune_to
@@ -35,6 +35,7 @@ class _Offer:
 
     # The mass that it is expected to get wrong.
     errors: float
+    leaves: int = 1
     # The price of a leaf, as in `PRICES`; None to leave it unpruned.
     price: float | None = None
 
@@ -141,31 +142,36 @@ def _offers(source: Source, root: Twig, plan: Plan, progress: Progress) -> dict[
                 step = curve.pick()
                 share = float(curve.errors[step]) if plan.manner.wary else curve.unpruned
                 price = float(PRICES[step]) if plan.manner.wary else None
-                offers[twigs[at]] = _Offer(share * sum(twigs[at].mass), price)
+                offers[twigs[at]] = _Offer(
+                    share * sum(twigs[at].mass), round(curve.leaves[step]), price
+                )
     return offers
 
 
 def _decide(root: Twig, offers: dict[Twig, _Offer], flipped: set[Twig]) -> dict[Twig, _Offer]:
     """From the leaves up, so that the smallest branch that explains a change is the one regrown."""
-    chosen = {}
-    # For each node: its errors as it stands, its errors after regrowing, and the mass changed.
-    state: dict[Twig, tuple[float, ...]] = {}
+    chosen: dict[Twig, _Offer] = {}
+    # For each node: its errors under the old labels, and after all changes; and the mass changed.
+    state: dict[Twig, list[float]] = {}
     for twig in reversed(walk(root)):
         mass = sum(twig.mass)
-        if twig.children:
-            before, best, changed = map(sum, zip(*map(state.pop, twig.children), strict=True))
-        else:
-            before, best, changed = (
-                mass - twig.mass[twig.preferred],
-                twig.errors,
-                mass * (twig in flipped),
-            )
+        as_leaf = [mass - twig.mass[twig.preferred], twig.errors, mass * (twig in flipped)]
+        before, best, changed = add_up(map(state.pop, twig.children)) or as_leaf
         if offer := offers.get(twig):
-            outdated = changed > _MOSTLY * mass and not _is_clear(best, offer.errors, twig)
+            outdated = changed > _MOSTLY * mass or _is_superseded(twig, offer, chosen)
+            outdated = outdated and not _is_clear(best, offer.errors, twig)
             if _is_clear(offer.errors, before if outdated else best, twig):
                 chosen[twig], best, changed = offer, offer.errors, mass
-        state[twig] = before, best, changed
+        state[twig] = [before, best, changed]
     return chosen
+
+
+def _is_superseded(twig: Twig, offer: _Offer, chosen: dict[Twig, _Offer]) -> bool:
+    """Whether a last split would only stand in the way of new ones, as when a threshold moves."""
+    if any(child.children for child in twig.children):
+        return False
+    patches = [chosen[child].leaves - 1 for child in twig.children if child in chosen]
+    return bool(patches) and offer.leaves < len(twig.children) + sum(patches)
 
 
 def _regrow(source: Source, root: Twig, chosen: dict[Twig, _Offer], plan: Plan) -> set[Twig]:

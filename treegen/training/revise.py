@@ -4,11 +4,12 @@ import math
 from dataclasses import replace
 from itertools import chain, islice
 
-from treegen.training.choose import choose_features, choose_splits
+from treegen.training.choose import choose_features
 from treegen.training.draft import Twig, count_errors, count_leaves, descend
 from treegen.training.grow import Plan, Progress, grow
 from treegen.training.prune import prune_at, prune_to
 from treegen.training.source import ALL_FOLDS, Part, Source
+from treegen.training.splits import choose_splits
 
 # Near the root, this many of the best features are each followed to the end.
 _LEVELS = 8

@@ -1,0 +1,99 @@
+"""Training time beside LightGBM, scikit-learn and YDF, and how it grows with the table."""
+
+import logging
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import lightgbm
+import pandas as pd
+import ydf
+from sklearn.tree import DecisionTreeClassifier
+
+import treegen
+from benchmarks.measure import duration, print_ratios, print_table, process, seconds
+from benchmarks.synthetic import TARGET, mixed_table
+
+ROWS = 1_000_000
+DEPTH = 10
+
+
+def frame(rows: int, columns: int = 20, **shape: float) -> pd.DataFrame:
+    """Text is categorical, which spares every peer the cost of reading strings."""
+    table = mixed_table(rows, columns, **shape).to_pandas()
+    return table.astype({name: "category" for name in table if not name.startswith("x")})
+
+
+def lightgbm_tree(table: pd.DataFrame) -> None:
+    settings = {"objective": "binary", "max_depth": DEPTH, "num_leaves": 2**DEPTH, "verbose": -1}
+    rows = lightgbm.Dataset(table.drop(columns=TARGET), table[TARGET].cat.codes)
+    lightgbm.train({**settings, "min_data_in_leaf": 1}, rows, num_boost_round=1)
+
+
+def sklearn_tree(table: pd.DataFrame, depth: int | None = DEPTH) -> None:
+    """With categories as their codes, which is quicker than one-hot columns."""
+    coded = table.assign(
+        **{name: table[name].cat.codes for name in table.select_dtypes("category")}
+    )
+    learner = DecisionTreeClassifier(criterion="entropy", max_depth=depth)
+    learner.fit(coded.drop(columns=TARGET), coded[TARGET])
+
+
+def ydf_tree(table: pd.DataFrame) -> None:
+    # YDF counts the leaves as a level.
+    learner = ydf.CartLearner(label=TARGET, max_depth=DEPTH + 1, validation_ratio=0)
+    learner.train(table, verbose=0)
+
+
+def beside_peers() -> Iterator[tuple[str, str, float, float]]:
+    table = frame(ROWS)
+    ours = seconds(lambda: treegen.train(table, max_depth=DEPTH, prune=False), 5)
+    one_tree = seconds(lambda: lightgbm_tree(table), 5)
+    what = f"Depth {DEPTH}, unpruned"
+    yield what, "LightGBM, one tree", ours, one_tree
+    yield what, "scikit-learn", ours, seconds(lambda: sklearn_tree(table), 1)
+    yield what, "YDF CART", ours, seconds(lambda: ydf_tree(table), 1)
+    yield "Defaults, pruned", "LightGBM, one tree", seconds(lambda: treegen.train(table)), one_tree
+
+
+def odd_shapes() -> Iterator[tuple[str, str, float, float]]:
+    unpruned = {"max_depth": DEPTH, "prune": False}
+    for what, make, options in (
+        ("14 rows, 4 columns", partial(frame, 14, 4), unpruned),
+        ("10,000 rows, 2,000 columns", partial(frame, 10_000, 2_000), unpruned),
+        ("200,000 rows, 100 classes", partial(frame, 200_000, classes=100), unpruned),
+        ("200,000 rows, 50,000 categories", partial(frame, 200_000, categories=50_000), unpruned),
+        ("200,000 noisy rows, fully grown", partial(frame, 200_000, noise=0.5), {"prune": False}),
+    ):
+        table = make()
+        theirs = seconds(partial(sklearn_tree, table, options.get("max_depth")), 1)
+        ours: Callable[..., object] = partial(treegen.train, table)
+        yield f"{what}; unpruned", "scikit-learn", seconds(partial(ours, **options), 2), theirs
+        yield f"{what}; defaults", "the same", seconds(ours, 2), theirs
+
+
+def growth() -> Iterator[tuple[str, ...]]:
+    """The whole `treegen train` process on a Parquet file."""
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"{rows}.parquet") for rows in (ROWS, 10 * ROWS)]
+        for path in paths:
+            mixed_table(int(path.stem)).write_parquet(path)
+        (small_time, small_memory), (time, memory) = (
+            process("-m", "treegen", "train", path, repeats=2) for path in paths
+        )
+    yield "Time", duration(small_time), duration(time), f"{time / small_time:.1f}x"
+    yield "Memory", f"{small_memory:.0f} MB", f"{memory:.0f} MB", f"{memory / small_memory:.1f}x"
+
+
+def main() -> None:
+    logging.getLogger("treegen").setLevel(logging.ERROR)
+    print_ratios(f"Training on {ROWS:,} rows of 20 columns", beside_peers())
+    print_ratios(f"Training on other shapes, to depth {DEPTH} unless fully grown", odd_shapes())
+    print_table(
+        "Training on ten times the rows", ("", f"{ROWS:,}", f"{10 * ROWS:,}", "Ratio"), growth()
+    )
+
+
+if __name__ == "__main__":
+    main()
