@@ -56,6 +56,11 @@ def test_a_skipped_title_is_reported(save, caplog):
     assert "skipped 1 line above the table, which starts on line 3: 'Sales'" in caplog.text
 
 
+def test_a_header_that_may_be_data_is_pointed_out(save, caplog):
+    assert training_table(save("a,b,y\na,b,p\nb,a,q\n")).target == "y"
+    assert "line 1 looks like data" in caplog.text
+
+
 def test_trimmed_names_are_reported(save, caplog):
     training_table(save('"a, b","two\nlines",y\n1,2,p\n'))
     assert not caplog.text

@@ -82,11 +82,8 @@ def find_layout(file: TextFile, reading: Reading) -> Layout:
             )
         if not reading.header_line and first.cells[: len(header)] != header:
             body, skip = rows, first.line - 1
-    elif not reading.header_line and _looks_like_data(first, body):
-        raise TreegenError(
-            f"{place} looks like data, not column names: {_shown(first.cells)}; name the columns "
-            f"with --columns a,b,c, or pass --header-line {first.line} if these are the names"
-        )
+    elif not reading.header_line:
+        _question_header(first, body, place)
     names = _names(header, body, place)
     written = next(csv.reader(lines[first.line - start :], delimiter=delimiter))
     if not reading.columns and not set(names.values()) <= {"", *written}:
@@ -167,7 +164,8 @@ def _holds_numbers(cells: Iterable[str]) -> bool:
     return bool(present) and all(map(looks_like_number, present))
 
 
-def _looks_like_data(first: _Row, body: Sequence[_Row]) -> bool:
+def _question_header(first: _Row, body: Sequence[_Row], place: str) -> None:
+    """Point out a header whose cells are numbers, or occur again in their own columns."""
     body = [row for row in body if row.cells != first.cells]
     numbers, repeats = [], 0
     for position, cell in enumerate(first.cells):
@@ -176,7 +174,7 @@ def _looks_like_data(first: _Row, body: Sequence[_Row]) -> bool:
         if looks_like_number(cell):
             numbers.append(cell)
         elif _holds_numbers(row[position] for row in body):
-            return False
+            return
         else:
             repeats += any(row[position] == cell for row in body)
     # Years, and the 0, 1, 2 that pandas writes, are names.
@@ -184,7 +182,17 @@ def _looks_like_data(first: _Row, body: Sequence[_Row]) -> bool:
         low.isdecimal() and high == str(int(low[:18]) + 1) for low, high in pairwise(numbers)
     )
     signs = repeats + (0 if counting and not repeats else len(numbers))
-    return bool(body) and signs > 1 and (bool(numbers) or 2 * signs > first.filled)
+    if not body or signs < 2 or not (numbers or 2 * signs > first.filled):
+        return
+    message = (
+        f"{place} looks like data, not column names: {_shown(first.cells)}; name the columns "
+        f"with --columns a,b,c, or pass --header-line {first.line} if these are the names"
+    )
+    # Columns a, b, c may hold the values a, b, c. A label, though, would occur again too.
+    last = len(first.cells) - 1
+    if numbers or any(row[last] == first[last] for row in body):
+        raise TreegenError(message)
+    log.warning(message)
 
 
 def _looks_like_units(row: _Row, below: Sequence[_Row]) -> bool:
