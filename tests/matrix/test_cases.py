@@ -117,3 +117,25 @@ def test_stray_text_is_an_error_and_never_a_label(runner, tree, cell):
             if isinstance(answer, EngineError):
                 assert "x" in str(answer)
                 raise answer
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "gap"),
+    [
+        ("$1,200.50", "$3,400.50", "NA"),
+        ("12,5 %", "34,5 %", "?"),
+        ("1 200,5 €", "3\u202f400,5\xa0€", "\\N"),
+        ("1'200.5", "3'400.5", "null"),
+        ("\t1.200,5", "3.400,5\u3000", " "),
+    ],
+)
+def test_raw_cells_score_as_the_cleaned_ones(runner, tmp_path, low, high, gap):
+    lines = [f'"{cell}",{label}' for cell, label in ((low, "lo"), (high, "hi"), (gap, "gap"))]
+    model = trees.trained(tmp_path, " / ".join(["x,y", *lines * 2]))
+    assert model.tested["x"].kind == "number"
+    rows = [{"x": cell} for cell in (low, high, gap)]
+    if runner.backend == "jsonlogic":
+        with pytest.raises(Unsupported, match="cannot clean the cells of 'x'"):
+            answers(runner, model, rows)
+    else:
+        assert [label for (label,) in answers(runner, model, rows)] == ["lo", "hi", "gap"]

@@ -86,7 +86,7 @@ def test_a_threshold_at_zero():
 
 def test_a_test_for_missing_alone_has_no_threshold():
     model = from_sklearn(fit(x=[4, 4, np.nan, np.nan], y="aabb"))
-    assert model.to_dict() == {"x": {("not in", ()): "a", ("missing",): "b"}}
+    assert model.to_dict() == {"x": {("any", "number"): "a", ("missing",): "b"}}
 
 
 def test_one_hot_tests_fold_into_sets():
