@@ -93,7 +93,8 @@ def evaluate(
     from treegen import warehouse
     from treegen.tables import Reading
 
-    with warehouse.open_data(data, _made(Reading(), reading), table=table, query=query) as rows:
+    how = _made(Reading(), reading)
+    with warehouse.open_data(data, how, table=table, query=query, streamed=True) as rows:
         return warehouse.evaluate(_model(model), rows, target)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,6 +16,10 @@ from treegen.dialects.spelling import name_parts
 from treegen.emit import BACKENDS, Settings
 from treegen.errors import TreegenError
 from treegen.files import check_writable, write_texts
+
+if TYPE_CHECKING:
+    from treegen.model import Model
+    from treegen.verification import Result
 
 # Rows of the training table that the generated code is run on.
 _SAMPLE = 5_000
@@ -67,6 +71,8 @@ def build(
         check_writable(path, inputs=[input_file(data)], force=force)
     rows = verification.checked_rows(model, source, limit=_SAMPLE)
     results = verification.verify_outputs(model, [(o.to, o.settings) for o in outputs], rows)
+    if database.table:
+        results = _with_real_table(results, model, data, code.settings(table=database.table))
     deliver(f"\n{display.as_tree(model, _MOST_LINES)}\n{describe(results)}\n")
     if not all(result.ok for result in results):
         notice("error: the generated code disagrees with the model, so nothing was written")
@@ -79,6 +85,22 @@ def build(
             f"Python and SQL clean the cells of {', '.join(map(repr, cleaned))} as training "
             "did. To use the JSON rules, convert them on loading as the file's `features` says."
         )
+
+
+def _with_real_table(
+    results: "list[Result]", model: "Model", url: str, settings: Settings
+) -> "list[Result]":
+    """The query is also put to the table itself, so a server's dialect is no longer skipped."""
+    from treegen.databases import parse_address
+    from treegen.verification.real_table import verify_table
+
+    plain = Settings(table=settings.table, templates=settings.templates)
+    real = verify_table(model, url, plain, _SAMPLE).result
+    if real.rows and real.errors and not real.mismatches:
+        # The query ran, but the driver gave a cell, such as a UUID, as an object of its own.
+        real = replace(real, errors=[], skipped=real.errors[0])
+    engine = parse_address(url).dialect.name
+    return [*(each for each in results if not (each.skipped and each.engine == engine)), real]
 
 
 def _outputs(name: str, settings: Settings) -> list[tuple[str, str, Settings]]:

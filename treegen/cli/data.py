@@ -33,11 +33,13 @@ class DatabaseOptions:
     query: Annotated[str | None, _option("SQL", "A SELECT that gives the rows.")] = None
 
     def open(
-        self, data: str, reading: ReadingOptions
+        self, data: str, reading: ReadingOptions, streamed: bool = False
     ) -> AbstractContextManager["Relation | Source"]:
         from treegen.warehouse import open_data
 
-        return open_data(data, reading.reading(), table=self.table, query=self.query)
+        return open_data(
+            data, reading.reading(), table=self.table, query=self.query, streamed=streamed
+        )
 
 
 def input_file(data: str) -> Path:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from treegen.cli.console import Default, Force, ModelPath, OutputPath, deliver, option_groups
+from treegen.cli.data import DatabaseOptions, DataOrUrl
 from treegen.cli.reading import ReadingOptions
 
 Data = Annotated[
@@ -57,8 +58,9 @@ def predict(
 @option_groups
 def evaluate(
     model_path: ModelPath,
-    data: Data,
+    data: DataOrUrl,
     reading: ReadingOptions,
+    database: DatabaseOptions,
     target: Annotated[
         str | None,
         typer.Option(metavar="COL", help="The column of true labels, if not the model's target."),
@@ -69,8 +71,11 @@ def evaluate(
     default: Default = None,
 ) -> None:
     """Measure a model on labelled rows: accuracy, confusion matrix, classes and rules."""
+    from treegen import warehouse
     from treegen.formats import load
     from treegen.review import evaluation
 
-    result = evaluation.evaluate(load(model_path, default), data, reading.reading(), target=target)
+    model = load(model_path, default)
+    with database.open(data, reading, streamed=True) as rows:
+        result = warehouse.evaluate(model, rows, target)
     deliver(evaluation.as_json(result) if form == "json" else evaluation.as_text(result))

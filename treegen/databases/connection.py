@@ -1,8 +1,10 @@
 """What every driver offers, and how its errors reach the user."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -88,15 +90,16 @@ class Connection(ABC):
         except TreegenError:
             raise
         except Exception as error:  # noqa: BLE001 (each driver has a family of its own)
-            # DuckDB wraps Ctrl-C in an error of its own.
-            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
-                raise KeyboardInterrupt from None
             lines = self.address.scrub(str(error)).strip().splitlines() or [type(error).__name__]
             raise EngineError(f"{self.address}: {lines[0][:300]}") from None
 
 
 class Countable(Connection):
     """An engine that a tree can be trained in. It is asked only to read."""
+
+    @cached_property
+    def _kept(self) -> str:
+        return f"treegen_{os.urandom(6).hex()}"
 
     @abstractmethod
     def begin_snapshot(self) -> None:
@@ -108,7 +111,10 @@ class Countable(Connection):
 
     @abstractmethod
     def keep(self, sql: str) -> str:
-        """A name or subquery for a query's rows, stored until `close` if reading rights allow."""
+        """A name or subquery for a query's rows, until the next call or `close`.
+
+        They are stored if that takes no more than the right to read.
+        """
 
     def numbers(self, sql: str) -> list["NDArray[Any]"]:
         """The columns of a result that may be long, and holds numbers but no NULL."""

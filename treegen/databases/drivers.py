@@ -4,7 +4,8 @@ import json
 import math
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -26,10 +27,6 @@ def _file(database: str) -> Path | None:
     if not Path(database).is_file():
         raise TreegenError(f"there is no database file {database}; an absolute path takes ////")
     return Path(database).resolve()
-
-
-def _fresh_name() -> str:
-    return f"treegen_{os.urandom(6).hex()}"
 
 
 def _as_text(rows: Rows) -> list[list[str | None]]:
@@ -77,12 +74,27 @@ class DuckDB(Countable):
         self.query("BEGIN")
 
     def keep(self, sql: str) -> str:
-        name = _fresh_name()
-        self.query(f"CREATE TEMPORARY TABLE {name} AS {sql}")
-        return name
+        self.query(f"CREATE OR REPLACE TEMPORARY TABLE {self._kept} AS {sql}")
+        return self._kept
+
+    def _query(self, sql: str) -> list[tuple[Any, ...]]:
+        return self._interruptible(lambda: self.handle.execute(sql).fetchall())
 
     def _numbers(self, sql: str) -> list[Any]:
-        return list(self.handle.execute(sql).fetchnumpy().values())
+        return self._interruptible(lambda: [*self.handle.execute(sql).fetchnumpy().values()])
+
+    def _interruptible(self, query: Callable[[], list[Any]]) -> list[Any]:
+        """On the main thread, DuckDB may not notice Ctrl-C until the query ends."""
+        with ThreadPoolExecutor(1) as worker:
+            try:
+                running = worker.submit(query)
+                # Once Polars is imported, a signal no longer ends a wait that has no timeout.
+                while wait([running], timeout=0.1).not_done:
+                    pass
+                return running.result()
+            except KeyboardInterrupt:
+                self.handle.interrupt()
+                raise
 
 
 class PostgreSQL(Countable):
@@ -182,6 +194,7 @@ class Spark(Countable):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         local = {"driver.host": "127.0.0.1", "driver.bindAddress": "127.0.0.1", "log.level": "OFF"}
         local |= {"ui.enabled": "false", "ui.showConsoleProgress": "false", "driver.memory": "3g"}
+        local["sql.shuffle.partitions"] = str(os.cpu_count() or 1)
         settings = {f"spark.{key}": value for key, value in local.items()}
         return driver.SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
 
@@ -202,7 +215,7 @@ class Spark(Countable):
 
     def view(self, frame: Any) -> str:
         """A name for a DataFrame's rows, until `close`."""
-        name = _fresh_name()
+        name = f"{self._kept}_given"
         # Dropping a view also uncaches its plan, which must not be the caller's own.
         frame.toDF(*(f"c{at}" for at in range(len(frame.columns)))).createTempView(name)
         self._undo.callback(self.handle.catalog.dropTempView, name)
@@ -216,10 +229,10 @@ class Spark(Countable):
         settings.set(key, 8000)
 
     def keep(self, sql: str) -> str:
-        name = _fresh_name()
-        self._undo.callback(self.handle.catalog.dropTempView, name)
-        self.query(f"CACHE LAZY TABLE {name} AS {sql}")
-        return name
+        self.handle.catalog.dropTempView(self._kept)
+        self._undo.callback(self.handle.catalog.dropTempView, self._kept)
+        self.query(f"CACHE LAZY TABLE {self._kept} AS {sql}")
+        return self._kept
 
     def _numbers(self, sql: str) -> list[Any]:
         return [column.to_numpy() for column in self.handle.sql(sql).toArrow().columns]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,8 @@ class SqlSource:
             self._encoding.unit,
         )
         self._router = Router(self._sql, self.schema)
-        self._classes, self._class_rows = len(self.schema.classes), found.class_rows
+        self._classes = len(self.schema.classes)
+        self._whole = np.array([found.class_rows, self._encoding.class_masses()])
         # The features' cells lie side by side, each run ending in one for missing values.
         sizes = [
             len(feature.categories) + 1 if each is None else len(each.edges) + 2
@@ -66,10 +68,12 @@ class SqlSource:
         # The encoded rows, once they are needed, and whether they have folds.
         self._table: str | None = None
         self._folds = False
+        # The parts in a level at which the rows are next sorted.
+        self._gather_at = 100
 
     def select(self, folds: Collection[int]) -> Part:
         if len(folds) == FOLDS:
-            return Part(object(), tuple(folds), rows=self._class_rows)
+            return Part(object(), tuple(folds), rows=self._whole[0])
         if not self._folds:
             self._table, self._folds = None, True
         return Part(object(), tuple(folds))
@@ -116,9 +120,10 @@ class SqlSource:
 
     def total(self, parts: Sequence[Part]) -> tuple[Floats, Floats]:
         totals = np.zeros((2, len(parts), self._classes))
-        if self.schema.unit is None and all(part.rows is not None for part in parts):
-            totals[:] = np.reshape([part.rows for part in parts], totals.shape[1:])
-        elif parts:
+        # The whole table is asked for before it is known whether the encoded rows need folds.
+        if all(part.parent is None and len(part.folds) == FOLDS for part in parts):
+            totals[:] = self._whole[:, None]
+        else:
             (slots, labels), counts = self._tally(self._routed(parts), "slot", "y")
             totals[:, slots.astype(np.intp), labels.astype(np.intp)] = counts
             for part, rows in zip(parts, totals[0], strict=True):
@@ -126,6 +131,7 @@ class SqlSource:
         return totals[0], totals[1]
 
     def count(self, parts: Sequence[Part], use: Callable[[Counts], Result]) -> list[Result]:
+        self._gather(parts)
         features = len(self.schema.features)
         sizes = (self.schema.rows if part.rows is None else part.rows.sum() for part in parts)
         most = (min(int(rows) * features, self._keys) for rows in sizes)
@@ -242,15 +248,24 @@ class SqlSource:
     def _also(self) -> str:
         return "" if self.schema.unit is None else "m, "
 
-    def _routed(self, parts: Sequence[Part]) -> str:
-        """The encoded rows, once for each of the parts that they are in, with its `slot`."""
+    def _encoded(self) -> str:
         if self._table is None:
             self._table = self._relation.connection.keep(self._encoding.query(self._folds))
+        return self._table
+
+    def _gather(self, parts: Sequence[Part]) -> None:
+        """Sort the rows so that neighbours take the same path, which makes deep levels cheap."""
+        if self._sql.vectorised and len(parts) >= self._gather_at:
+            query = f"SELECT * FROM {self._encoded()} ORDER BY {listed(self._router.cases(parts))}"
+            self._table, self._gather_at = self._relation.connection.keep(query), 32 * len(parts)
+
+    def _routed(self, parts: Sequence[Part]) -> str:
+        """The encoded rows, once for each of the parts that they are in, with its `slot`."""
         slots = self._sql.spread(slot=self._router.cases(parts))
-        rows = f"(SELECT *, {slots} FROM {self._table} AS t) AS t"
+        rows = f"(SELECT *, {slots} FROM {self._encoded()} AS t) AS t"
         return f"(SELECT * FROM {rows} WHERE slot IS NOT NULL AND y IS NOT NULL) AS t"
 
-    def _tally(self, rows: str, *keys: str) -> tuple[list[Floats], Floats]:
+    def _tally(self, rows: str, *keys: str) -> tuple[list[Any], Floats]:
         """The distinct keys, sorted, and shape (1 or 2, keys): the rows and any mass at each."""
         sums = "COUNT(*)" if self.schema.unit is None else "COUNT(*), SUM(m)"
         named = listed(f"{key} AS key{at}" for at, key in enumerate(keys))

@@ -68,15 +68,22 @@ class Encoding:
             factor = pick("y", dict(enumerate(map(sql.value, factors.tolist()))))
             return sql.double(f"FLOOR({'w * ' * bool(survey.weights)}{factor} + {sql.value(0.5)})")
 
-        def class_masses(factors: Floats) -> Floats:
-            query = f"SELECT COALESCE(y, 0), SUM({mass(factors)}) FROM {self._rows} GROUP BY y"
-            labels, masses = self._relation.connection.numbers(query)
-            return np.bincount(labels.astype(np.intp), masses, len(factors)).astype(np.float64)
-
         heaviest = self._heaviest(survey.weights.feature.name) if survey.weights else 1.0
         classes = survey.labels.feature.categories
-        factors, unit = mass_factors(options, classes, survey.rows, heaviest, class_masses)
+        factors, unit = mass_factors(
+            options, classes, survey.rows, heaviest, lambda factors: self._sum(mass(factors))
+        )
         return mass(factors), unit
+
+    def class_masses(self) -> Floats:
+        return self._sum(self._mass) if self._mass else self._survey.class_rows
+
+    def _sum(self, mass: str) -> Floats:
+        query = f"SELECT y, SUM({mass}) FROM {self._rows} WHERE y IS NOT NULL GROUP BY y"
+        labels, masses = self._relation.connection.numbers(query)
+        sums = np.zeros_like(self._survey.class_rows)
+        sums[labels.astype(np.intp)] = masses
+        return sums
 
     def _heaviest(self, name: str) -> float:
         query = f"SELECT COUNT(*) - COUNT(w), MIN(w), MAX(w) FROM {self._rows}"

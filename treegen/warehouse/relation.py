@@ -118,9 +118,17 @@ class Relation:
 
 @contextmanager
 def open_data(
-    data: Any, reading: Reading = AS_FOUND, *, table: str | None = None, query: str | None = None
+    data: Any,
+    reading: Reading = AS_FOUND,
+    *,
+    table: str | None = None,
+    query: str | None = None,
+    streamed: bool = False,
 ) -> Iterator[Relation | Source]:
-    """Any DATA: left in its engine, in one snapshot, or else opened to be read into memory."""
+    """Any DATA: left in its engine, in one snapshot, or else opened to be read into memory.
+
+    A file that is to be `streamed`, not held, needs no engine however large it is.
+    """
     connection: Countable
     names = None
     if is_url(data):
@@ -132,7 +140,7 @@ def open_data(
         given, names = connection.view(data), data.columns
     else:
         source = open_table(data, reading)
-        if not _is_large_parquet(data, source):
+        if streamed or not _is_large_parquet(data, source):
             yield source
             return
         connection = DuckDB(Address(DIALECTS["duckdb"], options=_MODEST))

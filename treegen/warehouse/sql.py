@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from treegen.dialects import DIALECTS, Dialect
 from treegen.dialects.spelling import literal
@@ -22,6 +23,8 @@ class Sql:
     unnest: str | None = None
     # How many items of a sorted list a number has reached, where there is a function for it.
     reached: str | None = None
+    # Whether a CASE works on a batch of rows at a time, and so is slow if they all part ways.
+    vectorised: bool = False
 
     def value(self, value: Value | None) -> str:
         if isinstance(value, float) and not math.isfinite(value):
@@ -60,7 +63,7 @@ def listed(items: Iterable[object]) -> str:
     return ", ".join(map(str, items))
 
 
-def pick(key: str, results: Mapping[object, object]) -> str:
+def pick(key: str, results: Mapping[Any, object]) -> str:
     return f"CASE {key} {' '.join(f'WHEN {k} THEN {v}' for k, v in results.items())} END"
 
 
@@ -75,6 +78,7 @@ ENGINES = {
         matches="regexp_matches({}, {})",
         item="[{}][{} + 1]",
         unnest="unnest([{}])",
+        vectorised=True,
     ),
     "postgresql": Sql(
         DIALECTS["postgresql"],

@@ -179,8 +179,8 @@ class _Reader:
             # These cells stand for all if they repeat as often as the whole column does.
             value, text = self.relation.value(feature), text.drop_nulls().unique().sort()
             repeats = self._ask(f"COUNT({value}) * 1e0 / COUNT(DISTINCT {value})")
-            rows = np.diff((np.arange(len(text) + 1) * repeats).astype(np.intp))
-            return misleading.judge_text(text, rows, self.rows)
+            ends = np.linspace(0, len(text) * repeats, len(text) + 1, dtype=np.intp)
+            return misleading.judge_text(text, ends[1:] - ends[:-1], self.rows)
         if span is None:
             return None if feature.categories else "empty"
         if misleading.is_named_as_a_date(name) and misleading.may_count_time(*span):
