@@ -50,8 +50,8 @@ def choose_features(
     blurred = [at for at, bins in enumerate(schema.bins) if bins and not bins.exact]
     mass = np.array([twig.mass for twig in twigs]).T
     samples = sample_sizes(np.array([twig.rows for twig in twigs]).T, mass)
-    # Each further class gains half a nat by chance.
-    luck = max(_LUCK, math.log(features)) + (np.count_nonzero(mass, axis=0) - 2) / 2
+    # Each further class is a further parameter, at a nat apiece as in AIC.
+    luck = max(_LUCK, math.log(features)) + np.count_nonzero(mass, axis=0) - 2
     luck = np.minimum(luck, _TELLING_SHARE * samples * disorder(mass) / mass.sum(axis=0))
 
     def choose(counts: Counts) -> list[tuple[int, Choice]]:

@@ -10,12 +10,14 @@ from treegen.training.grow import Plan, Progress, grow
 from treegen.training.prune import PRICES, prune_at, prune_to, pruning_path
 from treegen.training.revise import revise
 from treegen.training.source import ALL_FOLDS, Source
-from treegen.training.validate import LARGE_ROWS, Curve, measure, trial_folds
+from treegen.training.validate import Curve, measure, trial_folds
 
 # A table of up to this many rows is too small to cross-validate.
 SMALL_ROWS = 50
 # A tree that will be cut back is grown to about this many leaves at most, or 64 times its budget.
 _MOST_GROWN = 8192
+# Revising costs as much as ten more trees, so it is kept for tables of up to this many cells.
+_MOST_REVISED = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +74,6 @@ def learn(source: Source, options: Options, progress: Progress, *, report: bool)
     step = curve.pick(thrifty=not options.max_leaves)
     price = float(PRICES[step]) * root.errors
     prune_at(root, price)
-    if rows < LARGE_ROWS:
+    if rows * len(source.schema.features) <= _MOST_REVISED:
         revise(source, root, plan, price, progress)
     return Learned(root, curve, step)

@@ -10,7 +10,7 @@ from treegen.training.prune import PRICES, pruning_path
 from treegen.training.source import ALL_FOLDS, Floats
 
 # From this many rows, one held-out fold says as much as five.
-LARGE_ROWS = 100_000
+_LARGE_ROWS = 50_000
 # Twice the leaves must put right this share of what guessing the majority gets wrong.
 _WORTH_DOUBLING = 0.005
 # Errors at neighbouring prices are averaged over about this many steps, to damp their noise.
@@ -19,7 +19,7 @@ _SMOOTHING = 2.0
 
 def trial_folds(rows: int) -> tuple[list[list[int]], list[list[int]]]:
     """For each trial, the folds that it learns from, and the fold that it is measured on."""
-    held = ALL_FOLDS if rows < LARGE_ROWS else ALL_FOLDS[:1]
+    held = ALL_FOLDS if rows < _LARGE_ROWS else ALL_FOLDS[:1]
     return [[f for f in ALL_FOLDS if f != out] for out in held], [[out] for out in held]
 
 
