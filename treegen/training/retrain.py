@@ -17,8 +17,6 @@ from treegen.training.validate import measure, trial_folds
 
 # "Clearly better" is by this many standard errors.
 _CLEARLY = 2.0
-# A split goes too once this share of the rows below it are in branches that changed.
-_MOSTLY = 0.75
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,9 +154,13 @@ def _decide(root: Twig, offers: dict[Twig, _Offer], flipped: set[Twig]) -> dict[
     for twig in reversed(walk(root)):
         mass = sum(twig.mass)
         as_leaf = [mass - twig.mass[twig.preferred], twig.errors, mass * (twig in flipped)]
-        before, best, changed = add_up(map(state.pop, twig.children)) or as_leaf
+        before, best, changed = add_up(state[child] for child in twig.children) or as_leaf
         if offer := offers.get(twig):
-            outdated = changed > _MOSTLY * mass or _is_superseded(twig, offer, chosen)
+            # A split goes too when most of each of its branches has changed.
+            outdated = changed > 0 and all(
+                2 * state[child][2] >= sum(child.mass) for child in twig.children
+            )
+            outdated = outdated or _is_superseded(twig, offer, chosen)
             outdated = outdated and not _is_clear(best, offer.errors, twig)
             if _is_clear(offer.errors, before if outdated else best, twig):
                 chosen[twig], best, changed = offer, offer.errors, mass
