@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 from treegen.errors import TreegenError
+from treegen.formats.nested import from_dict
 from treegen.scoring import predict
 from treegen.tables import Reading
 
@@ -32,6 +33,12 @@ def test_cleaning_that_the_model_does_not_record(model, save, caplog, text, noti
 
 def test_a_table_in_memory_is_not_cleaned(model):
     assert predict(model, [{"city": " Paris", "amount": 1}]) == ["yes"]
+
+
+def test_a_blank_line_in_a_table_of_one_column_is_counted(save, caplog):
+    model = from_dict({"city": {"Paris": "no", "New\nYork": "yes"}})
+    assert predict(model, save('city\nParis\n\n"New\nYork"\n""\n')) == ["no", "yes", None]
+    assert caplog.messages == ["skipped 1 empty row"]
 
 
 def test_parquet(model, tmp_path):

@@ -180,6 +180,19 @@ def test_sheets(save, caplog):
         training_table(path, reading=Reading(sheet="date"))
 
 
+def test_an_error_cell_is_read_as_a_csv_file_has_it(save):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([["x", "y"], *([n / 2, "a"] for n in range(40))]):
+            sheet.write_row(at, 0, row)
+        sheet.write_formula("A5", "=1/0", value="#DIV/0!")
+    path = save(buffer.getvalue())
+    with pytest.raises(TreegenError, match="line 5: column 'x': '#DIV/0!' is not a number"):
+        training_table(path)
+    assert raw_rows(path, names="x")[3] == {"x": "#DIV/0!"}
+
+
 @pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame, list])
 def test_dates_and_nested_values_are_left_out(frame, caplog):
     moment = datetime.datetime(2024, 1, 2, tzinfo=datetime.UTC)

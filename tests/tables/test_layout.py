@@ -95,6 +95,20 @@ def test_is_refused_with_its_line(save, text, chunked, request):
         training_table(save(text))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "smoker,sick\nsmoker,sick\nsmoker,well\nnever,sick\n",
+        "loss,n,y\nPart,7,0\nPart,2,0\nTotal,3,1\n",
+        "a,b,y\nnone,none,c\n1,2,a\n3,4,b\n",
+    ],
+)
+def test_the_way_past_a_refusal_keeps_every_row(save, text):
+    with pytest.raises(TreegenError, match="pass --header-line 1 if"):
+        training_table(save(text))
+    assert len(training_table(save(text), reading=Reading(header_line=1)).labels) == 3
+
+
 @pytest.mark.parametrize("text", [BODY, CLEAN, "|a note\n" + BODY])
 def test_columns_name_a_file_with_no_header(save, text):
     assert contents(training_table(save(text), reading=Reading(columns=NAMES))) == EXPECTED
@@ -111,7 +125,10 @@ def test_header_line_settles_any_doubt(save):
     "text",
     [
         "0,1,2\n5.5,1,a\n6.5,2,b\n",
-        "2023,2024,y\n1,2,a\n3,4,b\n",
+        "0,1,2\n0,1,2\n1,1,0\n",
+        "2024,2019,y\n1,2,a\n3,4,b\n",
+        "400,410,y\n0.1,0.2,a\n0.3,0.4,b\n",
+        "loss,n,y\nPart,7,0\nPart,2,1\nTotal,3,1\n",
         "u,v,y\np,p,n\np,q,y\nq,p,y\nq,q,n\n",
         "x,y\n4,a\n4,a\n,b\n,b\n",
         "loss,n,y\npart,1,a\npart,2,a\ntotal,3,b\n",

@@ -151,7 +151,7 @@ def test_a_number_can_stand_for_missing(read):
     ("cells", "why"),
     [
         ([f"D{n}" for n in range(14)], "an identifier"),
-        ([3, 1, 2, 5, 4], "row numbers"),
+        ([3, 1, 2, *range(4, 11)], "row numbers"),
         (["2024-01-02", "2024-01-02T10:00:00Z"], "dates"),
         (["31/01/2024", "1/31/24", "31.01.2024", "2 Jan 2024", "Jan 2, 2024"] * 2, "dates"),
         (["", ""], "empty"),
@@ -162,6 +162,25 @@ def test_misleading_columns_are_left_out_unless_named(read, caplog, cells, why):
     assert f"left out 'x' ({why})" in caplog.text
     assert len(read(cells, categorical=("x",)).columns) == 2
     assert read(cells, ignore=("other",)).columns[0].feature.name == "x"
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kept"),
+    [
+        ("hours", range(1, 9), True),
+        ("row_no", range(1, 9), False),
+        ("start_date", [45000, 45100], False),
+        ("paid_to_date", [45000, 45100], True),
+        ("pay_when_hired", [45000, 45100], True),
+    ],
+)
+def test_a_name_tells_counts_and_dates_from_measurements(name, cells, kept):
+    table = training_table([{name: cell, "other": "p", "y": "a"} for cell in cells])
+    assert (table.columns[0].feature.name == name) is kept
+
+
+def test_a_target_may_be_named_by_a_number():
+    assert training_table(pd.DataFrame([["a", 1], ["b", 2]]), target=0).classes == ("a", "b")
 
 
 @pytest.mark.parametrize("cells", [["10-14", "0-4"] * 3, [1, 2, 3, 4, 6], list("abc")], ids=str)

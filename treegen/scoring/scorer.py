@@ -122,7 +122,7 @@ class _Scorer:
 
     def notices(self) -> Iterator[str]:
         if self.hollow:
-            yield f"skipped {count_in_words(self.hollow, 'row')} with only separators"
+            yield f"skipped {count_in_words(self.hollow, 'empty row')}"
         if renamed := [f"{own!r} for {n!r}" for n, own in self.columns.items() if own != n]:
             yield f"took column {', '.join(renamed)}; generated code needs the exact name"
         for name in self.columns:

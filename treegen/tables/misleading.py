@@ -10,6 +10,8 @@ from treegen.tables.kinds import MANY, NEARLY_ALL, Counts, are_whole
 
 # Fewer rows than this are all different by chance.
 _FEWEST_IDENTIFIERS = 5
+# In fewer rows than this, a count under an ordinary name is more likely a level or an hour.
+_FEWEST_COUNTED = 10
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?\d{0,2})?"
@@ -19,8 +21,13 @@ _DAY = (
     rf"|[0-3]?\d[ -]{_MONTH}[ -](?:\d\d){{1,2}}|{_MONTH} [0-3]?\d,? \d{{4}}"
 )
 _DATE = rf"(?i)^(?:(?:{_DAY})(?:,?[ t]{_TIME})?|\d\d:\d\d:\d\d(?:\.\d+)?)$"
-_IDENTIFIER_NAME = re.compile(r"(?i:(.*[ _.-])?(id|key)|index|row|no\.?|#|unnamed: 0)|.*[a-z]I[dD]")
-_DATE_NAME = re.compile(r"(?i:(.*[ _.-])?(date|datum|timestamp|when)([ _.-].*)?|.*_at)|.*[a-z]Date")
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(id|key)|index|row.?(no|num|number)?|n[or]\.?|#|unnamed: 0|[编序]号)"
+    r"|.*[a-z]I[dD]"
+)
+_DATE_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(?<![ _]to.)(date|datum|timestamp)([ _.-].*)?|.*_at)|.*[a-z](?<!To)Date"
+)
 # Recent decades as a spreadsheet's serial numbers, as 20240131, and in seconds or milliseconds.
 _DATE_RANGES = ((20_000, 60_000), (19e6, 21e6), (5e8, 3e9), (5e11, 3e12))
 
@@ -52,11 +59,12 @@ def may_count_time(low: float, high: float) -> bool:
 def may_number_rows(name: str, first: bool, low: float, high: float, rows: int) -> bool:
     """Whether whole numbers from `low` to `high`, if all different, only tell rows apart.
 
-    In a tiny table a real feature may well run from 1 up, so there it must be the `first` column.
+    In a small table a real feature may well run from 1 up, so there it must be the `first` column.
     """
-    counts_up = low in (0, 1) and high - low + 1 == rows and (first or rows > MANY)
-    named = high - low + 1 >= rows and _IDENTIFIER_NAME.fullmatch(name) is not None
-    return rows >= _FEWEST_IDENTIFIERS and (counts_up or named)
+    counts_up = low in (0, 1) and high - low + 1 == rows
+    if _IDENTIFIER_NAME.fullmatch(name):
+        return rows >= _FEWEST_IDENTIFIERS and high - low + 1 >= rows
+    return counts_up and (rows > MANY or (first and rows >= _FEWEST_COUNTED))
 
 
 def looks_continuous(distinct: NDArray[np.float64], rows: int) -> bool:

@@ -23,7 +23,7 @@ class Batch:
     columns: Mapping[str, pl.Series]
     # Each row's line in the file, or else its place in the table, counted from 1.
     lines: range | NDArray[Any]
-    # The rows left out because they hold only separators.
+    # The rows left out because they are empty.
     hollow: int = 0
 
     def __len__(self) -> int:

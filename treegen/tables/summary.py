@@ -24,7 +24,7 @@ def summary(
     classes = count_in_words(len(table.classes), "class", "classes")
     first = (
         f"Read {count_in_words(len(table.labels), 'row')} from {where}"
-        + f", skipping {hollow:,} with only separators" * bool(hollow)
+        + f", skipping {count_in_words(hollow, 'empty row')}" * bool(hollow)
         + f". Target: {_name(table.target)} ({'the last column, ' * last_column}{classes})."
     )
     kinds = ("text", "number", "number, by value", "boolean")

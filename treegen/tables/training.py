@@ -34,7 +34,8 @@ def training_table(
 ) -> Table:
     """Read, clean and type a table. The features of `like` keep their types."""
     source = open_table(data, reading)
-    named = target if target is not None or like is None else like.target
+    # A frame's columns may be named by numbers.
+    named = str(target) if target is not None else like.target if like else None
     target, names = choose_columns(source.names, source.where, named, options)
     old = {feature.name: feature for feature in like.features} if like else {}
     verbatim = {target, *options.categorical, *(n for n in old if old[n].kind != "number")}

@@ -19,7 +19,7 @@ from treegen.errors import TreegenError
 from treegen.tables.notation import PADDING
 from treegen.tables.reading import Reading
 from treegen.tables.source import Batch, Source
-from treegen.tables.sources.layout import Layout, find_layout, looks_like_totals
+from treegen.tables.sources.layout import Layout, find_layout
 from treegen.tables.sources.text import TextFile, chunks
 from treegen.words import count_in_words
 
@@ -39,10 +39,11 @@ def _batches(file: TextFile, layout: Layout, names: Sequence[str]) -> Iterator[B
         line = 1 + sum(1 for _ in islice(stream, layout.skip))
         for text in chunks(stream, layout.width):
             parsed = _parse_regular(text, line, layout)
-            batch, line = parsed or _parse_any(text, stream, line, layout, file.where)
-            batch = _without_hollow_rows(batch)
+            batch, end = parsed or _parse_any(text, stream, line, layout, file.where)
+            batch, line = _without_hollow_rows(batch, lines=end - line), end
             if len(batch):
-                _refuse_other_rows(batch, file.where)
+                layout.inspector.last_row(batch)
+                layout.inspector.repeats(batch)
             yield replace(batch, columns={name: batch.columns[name] for name in names})
 
 
@@ -162,10 +163,12 @@ def _keep(batch: Batch, rows: np.typing.NDArray[np.bool_]) -> Batch:
     return Batch(columns, batch.line_array[rows])
 
 
-def _without_hollow_rows(batch: Batch) -> Batch:
-    # In a table of one column, `""` is how a missing value is written.
+def _without_hollow_rows(batch: Batch, lines: int) -> Batch:
     if len(batch.columns) == 1:
-        return batch
+        # Here `""` is a missing value, and a blank line may have been meant as one.
+        [column] = batch.columns.values()
+        breaks = int(column.str.count_matches(r"\r\n?|\n").sum())
+        return replace(batch, hollow=lines - breaks - len(batch))
     hollow = np.arange(len(batch))
     for column in batch.columns.values():
         cells = column if len(hollow) == len(batch) else column.gather(hollow)
@@ -174,22 +177,3 @@ def _without_hollow_rows(batch: Batch) -> Batch:
             return batch
     kept = _keep(batch, np.isin(np.arange(len(batch)), hollow, invert=True))
     return replace(kept, hollow=len(hollow))
-
-
-def _refuse_other_rows(batch: Batch, where: str) -> None:
-    """Stop at a row of totals, or at the header of a second file joined to the first."""
-    columns = list(batch.columns.values())
-    last = [column[-1] or "" for column in columns]
-    if looks_like_totals(last):
-        word, column = next(pair for pair in zip(last, columns, strict=True) if pair[0].strip())
-        if column.eq(word).sum() == 1:
-            raise TreegenError(
-                f"{where}, line {batch.lines[-1]} looks like a row of totals, not data; delete it"
-            )
-    repeats = pl.repeat(len(columns) > 1, len(batch), eager=True)
-    for name, column in batch.columns.items():
-        repeats &= column.eq_missing(name or None)
-        if not repeats.any():
-            return
-    line = batch.lines[repeats.arg_true()[0]]
-    raise TreegenError(f"{where}, line {line} repeats the header; delete it")

@@ -1,17 +1,18 @@
-"""Where the table is in a delimited file: its delimiter, its header, and rows that are not data."""
+"""Where the table is in a delimited file: its delimiter, its header and its first row."""
 
 import csv
 import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
 from treegen.errors import TreegenError
-from treegen.tables.notation import PADDING, is_gap, looks_like_number
+from treegen.tables.notation import PADDING
 from treegen.tables.reading import Reading
 from treegen.tables.source import check_distinct
+from treegen.tables.sources.suspects import Inspector, shown
 from treegen.tables.sources.text import TextFile
 from treegen.words import count_in_words
 
@@ -21,9 +22,6 @@ log = logging.getLogger("treegen")
 _DELIMITERS = "\t;|,"
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 1 << 16
-_TOTAL = re.compile(
-    r"((grand |sub)?totals?|sum|summe|gesamt|totale|итого|合计|总计|合計):?", re.IGNORECASE
-)
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,7 @@ class Layout:
     width: int
     # The lines above the first row of data.
     skip: int
+    inspector: Inspector
 
 
 @dataclass(frozen=True)
@@ -74,6 +73,7 @@ def find_layout(file: TextFile, reading: Reading) -> Layout:
     first, *body = rows
     place = f"{file.where}, line {first.line}"
     header, skip = first.cells, first.last_line
+    inspector = Inspector(file.where, first.line, vouched=bool(reading.header_line))
     if reading.columns:
         header = list(reading.columns)
         if len(first.cells) < len(header) or any(first.cells[len(header) :]):
@@ -82,24 +82,17 @@ def find_layout(file: TextFile, reading: Reading) -> Layout:
             )
         if not reading.header_line and first.cells[: len(header)] != header:
             body, skip = rows, first.line - 1
-    elif not reading.header_line:
-        _question_header(first, body, place)
+            inspector = replace(inspector, header_line=None)
+    else:
+        inspector.header(first.line, first.cells, [row.cells for row in body])
     names = _names(header, body, place)
     written = next(csv.reader(lines[first.line - start :], delimiter=delimiter))
     if not reading.columns and not set(names.values()) <= {"", *written}:
         log.warning(f"{place}: trimmed the column names; generated code uses the trimmed ones")
-    if body and _looks_like_units(body[0], body[1:]):
-        raise TreegenError(
-            f"{file.where}, line {body[0].line} looks like a row of units or names, not data: "
-            f"{_shown(body[0].cells)}; delete it"
-        )
-    return Layout(delimiter, names, max(_usual_width(body or rows), max(names) + 1), skip)
-
-
-def looks_like_totals(cells: Sequence[str]) -> bool:
-    """Whether a row is a word such as `Total`, and otherwise only numbers."""
-    word, *rest = [cell for raw in cells if (cell := raw.strip(PADDING))] or [""]
-    return bool(_TOTAL.fullmatch(word) and rest) and all(map(looks_like_number, rest))
+    if body:
+        inspector.first_row(body[0].line, body[0].cells, [row.cells for row in body[1:]])
+    width = max(_usual_width(body or rows), max(names) + 1)
+    return Layout(delimiter, names, width, skip, inspector)
 
 
 def _sample(lines: Iterable[str]) -> Iterator[str]:
@@ -154,60 +147,9 @@ def _below_title(rows: list[_Row], where: str, headless: bool) -> list[_Row]:
     if start:
         log.warning(
             f"{where}: skipped {count_in_words(start, 'line')} above the table, which starts on "
-            f"line {rows[start].line}: {_shown([cell for cell in rows[0].cells if cell])}"
+            f"line {rows[start].line}: {shown([cell for cell in rows[0].cells if cell])}"
         )
     return rows[start:]
-
-
-def _holds_numbers(cells: Iterable[str]) -> bool:
-    present = [cell for cell in cells if not is_gap(cell)]
-    return bool(present) and all(map(looks_like_number, present))
-
-
-def _question_header(first: _Row, body: Sequence[_Row], place: str) -> None:
-    """Point out a header whose cells are numbers, or occur again in their own columns."""
-    body = [row for row in body if row.cells != first.cells]
-    numbers, repeats = [], 0
-    for position, cell in enumerate(first.cells):
-        if is_gap(cell):
-            continue
-        if looks_like_number(cell):
-            numbers.append(cell)
-        elif _holds_numbers(row[position] for row in body):
-            return
-        else:
-            repeats += any(row[position] == cell for row in body)
-    # Years, and the 0, 1, 2 that pandas writes, are names.
-    counting = len(numbers) > 1 and all(
-        low.isdecimal() and high == str(int(low[:18]) + 1) for low, high in pairwise(numbers)
-    )
-    signs = repeats + (0 if counting and not repeats else len(numbers))
-    if not body or signs < 2 or not (numbers or 2 * signs > first.filled):
-        return
-    message = (
-        f"{place} looks like data, not column names: {_shown(first.cells)}; name the columns "
-        f"with --columns a,b,c, or pass --header-line {first.line} if these are the names"
-    )
-    # Columns a, b, c may hold the values a, b, c. A label, though, would occur again too.
-    last = len(first.cells) - 1
-    if numbers or any(row[last] == first[last] for row in body):
-        raise TreegenError(message)
-    log.warning(message)
-
-
-def _looks_like_units(row: _Row, below: Sequence[_Row]) -> bool:
-    """Whether a row has words above numbers, and nothing in common with the rows below."""
-    words = 0
-    for position, cell in enumerate(row.cells):
-        if is_gap(cell):
-            continue
-        if cell[0].isdigit() or looks_like_number(cell):
-            return False
-        column = [other[position] for other in below]
-        if cell in column:
-            return False
-        words += _holds_numbers(column)
-    return len(below) > 1 and (words > 1 or words == row.filled < len(row.cells))
 
 
 def _names(header: Sequence[str], body: Sequence[_Row], place: str) -> dict[int, str]:
@@ -222,8 +164,3 @@ def _names(header: Sequence[str], body: Sequence[_Row], place: str) -> dict[int,
             )
     check_distinct(list(names.values()), place)
     return names
-
-
-def _shown(cells: Sequence[str]) -> str:
-    text = ", ".join(cells)
-    return repr(text[:60] + "..." * (len(text) > 60))
