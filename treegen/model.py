@@ -171,6 +171,11 @@ class Model:
     def has_counts(self) -> bool:
         return bool(self.nodes[0].counts)
 
+    @property
+    def can_abstain(self) -> bool:
+        """Whether some leaf has no label, as in a bare nested dict without a default."""
+        return any(node.label is None and not node.split for node in self.nodes)
+
     @cached_property
     def tested(self) -> Mapping[str, Feature]:
         """The features that some split asks for, by name, in column order."""

@@ -21,9 +21,18 @@ def predict(row: Mapping[str, Any]) -> str:
         else:
             return "yes"  # 2 rows, 2 right
     except (TypeError, ValueError, OverflowError):
-        # A gap, or a value of another type: read each column with care and try again.
-        row = {column: _read(row, column) for column in _READERS if column in row}
-    return predict(row)
+        if isinstance(row, _Careful):
+            raise
+    # A gap, or a value of another type: start again, and read each column with care.
+    return predict(_Careful(row))
+
+
+class _Careful(dict[str, Any]):
+    def __init__(self, row: Mapping[str, Any]) -> None:
+        self.row = row
+
+    def __missing__(self, column: str) -> Any:
+        return _read(self.row, column)
 
 
 def _read(row: Mapping[str, Any], column: str) -> Any:

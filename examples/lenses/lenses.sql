@@ -22,7 +22,11 @@ SELECT
   FROM (SELECT
     CAST(input_row.`age` AS TEXT) COLLATE BINARY AS `age`,
     CAST(input_row.`prescript` AS TEXT) COLLATE BINARY AS `prescript`,
-    CAST(input_row.`astigmatic` AS TEXT) COLLATE BINARY AS `astigmatic`,
+    CASE
+      WHEN typeof(input_row.`astigmatic`) <> 'text' AND input_row.`astigmatic` IS NOT NULL
+        THEN CAST(json_extract('[]', 'astigmatic is not loaded as text: ' || input_row.`astigmatic`) AS TEXT)
+      ELSE CAST(input_row.`astigmatic` AS TEXT) COLLATE BINARY
+    END AS `astigmatic`,
     CAST(input_row.`tearRate` AS TEXT) COLLATE BINARY AS `tearRate`
   )) AS prediction
 FROM `lenses` AS input_row

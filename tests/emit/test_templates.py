@@ -27,6 +27,8 @@ def test_a_house_header_keeps_the_rest(tmp_path):
         ("model.classes | join(', ')", "is not escaped"),
         ("model.classes", "is not escaped"),
         ("features[0].categories[0] | upper", "is not escaped"),
+        ("[1, 2] | join(model.target)", "is not escaped"),
+        ("1 }}{% filter format(model.target) %}%s{% endfilter %}{{ 1", "is not escaped"),
         ("modle", "'modle' is undefined"),
         ("model.__class__", "unsafe"),
         ("1 +", "unexpected"),

@@ -152,3 +152,13 @@ def test_a_bad_dict_is_refused_with_its_cause(tree, message):
 def test_a_bad_file_is_refused_with_its_name(data, message):
     with pytest.raises(treegen.TreegenError, match=f"^my.json: .*{message}"):
         loads(data, "my.json")
+
+
+def test_json_keys_that_were_floats_and_gaps():
+    tree = {"x": {1.0: 0.5, 2.5: 1.5, None: 3.5}}
+    model = loads(json.dumps(tree).encode(), "file", default="2.5")
+    assert [treegen.classify(model, {"x": x}) for x in (1, 2.5, None, 9)] == [0.5, 1.5, 3.5, 2.5]
+
+
+def test_the_dict_of_a_single_leaf_opens_again():
+    assert loads(as_dict(treegen.from_dict("ok")).encode(), "file").to_dict() == "ok"

@@ -173,3 +173,25 @@ def test_a_column_named_true_is_still_cleaned(database):
     sql = treegen.compile(model, "sql", dialect=database.dialect.name, table="t")
     with database.temporary("t", {"true": database.types["text"]}, [("1.0",)]):
         assert database.query(sql) == [("1.0", "yes")]
+
+
+@pytest.mark.parametrize("expression", [False, True])
+@pytest.mark.parametrize(
+    ("categories", "column_type", "cell"),
+    [(["007", "x"], "SMALLINT", 7), (["Yes", "yes"], "BOOLEAN", True), (["09:00"], "SMALLINT", 9)],
+)
+def test_text_that_a_loader_retyped_is_an_error(
+    database, categories, column_type, cell, expression
+):
+    model = treegen.from_dict({"x": {each: f"is {each}" for each in categories}}, "other")
+    with pytest.raises(EngineError, match="x is not loaded as text"):
+        scored(database, model, column_type, [cell], expression=expression)
+    loose = LOOSE_TEXT[database.dialect.name].replace("COLLATE pg_temp.loose", "")
+    got = scored(database, model, loose, [*categories, "YES", "X"], expression=expression)
+    assert got == [*(f"is {each}" for each in categories), "other", "other"]
+
+
+def test_a_point_among_decimal_commas_is_an_error(database, tmp_path):
+    model = trees.trained(tmp_path, "x;y / 1,5;a / 2,5;b")
+    with pytest.raises(EngineError, match="x is not a number"):
+        scored(database, model, LOOSE_TEXT[database.dialect.name].split(" ")[0], ["1.200"])

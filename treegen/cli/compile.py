@@ -9,6 +9,7 @@ import typer
 from treegen.cli.console import Default, Force, ModelPath, OutputPath, deliver, option_groups
 from treegen.dialects import DIALECTS, dialect_named
 from treegen.emit import BACKENDS, Settings, compile_files, compile_model
+from treegen.errors import TreegenError
 from treegen.files import check_writable, write_texts
 from treegen.formats import load, model_name
 
@@ -75,7 +76,7 @@ def compile(
     model = load(model_path, default)
     name = model_name(model_path)
     settings = code.settings(name=name, table=table, expression=expression, depth=depth)
-    to = to or _by_suffix(output)
+    to = to or _implied(output, settings)
     if output is None or str(output) == "-":
         deliver(compile_model(model, to, settings))
         return
@@ -85,7 +86,12 @@ def compile(
     write_texts(texts)
 
 
-def _by_suffix(output: Path | None) -> str:
-    name = output.name if output else ""
-    fitting = (to for to, backend in BACKENDS.items() if name.endswith(backend.suffix))
-    return next(fitting, {".json": "json", ".js": "javascript"}.get(Path(name).suffix, "python"))
+def _implied(output: Path | None, settings: Settings) -> str:
+    if output is None or not output.suffix:
+        for_sql = settings.table or settings.expression or settings.dialect != "sqlite"
+        return "sql" if for_sql else "python"
+    endings = [(backend.suffix, to) for to, backend in BACKENDS.items()]
+    for ending, to in [*endings, (".json", "json"), (".js", "javascript"), (".c", "c")]:
+        if output.name.endswith(ending):
+            return to
+    raise TreegenError(f"no format ends in {output.suffix}; pass --to")

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from treegen.cli.console import Default, ModelPath, deliver
+from treegen.cli.console import Default, ModelPath, deliver, notice
 
 
 def show(
@@ -19,4 +19,7 @@ def show(
     from treegen import display
     from treegen.formats import load
 
-    deliver(getattr(display, f"as_{form}")(load(model_path, default)))
+    model = load(model_path, default)
+    deliver(getattr(display, f"as_{form}")(model))
+    if form == "dict" and any(feature.is_cleaned for feature in model.tested.values()):
+        notice("A dict holds no cleaning, so it takes clean values. The model file takes raw ones.")

@@ -76,7 +76,9 @@ def describe(results: Sequence["Result"]) -> str:
             f"{count_in_words(len(result.mismatches), 'mismatch', 'mismatches')}"
         )
         outcome = f"skipped: {result.skipped}" if result.skipped else figures
-        lines.append(f"{result.engine:{width}}  {outcome}")
+        lines.append(
+            f"{result.engine:{width}}  {outcome if result.rows or result.ok else 'no rows tried'}"
+        )
         lines += (f"  failed: {error}" for error in result.errors)
         for each in result.mismatches[:_MOST_SHOWN]:
             got = each.got if isinstance(each.got, Exception) else list(each.got or ())

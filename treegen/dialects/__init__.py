@@ -9,7 +9,7 @@ _ALIASES = {"postgres": "postgresql", "mariadb": "mysql", "mssql": "sqlserver", 
 
 
 def dialect_named(name: str) -> Dialect:
-    dialect = DIALECTS.get(_ALIASES.get(name.lower(), name.lower()))
+    dialect = DIALECTS.get(_ALIASES.get(key := str(name).lower(), key))
     if dialect is None:
-        raise unknown("dialect", name, DIALECTS)
+        raise unknown("dialect", str(name), DIALECTS)
     return dialect

@@ -3,6 +3,7 @@
 A missing value becomes NULL. A value of the wrong type stops the query.
 """
 
+import re
 from typing import NamedTuple
 
 from treegen.code import Code, comment
@@ -12,6 +13,12 @@ from treegen.model import Feature
 
 _WORDS = (True, "'true', '1', '1.0'"), (False, "'false', '0', '0.0'")
 _SNIFFED = {"yes": True, "true": True, "t": True, "no": False, "false": False, "f": False}
+# Text that a loader may take for a number, a time or a date. An ISO date casts back unchanged.
+_RETYPED = re.compile(
+    r"(?i)(?!\d{4}-\d\d-\d\d\Z)"
+    r"([-+]?[\d.]*\d\.?(e[-+]?\d+)?\Z|0x[\da-f]+\Z|\d+:\d\d|\d+([-/.])\d+\3\d+)"
+)
+_WANTED = {"text": "loaded as text", "number": "a number", "boolean": "true or false"}
 
 
 class Arm(NamedTuple):
@@ -53,7 +60,7 @@ def prepare_column(
     tests_greater: some test is `>`.
     """
     if feature.kind == "text":
-        return Prepared((), Code(_text(dialect, feature, column, tells_missing)))
+        return _text(dialect, feature, column, tells_missing)
     if feature.kind == "boolean":
         return _boolean(dialect, feature, column)
     nan_matters = tells_missing or (tests_greater and dialect.nan_is_greatest)
@@ -61,31 +68,43 @@ def prepare_column(
 
 
 def sniffed_booleans(feature: Feature) -> dict[bool, str]:
-    """The categories that a reader of CSV files may have turned into true and false."""
+    """The categories that a reader of CSV files may have turned into true and false.
+
+    Empty where two would have become one.
+    """
+    words = _boolean_words(feature)
+    by_truth = {truth: word for word, truth in words.items()}
+    return by_truth if len(by_truth) == len(words) else {}
+
+
+def _boolean_words(feature: Feature) -> dict[str, bool]:
     words = {str(word): _SNIFFED.get(str(word).lower()) for word in feature.categories}
     # Among other one-letter codes, t and f are just letters.
     only = None not in words.values()
     return {
-        truth: word for word, truth in words.items() if truth is not None and (only or word[1:])
+        word: truth for word, truth in words.items() if truth is not None and (only or word[1:])
     }
 
 
-def _text(dialect: Dialect, feature: Feature, column: Code, tells_missing: bool) -> str:
-    text = dialect.text.format(column)
-    if dialect.is_boolean and (words := sniffed_booleans(feature)):
-        arms = "".join(
-            f" WHEN '{str(truth).lower()}' THEN {literal(dialect, word)}"
-            for truth, word in sorted(words.items())
-        )
-        otherwise = "" if len(words) == 2 else f" ELSE {text}"
-        text = f"IF({dialect.is_boolean.format(column)}, CASE {text}{arms}{otherwise} END, {text})"
+def _text(dialect: Dialect, feature: Feature, column: Code, tells_missing: bool) -> Prepared:
+    text, arms = dialect.text.format(column), []
+    if dialect.is_boolean:
+        sniffed = dialect.is_boolean.format(column)
+        arms = [
+            _arm(f"{sniffed} AND {text} = '{str(truth).lower()}'", literal(dialect, word))
+            for truth, word in sorted(sniffed_booleans(feature).items())
+        ]
+    if _boolean_words(feature) or any(_RETYPED.match(str(each)) for each in feature.categories):
+        # A loader may have made 7 of 007, and a cast back to text would not restore it.
+        retyped = f"{dialect.is_not_text.format(column)} AND {column} IS NOT NULL"
+        arms.append(_stray(dialect, feature, column, retyped))
     text = dialect.exact.format(_trimmed(dialect, feature, text))
     if dialect.pads:
         # A mark after a trailing space makes it count, and one after a mark keeps texts distinct.
         text = f"{text} + IIF({text} LIKE N'%[ |]', N'|', N'')"
     for token in ("", *feature.missing) if tells_missing else ():
         text = f"NULLIF({text}, {category(dialect, token)})"
-    return text
+    return Prepared(tuple(arms), Code(text))
 
 
 def _boolean(dialect: Dialect, feature: Feature, column: Code) -> Prepared:
@@ -118,6 +137,8 @@ def _number(
         arms.append(_arm(dialect.is_not_text.format(column), double(column)))
         source = _trimmed(dialect, feature, dialect.text.format(column))
         arms.append(_gap(dialect, feature, source))
+        if feature.decimal != "." and "." not in feature.thousands:
+            arms.append(_stray(dialect, feature, column, f"REPLACE({source}, '.', '') <> {source}"))
         marks = dict.fromkeys(feature.thousands, "") | {feature.decimal: "."}
         for old, new in marks.items():
             if old != new:
@@ -139,14 +160,14 @@ def _gap(dialect: Dialect, feature: Feature, text: str) -> Arm:
 
 
 def _stray(dialect: Dialect, feature: Feature, column: Code, when: str) -> Arm:
-    wanted = "a number" if feature.kind == "number" else "true or false"
     fail = dialect.fail.format(
-        message=literal(dialect, f"{comment(feature.name)} is not {wanted}: "),
+        message=literal(dialect, f"{comment(feature.name)} is not {_WANTED[feature.kind]}: "),
         column=column,
         text=dialect.text.format(column),
         type="DOUBLE PRECISION" if feature.kind == "number" else "BOOLEAN",
     )
-    return Arm(Code(when), Code(fail), fails=True)
+    typed = dialect.text.format(fail) if feature.kind == "text" else fail
+    return Arm(Code(when), Code(typed), fails=True)
 
 
 def _trimmed(dialect: Dialect, feature: Feature, text: str) -> str:

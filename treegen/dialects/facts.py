@@ -38,7 +38,8 @@ class Dialect(NamedTuple):
     exact: str = "{}"
     trim: str = "TRIM({text}, {characters})"
     double: str = "CAST({} AS DOUBLE)"
-    is_not_text: str = "typeof({}) <> 'VARCHAR'"
+    # An enum counts as text.
+    is_not_text: str = "left(typeof({}), 4) NOT IN ('VARC', 'ENUM')"
     # Set where a reader of CSV files types yes/no as a boolean.
     is_boolean: str | None = None
     # Set where a cast makes 0 or NULL of stray text: true of just such text.
@@ -104,7 +105,11 @@ _ROWS = (
         exact='{} COLLATE "C"',
         trim="BTRIM({text}, {characters})",
         double="CAST({} AS float8)",
-        is_not_text="pg_typeof({}) NOT IN ('text'::regtype, 'varchar', 'bpchar')",
+        is_not_text=(
+            # COALESCE sees through a domain.
+            "pg_typeof(COALESCE({}, NULL)) = ANY ('{{int2, int4, int8, float4, float8, numeric,"
+            " bool, date, time, timestamp, timestamptz}}'::regtype[])"
+        ),
         without_nan="NULLIF({}, 'NaN')",
         layout="lateral",
     ),
@@ -157,7 +162,7 @@ _ROWS = (
         text="toString({})",
         trim="replaceRegexpAll({text}, {pattern}, '')",
         double="toFloat64({})",
-        is_not_text="position(toTypeName({}), 'String') = 0",
+        is_not_text="NOT match(toTypeName({}), 'String|Enum')",
         not_a_number="toFloat64OrNull(toString({0})) IS NULL AND {0} IS NOT NULL",
         without_nan="if(isNaN({0}), NULL, {0})",
         nan_is_greatest=False,

@@ -15,7 +15,7 @@ _CONTROL = r"\x00-\x1f\x7f"
 
 
 def identifier(dialect: Dialect, name: str) -> Code:
-    if re.search(dialect.bad_name, name):
+    if re.search(rf"{dialect.bad_name}|[\ud800-\udfff]", name):
         raise Unsupported(f"{dialect.title} cannot hold the name {name!r}; rename that column")
     opening, closing = dialect.quotes[0], dialect.quotes[1]
     if dialect.escaped_names:

@@ -8,7 +8,7 @@ from treegen.emit.backends import BACKENDS
 from treegen.emit.environment import Page, render
 from treegen.emit.fingerprint import fingerprint, header
 from treegen.emit.settings import Settings
-from treegen.errors import unknown
+from treegen.errors import TreegenError, unknown
 from treegen.heap import collector_paused
 from treegen.model import Model
 
@@ -35,5 +35,9 @@ def compile_files(model: Model, to: str, path: Path, settings: Settings) -> dict
     texts = {path: compile_model(model, to, settings)}
     if companion := BACKENDS[to].companion:
         beside = path.with_suffix(BACKENDS[companion].suffix)
+        if beside == path:
+            raise TreegenError(
+                f"{path} is where the {companion} goes; end -o in {BACKENDS[to].suffix}"
+            )
         texts[beside] = compile_model(model, companion, replace(settings, view=path.stem))
     return texts

@@ -57,7 +57,7 @@ def prepare(model: Model, settings: Settings) -> Page:
     label_type, *others = [float] if types == {int, float} else types
     if others:
         raise Unsupported("a C function has one type, and the labels have several; make them text")
-    if label_type is not str and any(n.label is None and not n.split for n in model.nodes):
+    if label_type is not str and model.can_abstain:
         raise Unsupported("a C number cannot be NULL where the dict has no branch; pass --default")
     prefix = prefix_of(settings)
     fields = {"steps": steps, "rules": rules, "features": features_in(model, steps)}

@@ -36,8 +36,14 @@ def prepare(model: Model, settings: Settings) -> Page:
         # The test pastes these into SQL after Jinja has seen them, so no brace may be in them.
         "accepted": [spelling.literal(dialect, label, "{}") for label in model.classes],
     }
-    filters = {"without_jinja": _without_jinja, "yaml": json_rules.literal}
+    filters = {"without_jinja": _without_jinja, "yaml": _yaml}
     return Page({**page.filters, **filters}, {**page.fields, **fields}, page.review)
+
+
+def _yaml(text: str) -> Code:
+    """A JSON string is YAML too, but for the characters that YAML takes for breaks or refuses."""
+    odd = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
+    return Code(re.sub(odd, lambda found: f"\\u{ord(found[0]):04x}", json_rules.literal(text)))
 
 
 def _without_jinja(query: Code) -> Code:

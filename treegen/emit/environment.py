@@ -42,7 +42,15 @@ def _finalize(value: Any) -> Any:
 
 
 def _join(parts: Iterable[Any], separator: str = "") -> Code:
+    if separator.strip(" \n,;|&"):
+        _finalize(separator)
     return Code(separator.join(map(str, map(_finalize, parts))))
+
+
+class _Generator(jinja2.compiler.CodeGenerator):
+    def visit_FilterBlock(self, node: jinja2.nodes.FilterBlock, frame: Any) -> None:
+        """Its result would be printed without passing `_finalize`."""
+        self.fail("a filter block is not escaped; use a set block", node.lineno)
 
 
 def _environment(kind: type[jinja2.Environment], *folders: Path) -> jinja2.Environment:
@@ -57,6 +65,7 @@ def _environment(kind: type[jinja2.Environment], *folders: Path) -> jinja2.Envir
         keep_trailing_newline=True,
         optimized=False,
     )
+    environment.code_generator_class = _Generator
     # A macro's result is made of parts that have each been through `_finalize`.
     environment.concat = lambda parts: Code("".join(parts))  # type: ignore[method-assign]
     environment.filters["join"] = _join
@@ -110,17 +119,24 @@ def _filter(name: str) -> Callable[..., Any]:
 
 def _check_folder(folder: Path) -> None:
     """A misspelled name would otherwise be ignored without a word."""
+    from difflib import get_close_matches
+
     if not folder.is_dir():
         raise TreegenError(f"--templates: there is no folder {folder}")
     builtin = sorted(path.name for path in TEMPLATES.iterdir())
     given = sorted(path.name for path in folder.iterdir())
-    if not set(given) & set(builtin):
-        raise unknown("built-in template", (given or ["*.jinja"])[0], builtin, str(folder))
+    others = [name for name in given if name not in builtin]
+    # The rest are taken for parts that the user's templates include.
+    slips = [name for name in others if get_close_matches(name, builtin, cutoff=0.85)]
+    if slips or others == given:
+        raise unknown("built-in template", [*slips, *others, "*.jinja"][0], builtin, str(folder))
 
 
 def _template_error(error: Exception, template: str) -> TreegenError:
     if isinstance(error, jinja2.TemplateSyntaxError):
         return TreegenError(f"{error.filename}, line {error.lineno}: {error.message}")
+    if isinstance(error, UnicodeDecodeError):
+        return TreegenError("--templates: a template is not UTF-8; save it so")
     import traceback
 
     frames = traceback.extract_tb(error.__traceback__)

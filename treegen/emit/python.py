@@ -14,8 +14,8 @@ from treegen.model import Feature, Model
 from treegen.words import region_in_words
 
 _WIDTH = 88
-# Keywords, and the names that the template itself uses.
-_RESERVED = {*keyword.kwlist, "row", "float", "math", "predict", "column", "partial"}
+# Keywords, the names that the template itself uses, and one that ruff finds ambiguous.
+_RESERVED = {*keyword.kwlist, "row", "float", "math", "predict", "partial", "isinstance", "l"}
 _RESERVED |= {"TypeError", "ValueError", "OverflowError"}
 
 

@@ -49,7 +49,8 @@ def prepare(model: Model, settings: Settings) -> Page:
     every_step = [step for steps in trees for step in steps]
     prepared = _prepared(model, dialect, every_step, source)
     # An alias in WITH would hide its column, and SQLite drops the names true and false.
-    marked = {name for name in prepared if layout == "aliases" or name.lower() in ("true", "false")}
+    dropped = ("true", "false") if layout == "subquery" else ()
+    marked = {name for name in prepared if layout == "aliases" or name.lower() in dropped}
     aliases = {name: identifier("@" * (name in marked) + name) for name in prepared}
     operands = aliases
     if layout == "lateral":
@@ -138,6 +139,8 @@ def _check(
         if len(twins := spellings[fold(name)]) > 1:
             pair = f"{twins[0]!r} from {twins[1]!r}"
             raise Unsupported(f"{dialect.title} cannot tell the column {pair}; rename one")
+    if not settings.output_name:
+        raise TreegenError("--output-name is empty; give the column a name")
     if _ROW in map(str.lower, spellings):
         raise Unsupported(f"the query needs the name {_ROW!r} for itself; rename that column")
     carried = (

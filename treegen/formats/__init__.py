@@ -23,7 +23,7 @@ def loads(data: bytes, where: str, default: Label | None = None) -> Model:
         if not model_file.is_model_file(document):
             from treegen.formats.nested import from_dict
 
-            if not isinstance(document, dict):
+            if not isinstance(document, dict | Label):
                 raise TreegenError("not a model file or a nested dict; `treegen train` makes one")
             return from_dict(document, default)
         model = model_file.from_document(document)

@@ -5,6 +5,7 @@ A key is a bare category, as in the textbook, or a tuple, which no category can 
 `("any", type)` or `("missing",)`. Any but the last may end with `"or missing"`.
 """
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -38,7 +39,9 @@ from treegen.model import (
 )
 from treegen.rules import Condition, branch_conditions
 
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
+# What `json.dumps` makes of a key that is a number, a boolean or a gap.
+_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,14}|-0(?=\.))(\.(0|[0-9]{0,9}[1-9]))?")
+_GAPS = ("null", "NaN")
 _BOOLEANS = {"true": True, "false": False}
 
 
@@ -88,10 +91,10 @@ def _key(condition: Condition, kind: Kind) -> Any:
 
 def _json_kind(values: set[Value]) -> Kind | None:
     """The type that these keys had before `json.dumps` made text of them, if any."""
-    texts = [value for value in values if isinstance(value, str)]
+    texts = [value for value in values if isinstance(value, str) and value not in _GAPS]
     if texts and all(text.lower() in _BOOLEANS for text in texts):
         return "boolean"
-    return "number" if texts and all(map(_INTEGER.fullmatch, texts)) else None
+    return "number" if texts and all(map(_NUMBER.fullmatch, texts)) else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,8 +128,9 @@ def _as_given(default: Label, labels: list[Label]) -> Label:
     if not isinstance(default, str) or not labels or any(isinstance(x, str) for x in labels):
         return default
     spelled = {str(label).lower(): label for label in labels}
-    guess = int(default) if _INTEGER.fullmatch(default) else _BOOLEANS.get(default.lower(), default)
-    return spelled.get(default.lower(), guess)
+    word = default.lower()
+    guess = json.loads(word) if _NUMBER.fullmatch(word) or word in _BOOLEANS else default
+    return spelled.get(word, guess)
 
 
 def _flatten(tree: Any) -> tuple[dict[int, Label | None], dict[int, tuple[str, list[_Branch]]]]:
@@ -199,18 +203,26 @@ def _feature(name: str, branches: list[_Branch]) -> Feature:
     if len(kinds) > 1:
         raise TreegenError(f"the keys of {name!r} mix {' and '.join(sorted(kinds))}; use one type")
     kind = kinds.pop() if kinds else "text"
-    categories = tuple(sorted({_typed(value, kind) for value in values}))
+    categories = tuple(
+        sorted({_typed(value, kind) for value in values if not _is_gap(value, kind)})
+    )
     return Feature(name, kind, kind != "number" or (bool(values) and not ranges), categories)
+
+
+def _is_gap(key: Any, kind: Kind) -> bool:
+    return kind != "text" and key in _GAPS
 
 
 def _typed(value: Value, kind: Kind) -> Value:
     if not isinstance(value, str) or kind == "text":
         return value
-    return _BOOLEANS[value.lower()] if kind == "boolean" else int(value)
+    return _BOOLEANS[value.lower()] if kind == "boolean" else plain_number(float(value))
 
 
 def _split(feature: Feature, branches: list[_Branch]) -> tuple[Split, tuple[int, ...]]:
     """The split and its children, where child -1 is the default answer."""
+    gap = Condition(frozenset())
+    branches = [replace(b, condition=gap) if _is_gap(b.key, feature.kind) else b for b in branches]
     overlap = TreegenError(f"the keys of a split on {feature.name!r} overlap; make them distinct")
     if sum(branch.condition.missing for branch in branches) > 1:
         raise overlap

@@ -6,7 +6,7 @@ from typing import Any
 
 from treegen.databases import Connection, connect
 from treegen.dialects.columns import sniffed_booleans
-from treegen.dialects.spelling import identifier
+from treegen.dialects.spelling import identifier, table_name
 from treegen.emit import Settings, compile_model
 from treegen.errors import EngineError, TreegenError
 from treegen.interpreter import find_leaf, read_value
@@ -26,6 +26,9 @@ def verify_table(model: Model, engine: str, settings: Settings, limit: int) -> T
     """Read-only. Looks at the first `limit` rows that the engine gives."""
     with connect(engine) as connection:
         name = f"{connection.address} table {settings.table}"
+        # No such table is the caller's mistake, where no such column is a finding.
+        table = table_name(connection.dialect, settings.fold(settings.table or ""))
+        connection.query(f"SELECT 1 FROM {table} WHERE 1 = 0")
         try:
             found = _fetch(connection, model, settings, limit)
         except EngineError as error:
