@@ -42,7 +42,7 @@ def sklearn_tree(table: pd.DataFrame, depth: int | None = DEPTH) -> None:
 
 def ydf_tree(table: pd.DataFrame) -> None:
     # YDF counts the leaves as a level.
-    learner = ydf.CartLearner(label=TARGET, max_depth=DEPTH + 1, validation_ratio=0)
+    learner = ydf.CartLearner(label=TARGET, max_depth=DEPTH + 1, validation_ratio=0.0)
     learner.train(table, verbose=0)
 
 

@@ -93,3 +93,8 @@ def test_a_new_spelling_joins_its_category():
 def test_a_tested_column_must_be_there(old):
     with pytest.raises(TreegenError, match="'amount'"):
         treegen.train(orders(100).drop("amount"), old=old)
+
+
+def test_a_full_budget_does_not_unsettle_the_tree():
+    old = treegen.train(drifted(), max_leaves=3)
+    assert fitted(drifted(), old=old, max_leaves=3).regrown == ()

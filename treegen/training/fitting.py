@@ -91,11 +91,9 @@ def _measured(model: Model, learned: Learned) -> Fit:
     accuracy = 1 - (curve.unpruned if learned.step is None else float(curve.errors[learned.step]))
     sizes = {model.n_leaves: accuracy}
     for leaves in map(int, np.unique(curve.leaves)):
-        # Each size is well clear of the others, which keeps the table short.
-        if all(
-            max(leaves / other, other / leaves) >= (2 if other != model.n_leaves else 1.3)
-            for other in sizes
-        ):
+        # Each size is at least twice the last, which keeps the table short.
+        last = max(sizes.keys() - {model.n_leaves}, default=0)
+        if leaves >= 2 * last and not 0.75 < leaves / model.n_leaves < 1.3:
             sizes[leaves] = 1 - float(np.median(curve.errors[curve.leaves == leaves]))
     return Fit(model, accuracy, sizes=dict(sorted(sizes.items())))
 

@@ -52,18 +52,14 @@ def learn(source: Source, options: Options, progress: Progress, *, report: bool)
         parts += map(source.select, samples)
         trials = plant(source, parts[1:])
     grow(source, [root, *trials], parts, plan, progress)
-    if options.max_leaves:
-        if (
-            options.algorithm == "auto"
-            and plan.manner.textbook
-            and count_leaves(root) > options.max_leaves
-        ):
+    if budget := options.max_leaves:
+        if rows <= SMALL_ROWS and options.algorithm == "auto" and count_leaves(root) > budget:
             # One branch per category may not fit the budget at all.
             root.cut_off()
             two_way = replace(plan, manner=replace(plan.manner, textbook=False))
             grow(source, [root], [source.select(ALL_FOLDS)], two_way)
         for tree in (root, *trials):
-            prune_to(tree, options.max_leaves)
+            prune_to(tree, budget)
     if not trials:
         return Learned(root)
     progress("Measuring on held-out rows", 0, 1)

@@ -3,17 +3,28 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 
 from treegen.errors import TreegenError
+from treegen.limits import MAX_LEAVES
 from treegen.model import Cut, Match, Model, Split, Value
 from treegen.options import Options
 from treegen.tables.spellings import folded
-from treegen.training.draft import Twig, add_up, count_errors, descend, plant, recount, walk
+from treegen.training.draft import (
+    Twig,
+    add_up,
+    count_errors,
+    count_leaves,
+    descend,
+    plant,
+    recount,
+    walk,
+)
 from treegen.training.grow import Plan, Progress, grow
 from treegen.training.learn import SMALL_ROWS, make_plan
 from treegen.training.prune import PRICES, prune_at, prune_to
 from treegen.training.source import ALL_FOLDS, Part, Schema, Source
-from treegen.training.validate import measure, trial_folds
+from treegen.training.validate import WORTH_DOUBLING, measure, trial_folds
 
 # "Clearly better" is by this many standard errors.
 _CLEARLY = 2.0
@@ -31,9 +42,10 @@ class Retrained:
 class _Offer:
     """What regrowing a branch would give."""
 
-    # The mass that it is expected to get wrong.
+    # The mass that it is expected to get wrong, plus the price of any leaves that it adds.
     errors: float
     leaves: int = 1
+    most_leaves: int = MAX_LEAVES
     # The price of a leaf, as in `PRICES`; None to leave it unpruned.
     price: float | None = None
 
@@ -49,20 +61,19 @@ def retrain(source: Source, old: Model, options: Options, progress: Progress) ->
     if source.schema.rows <= SMALL_ROWS:
         chosen = {twig: _Offer(0) for twig in walk(root) if twig.errors and not twig.children}
     else:
-        chosen = _decide(root, _offers(source, root, plan, progress), flipped)
+        chosen = _decide(root, _offers(source, root, plan, options.max_leaves, progress), flipped)
     regrown = _regrow(source, root, chosen, plan)
     if options.max_leaves:
         prune_to(root, options.max_leaves)
     kept, classes = set(walk(root)), source.schema.classes
-    return Retrained(
-        root,
-        tuple(at for at, twig in enumerate(twigs) if twig in regrown and twig in kept),
-        tuple(
-            at
-            for at, (twig, node) in enumerate(zip(twigs, old.nodes, strict=True))
-            if twig in kept and not (node.split or twig.split) and classes[twig.label] != node.label
-        ),
-    )
+    branches, leaves = [], []
+    for position, (twig, node) in enumerate(zip(twigs, old.nodes, strict=True)):
+        # A limit on size may also have cut a branch off.
+        if twig in kept and (twig in regrown or (node.split and not twig.split)):
+            branches.append(position)
+        elif twig in kept and not twig.split and classes[twig.label] != node.label:
+            leaves.append(position)
+    return Retrained(root, tuple(branches), tuple(leaves))
 
 
 def _adopt(old: Model, schema: Schema, options: Options) -> list[Twig]:
@@ -78,10 +89,8 @@ def _adopt(old: Model, schema: Schema, options: Options) -> list[Twig]:
 def _translate(split: Split, old: Model, schema: Schema, ignore_case: bool) -> Split:
     name = split.feature
     feature = schema.features[schema.positions[name]] if name in schema.positions else None
-    if not feature or (feature.kind, feature.categorical) != (
-        old.tested[name].kind,
-        isinstance(split, Match),
-    ):
+    was = old.tested[name].kind, isinstance(split, Match)
+    if not feature or (feature.kind, feature.categorical) != was:
         fault = "has another type now" if feature else "is not among the features"
         raise TreegenError(f"the old model tests {name!r}, which {fault}; train without --from")
     if isinstance(split, Cut) or feature.kind != "text":
@@ -112,19 +121,21 @@ def _is_clear(better: float, worse: float, twig: Twig) -> bool:
     return worse - better > _CLEARLY * math.sqrt((worse + better) * twig.mass_per_row)
 
 
-def _offers(source: Source, root: Twig, plan: Plan, progress: Progress) -> dict[Twig, _Offer]:
+def _offers(
+    source: Source, root: Twig, plan: Plan, budget: int | None, progress: Progress
+) -> dict[Twig, _Offer]:
     """Cross-validate a fresh subtree at each node. The old one is scored on all the node's rows.
 
     It may have been fitted to many of them, so any doubt falls on the side of keeping it.
     """
     samples, held = trial_folds(source.schema.rows)
     walks = [descend(source, [root], [source.select(folds)]) for folds in (*samples, *held)]
-    offers, settled = {}, source.schema.rows
+    offers, rows, leaves = {}, source.schema.rows, count_leaves(root)
+    spare = max((budget or MAX_LEAVES) - leaves, 0)
+    thrifty = plan.manner.wary and not budget
     for depth, levels in enumerate(zip(*walks, strict=True)):
         twigs = [twig for twig, _ in levels[0]]
-        progress(
-            f"Checking level {depth + 1}", settled - int(sum(sum(t.rows) for t in twigs)), settled
-        )
+        progress(f"Checking level {depth + 1}", rows - int(sum(sum(t.rows) for t in twigs)), rows)
         worth = [at for at, twig in enumerate(twigs) if _is_clear(0, count_errors(twig), twig)]
         if not worth:
             break
@@ -134,15 +145,20 @@ def _offers(source: Source, root: Twig, plan: Plan, progress: Progress) -> dict[
         learning, testing = parts[: len(parts) // 2], parts[len(parts) // 2 :]
         trials = plant(source, learning)
         grow(source, trials, learning, plan.below(depth))
+        sizes = [count_leaves(twigs[at]) for at in worth]
+        for trial, size in zip(trials, cycle(sizes)):
+            prune_to(trial, size + spare)
         held_out = recount(source, trials, testing)
-        for slot, at in enumerate(worth):
+        for slot, (at, size) in enumerate(zip(worth, sizes, strict=True)):
             if curve := measure(trials[slot :: len(worth)], held_out):
-                step = curve.pick()
+                step = curve.pick(thrifty)
                 share = float(curve.errors[step]) if plan.manner.wary else curve.unpruned
                 price = float(PRICES[step]) if plan.manner.wary else None
-                offers[twigs[at]] = _Offer(
-                    share * sum(twigs[at].mass), round(curve.leaves[step]), price
-                )
+                fresh = round(curve.leaves[step])
+                # Else a large table would pay for a finer tree at every retraining.
+                doublings = math.log2(1 + max(fresh - size, 0) / leaves) * thrifty
+                errors = share * sum(twigs[at].mass) + doublings * WORTH_DOUBLING * root.errors
+                offers[twigs[at]] = _Offer(errors, fresh, size + spare, price)
     return offers
 
 
@@ -184,6 +200,7 @@ def _regrow(source: Source, root: Twig, chosen: dict[Twig, _Offer], plan: Plan) 
             fresh = [Twig(twig.rows, twig.mass) for twig, _ in picked]
             grow(source, fresh, source.fork([part for _, part in picked]), plan.below(depth))
             for (twig, _), tree in zip(picked, fresh, strict=True):
+                prune_to(tree, chosen[twig].most_leaves)
                 if (price := chosen[twig].price) is not None:
                     prune_at(tree, price * tree.errors)
                 if twig.split or tree.split:

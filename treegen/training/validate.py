@@ -12,7 +12,7 @@ from treegen.training.source import ALL_FOLDS, Floats
 # From this many rows, one held-out fold says as much as five.
 _LARGE_ROWS = 50_000
 # Twice the leaves must put right this share of what guessing the majority gets wrong.
-_WORTH_DOUBLING = 0.005
+WORTH_DOUBLING = 0.005
 # Errors at neighbouring prices are averaged over about this many steps, to damp their noise.
 _SMOOTHING = 2.0
 
@@ -40,7 +40,7 @@ class Curve:
         steps = np.arange(len(PRICES))
         kernel = np.exp(-0.5 * (np.subtract.outer(steps, steps) / _SMOOTHING) ** 2)
         errors = (kernel * self.errors).sum(axis=1) / kernel.sum(axis=1)
-        cost = errors + thrifty * _WORTH_DOUBLING * self.errors[0] * np.log2(self.leaves)
+        cost = errors + thrifty * WORTH_DOUBLING * self.errors[0] * np.log2(self.leaves)
         # Where the labels follow exact rules, the last few errors are worth their leaves.
         cost[self.errors > 2 * self.errors.min() + 1 / self.rows] = np.inf
         return int(cost.round(9).argmin())
