@@ -47,7 +47,7 @@ def test_an_index_column_is_kept(run, save):
 def test_typed_columns(run, tmp_path):
     frame = pl.DataFrame({"city": ["Köln"], "amount": [-1.5], "ok": [True], "tags": [["a"]]})
     frame.with_columns(day=pl.date(2024, 1, 2)).write_parquet(tmp_path / "new")
-    assert run("predict", tmp_path / "new").endswith("Köln,-1.5,true,['a'],2024-01-02,yes\n")
+    assert run("predict", tmp_path / "new").endswith('Köln,-1.5,true,"[""a""]",2024-01-02,yes\n')
 
 
 def test_outputs(run, save, model):

@@ -28,6 +28,7 @@ from tests.tables.samples import (
 )
 from treegen.errors import TreegenError
 from treegen.tables import Reading, open_table, raw_rows, training_table
+from treegen.tables.cells import spell
 
 JSON_LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
 
@@ -178,6 +179,24 @@ def test_sheets(save, caplog):
     assert contents(training_table(path, reading=Reading(sheet="data"))) == EXPECTED
     with pytest.raises(TreegenError, match="no sheet 'date'; did you mean 'data'"):
         training_table(path, reading=Reading(sheet="date"))
+
+
+@pytest.mark.parametrize("name", [None, "key"])
+def test_the_index_of_pandas_is_not_the_target(save, name):
+    frame = pd.DataFrame(RECORDS, index=pd.Index([9, 4, 7, 1, 30, 2], name=name))
+    assert contents(training_table(save(frame.to_parquet()))) == EXPECTED
+    assert contents(training_table(pa.table(frame.rename_axis(None)))) == EXPECTED
+
+
+def test_a_key_that_appears_late_is_not_the_target(save):
+    records = [{"x": 1, "y": "a"}, {"x": 2, "note": "late", "y": "b"}]
+    for data in (records, save(json.dumps(records))):
+        assert training_table(data).target == "y"
+
+
+def test_a_nested_value_stays_json(save):
+    column = next(open_table(save('{"x": {"a": true, "b": ["é"]}}')).batches(["x"])).columns["x"]
+    assert spell(column).to_list() == ['{"a": true, "b": ["é"]}']
 
 
 def test_an_error_cell_is_read_as_a_csv_file_has_it(save):

@@ -61,6 +61,12 @@ def test_a_header_that_may_be_data_is_pointed_out(save, caplog):
     assert "line 1 looks like data" in caplog.text
 
 
+@pytest.mark.parametrize("header", ["0,1,2,y", "2024,2020,2010,y"])
+def test_positions_and_years_are_names(save, caplog, header):
+    training_table(save(header + "\n0.1,0.2,0.3,a\n0.4,0.5,0.6,b\n"))
+    assert not caplog.text
+
+
 def test_trimmed_names_are_reported(save, caplog):
     training_table(save('"a, b","two\nlines",y\n1,2,p\n'))
     assert not caplog.text

@@ -1,5 +1,6 @@
 """A column of raw cells, and its distinct cells, so that each is looked at once."""
 
+import json
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -135,6 +136,8 @@ def spell_cell(cell: Any) -> str | None:
         return str(cell).lower()
     if isinstance(cell, float | np.floating):
         return None if np.isnan(cell) else repr(plain_number(float(cell)))
+    if isinstance(cell, list | dict):
+        cell = json.dumps(cell, ensure_ascii=False, default=str, skipkeys=True)
     return str(cell).encode(errors="backslashreplace").decode()
 
 

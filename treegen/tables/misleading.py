@@ -48,6 +48,11 @@ def judge_text(text: pl.Series, counts: Counts, rows: int) -> str | None:
     return None
 
 
+def is_named_as_an_index(name: str) -> bool:
+    """As pandas names an index that has no name: not at all in CSV, and by its level in Arrow."""
+    return not name or name.startswith("__index_level_")
+
+
 def is_named_as_a_date(name: str) -> bool:
     return _DATE_NAME.fullmatch(name) is not None
 

@@ -94,7 +94,7 @@ class Loaded:
     def _unfit(self, name: str) -> str | None:
         """The reason to leave out a column that shows without reading its cells."""
         raw = self.batch.columns[name]
-        if not name:
+        if misleading.is_named_as_an_index(name):
             return "an index"
         return "dates" if raw.dtype.is_temporal() else "nested values" if is_nested(raw) else None
 

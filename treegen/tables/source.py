@@ -1,7 +1,7 @@
 """An opened table of any format: named columns of raw cells, a batch of rows at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -109,6 +109,12 @@ def check_distinct(names: Sequence[str], where: str) -> None:
     for name, times in Counter(names).items():
         if times > 1:
             raise TreegenError(f"{where}: {times} columns are named {name!r}; rename one")
+
+
+def keys_in_order(keys: Iterable[Any], first: Iterable[Any]) -> list[Any]:
+    """The keys of some records. The `first` one's last key stays last, as it is the target."""
+    last = list(first)[-1:]
+    return sorted(keys, key=lambda key: key in last)
 
 
 def columns_of(frame: pl.DataFrame) -> dict[str, pl.Series]:

@@ -8,7 +8,7 @@ from treegen.errors import TreegenError, unknown
 from treegen.limits import MAX_CLASSES, check_limit
 from treegen.model import Model
 from treegen.options import Options
-from treegen.tables import columns
+from treegen.tables import columns, misleading
 from treegen.tables.cells import map_columns
 from treegen.tables.loading import load
 from treegen.tables.reading import AS_FOUND, Reading
@@ -92,5 +92,6 @@ def choose_columns(
         )
     if len(free) < 2:
         raise TreegenError(f"{where} has no feature left; pass fewer columns to --ignore")
-    target = free[-1] if target is None else target
+    if target is None:
+        target = min(reversed(free), key=misleading.is_named_as_an_index)
     return target, [name for name in free if name != target]

@@ -8,7 +8,7 @@ import polars as pl
 
 from treegen.errors import TreegenError
 from treegen.tables.cells import ABSENT, series_of, spell
-from treegen.tables.source import Batch, Source
+from treegen.tables.source import Batch, Source, keys_in_order
 
 _WHERE = "the table"
 # A table's own names if it has any, its number of rows, and the column at a position.
@@ -62,7 +62,7 @@ def _need_names(columns: Sequence[str]) -> None:
 
 def _from_rows(rows: list[Any], columns: Sequence[str]) -> _Shape:
     if rows and all(issubclass(kind, Mapping) for kind in set(map(type, rows))):
-        keys = list({key: None for row in rows for key in row})
+        keys = keys_in_order({key: None for row in rows for key in row}, rows[0])
         if None in keys:
             number = next(number for number, row in enumerate(rows, 1) if None in row)
             raise TreegenError(f"{_WHERE}, row {number} has cells under no column name")

@@ -9,7 +9,7 @@ import polars as pl
 
 from treegen.errors import TreegenError
 from treegen.tables.cells import series_of, spell, spell_cell
-from treegen.tables.source import Batch, Source, columns_of
+from treegen.tables.source import Batch, Source, columns_of, keys_in_order
 from treegen.tables.sources.text import TextFile, chunks
 
 # A longer file is parsed twice rather than held in memory.
@@ -38,7 +38,15 @@ def open_records(file: TextFile, lines: bool) -> Source:
             absent = pl.Series(dtype=pl.Null).clear(len(batch))
             yield Batch({name: batch.columns.get(name, absent) for name in names}, batch.lines)
 
-    return Source(file.where, tuple(found), batches, "record")
+    return Source(file.where, tuple(keys_in_order(found, _first(file.head()))), batches, "record")
+
+
+def _first(head: str) -> Any:
+    """The first record, unless it is longer than the head of the file."""
+    try:
+        return json.JSONDecoder().raw_decode(head, head.index("{"))[0]
+    except (ValueError, RecursionError):
+        return {}
 
 
 def _parse(text: str, lines: bool, line: int, where: str) -> dict[str, pl.Series]:

@@ -33,18 +33,19 @@ class Inspector:
     vouched: bool
 
     def header(self, line: int, names: Cells, body: Sequence[Cells]) -> None:
-        """Names look like data where they are numbers, or occur again in their own columns."""
+        """Names look like data where they recur below, or are numbers but no years or positions."""
         if self.vouched or _are_positions(names):
             return
         body = [row for row in body if row != names]
-        like_data = []
+        like_data: list[bool] = []
         for name, *column in zip_longest(names, *body, fillvalue=""):
             if is_gap(name):
                 continue
             number = looks_like_number(name)
             if not number and _holds_numbers(column):
                 return
-            like_data.append(name in column or (number and not _YEAR.fullmatch(name)))
+            usual = _YEAR.fullmatch(name) or name == str(len(like_data))
+            like_data.append(name in column or (number and not usual))
         fraction = any(looks_like_number(name) and re.search(r"\d[.,]\d", name) for name in names)
         if body and (fraction or sum(like_data) > max(len(like_data) / 2, 1)):
             # Columns a, b, c may hold the values a, b, c. A label, though, would occur again too.
