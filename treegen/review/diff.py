@@ -10,12 +10,12 @@ from math import inf, log
 from typing import TYPE_CHECKING, Any, cast
 
 from treegen.heap import collector_paused
-from treegen.model import Cut, Feature, Model, Value
+from treegen.model import Cut, Model, Value
 from treegen.review.boxes import Box, merge
 from treegen.review.forest import Answer, Forest, Tree
 from treegen.review.overlay import overlay
 from treegen.review.rereading import Rereading, reads_alike
-from treegen.review.samples import sample
+from treegen.review.samples import features_named, sample
 from treegen.rules import Condition, Region, any_value
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Diff:
         """A made-up row in the region. Columns that do not matter there are left missing."""
         row: dict[str, Value | None] = dict.fromkeys([*self.new.tested, *self.old.tested])
         for name, condition in change.when.items():
-            row[name] = sample(condition, _features(self.old, self.new, name))
+            row[name] = sample(condition, features_named(name, self.new, self.old))
         for name, spelling in change.written.items():
             if not spelling.missing:
                 row[name] = self.rereadings[name].cells_in(spelling)[0]
@@ -112,10 +112,6 @@ def diff(
     return Diff(old, new, changes, complete, rereadings, impact)
 
 
-def _features(old: Model, new: Model, name: str) -> list[Feature]:
-    return [model.tested[name] for model in (new, old) if name in model.tested]
-
-
 def _change(box: Box, rereadings: Mapping[str, Rereading]) -> Change:
     old, new = cast(tuple[Tree, Tree], box.outcome)
     written = {name: box.when.pop(how) for name, how in rereadings.items() if how in box.when}
@@ -135,12 +131,12 @@ def _breadth(old: Model, new: Model) -> Callable[[Change], float]:
 
     @cache
     def known(name: str) -> frozenset[Value]:
-        return frozenset().union(*(each.categories for each in _features(old, new, name)))
+        return frozenset().union(*(each.categories for each in features_named(name, new, old)))
 
     @cache
     def of(name: str, condition: Condition) -> float:
         # A range may hold only doubles that it excludes.
-        if not condition.missing and sample(condition, _features(old, new, name)) is None:
+        if not condition.missing and sample(condition, features_named(name, new, old)) is None:
             return -inf
         if condition.only is not None:
             share = len(condition.only) / max(len(known(name)), len(condition.only), 2)

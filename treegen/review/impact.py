@@ -15,7 +15,7 @@ from treegen.model import Model, Value
 from treegen.review.forest import identity
 from treegen.review.overlay import Point
 from treegen.review.rereading import Outcome, Rereading
-from treegen.review.samples import sample
+from treegen.review.samples import features_named, sample
 from treegen.rules import Condition, Region, regions
 from treegen.scoring import find_leaves, true_labels
 from treegen.tables import AS_FOUND, Reading, Source, open_table
@@ -42,9 +42,8 @@ def measure(
     reading: Reading | None,
     target: str | None,
 ) -> Impact:
-    reading = reading or AS_FOUND
-    source = open_table(data, reading)
-    before, after = _leaves(old, "old", source, reading), _leaves(new, "new", source, reading)
+    source = open_table(data, reading or AS_FOUND)
+    before, after = _leaves(old, "old", source), _leaves(new, "new", source)
     if not len(before):
         raise TreegenError(f"{source.where} has no rows")
     answers: dict[Hashable, int] = {}
@@ -66,9 +65,9 @@ def measure(
     return Impact(len(before), len(changed), accuracy, points)
 
 
-def _leaves(model: Model, side: str, source: Source, reading: Reading) -> NDArray[np.int32]:
+def _leaves(model: Model, side: str, source: Source) -> NDArray[np.int32]:
     try:
-        return find_leaves(model, source, reading)
+        return find_leaves(model, source)
     except TreegenError as error:
         raise TreegenError(f"for the {side} model: {error}") from None
 
@@ -118,8 +117,7 @@ def _points(
 
     @cache
     def between(name: str, first: Condition, second: Condition) -> Value | None:
-        features = [model.tested[name] for model in (old, new) if name in model.tested]
-        return None if name in retyped else sample(first & second, features)
+        return None if name in retyped else sample(first & second, features_named(name, old, new))
 
     for old_leaf, new_leaf, *spelled, rows in groups:
         before, after = olds[old_leaf], news[new_leaf]

@@ -4,8 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from math import floor, inf, nextafter
 
-from treegen.model import Feature, Value, plain_number
+from treegen.model import Feature, Model, Value, plain_number
 from treegen.rules import Condition
+
+
+def features_named(name: str, *models: Model) -> list[Feature]:
+    return [model.tested[name] for model in models if name in model.tested]
 
 
 def sample(condition: Condition, features: Sequence[Feature]) -> Value | None:
