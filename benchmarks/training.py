@@ -74,13 +74,14 @@ def odd_shapes() -> Iterator[tuple[str, str, float, float]]:
 
 
 def growth() -> Iterator[tuple[str, ...]]:
-    """The whole `treegen train` process on a Parquet file."""
+    """A whole process that reads a frame and trains on it with the defaults."""
+    script = "import sys, polars, treegen; treegen.train(polars.read_parquet(sys.argv[1]))"
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, f"{rows}.parquet") for rows in (ROWS, 10 * ROWS)]
         for path in paths:
             mixed_table(int(path.stem)).write_parquet(path)
         (small_time, small_memory), (time, memory) = (
-            process("-m", "treegen", "train", path, repeats=2) for path in paths
+            process("-c", script, path, repeats=2) for path in paths
         )
     yield "Time", duration(small_time), duration(time), f"{time / small_time:.1f}x"
     yield "Memory", f"{small_memory:.0f} MB", f"{memory:.0f} MB", f"{memory / small_memory:.1f}x"
