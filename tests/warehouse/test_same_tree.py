@@ -73,6 +73,11 @@ def test_thresholds_between_close_or_extreme_numbers(quick_store, numbers):
     assert train_both(quick_store, frame, numeric=["x"]).n_leaves == 2
 
 
+def test_a_few_row_numbers_are_not_categories(duckdb_store, caplog):
+    frame = plain(11).select(pl.int_range(11).alias("id"), "group", "y")
+    assert train_both(duckdb_store, frame, caplog, algorithm="id3").tested.keys() == {"group"}
+
+
 def test_labels_keep_their_type_and_digits(quick_store):
     for labels in ([2**60, 2**60 + 1], [0.5, 1.0], ["1", "01"]):
         frame = pl.DataFrame({"x": ["p", "q"], "y": labels})
@@ -114,6 +119,11 @@ def test_columns_with_more_cells_than_are_fetched(quick_store, caplog, monkeypat
     repeated = frame.with_columns(key=pl.format("u{}", pl.int_range(900) // 3))
     with pytest.raises(treegen.TreegenError, match=r"'key' has over .* categories"):
         treegen.train(**quick_store.put(repeated), target="y")
+
+
+def test_very_many_categories(quick_store):
+    frame = plain(70_000).insert_column(0, pl.format("k{}", pl.int_range(70_000) // 2).alias("key"))
+    assert train_both(quick_store, frame, max_depth=1).n_leaves == 2
 
 
 def test_a_level_too_large_for_one_result(duckdb_store, monkeypatch):

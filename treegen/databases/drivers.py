@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import signal
 import tempfile
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -70,7 +71,6 @@ class DuckDB(Countable):
         if "temp_directory" not in self.address.options:
             folder = self._undo.enter_context(tempfile.TemporaryDirectory(prefix="treegen-"))
             self.query(f"SET temp_directory = {literal(self.dialect, folder)}")
-        self.query("SET preserve_insertion_order = false")
         self.query("BEGIN")
 
     def keep(self, sql: str) -> str:
@@ -126,8 +126,8 @@ class PostgreSQL(Countable):
         self.query("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         # The planner cannot tell how many rows pass a computed test, and guesses too few.
         self.query("SET LOCAL enable_nestloop = off; SET LOCAL work_mem = '64MB'")
-        # Older servers round doubles that they print.
-        self.query("SET LOCAL extra_float_digits = 3")
+        # So that doubles print in full, and a LIMIT takes the same rows each time.
+        self.query("SET LOCAL extra_float_digits = 3; SET LOCAL synchronize_seqscans = off")
 
     def describe(self, sql: str) -> list[tuple[str, str]]:
         with self._reporting():
@@ -216,8 +216,9 @@ class Spark(Countable):
     def view(self, frame: Any) -> str:
         """A name for a DataFrame's rows, until `close`."""
         name = f"{self._kept}_given"
-        # Dropping a view also uncaches its plan, which must not be the caller's own.
-        frame.toDF(*(f"c{at}" for at in range(len(frame.columns)))).createTempView(name)
+        renamed = frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))
+        # Dropping a view uncaches any equal plan, so the filter sets it apart from the caller's.
+        renamed.where(f"'{name}' IS NOT NULL").createTempView(name)
         self._undo.callback(self.handle.catalog.dropTempView, name)
         return name
 
@@ -227,6 +228,13 @@ class Spark(Countable):
         key, settings = "spark.sql.codegen.hugeMethodLimit", self.handle.conf
         self._undo.callback(settings.set, key, settings.get(key))
         settings.set(key, 8000)
+        # A job outlives the call that waits for it.
+        self.handle.addTag(self._kept)
+        self._undo.callback(self.handle.removeTag, self._kept)
+        self._undo.callback(self.handle.interruptTag, self._kept)
+        if hasattr(signal, "siginterrupt"):
+            # Python's own setting, which importing Polars undoes: Ctrl-C ends the wait for a job.
+            signal.siginterrupt(signal.SIGINT, True)
 
     def keep(self, sql: str) -> str:
         self.handle.catalog.dropTempView(self._kept)

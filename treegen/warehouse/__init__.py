@@ -1,23 +1,25 @@
 """Training and evaluating where the rows are: in DuckDB, PostgreSQL or Spark, or else in memory.
 
-Only counts and bounded samples leave an engine. Each function takes what `open_data` yields.
+Only counts and bounded samples leave an engine. Each function takes what `open_data` yields,
+and imports on use, so that training on a file pays for none of the rest.
 """
 
 import logging
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from treegen import scoring, training
+from treegen import training
 from treegen.errors import TreegenError
 from treegen.model import Model
 from treegen.options import Options
-from treegen.review.evaluation import Evaluation, from_outcomes
 from treegen.tables import Source, training_table
 from treegen.training import information
-from treegen.training.choose import Manner
 from treegen.training.grow import Progress
-from treegen.training.source import ALL_FOLDS
-from treegen.warehouse.counting import SqlSource
-from treegen.warehouse.outcomes import count_outcomes
 from treegen.warehouse.relation import Relation, open_data
+
+if TYPE_CHECKING:
+    from treegen.review.evaluation import Evaluation
+    from treegen.warehouse.counting import SqlSource
 
 __all__ = ["Relation", "evaluate", "fit", "gains", "open_data", "sample"]
 
@@ -43,10 +45,7 @@ def fit(
         return training.fit(
             table, options, old=old, progress=progress, explain=explain, report=report
         )
-    log.info(f"Counting the columns of {rows.where} inside {rows.sql.dialect.title}")
-    source = SqlSource(rows, target, options, old)
-    if explain:
-        _check_explainable(source)
+    source = _source(rows, target, options, old, explain)
     return training.fit_source(
         source, options, old=old, progress=_log_progress, explain=explain, report=report
     )
@@ -55,16 +54,19 @@ def fit(
 def gains(rows: Relation | Source, target: str | None, options: Options) -> dict[str, float]:
     if isinstance(rows, Source):
         return information.gains(training_table(rows, target, options))
-    source = SqlSource(rows, target, options)
-    _check_explainable(source)
-    (found,) = information._gains(source, [source.select(ALL_FOLDS)], Manner(textbook=True))
-    return {name: found.get(name, 0.0) for name in source.schema.positions}
+    # As in memory, class weights play no part.
+    options = replace(options, class_weight=None)
+    return information.gains_at_root(_source(rows, target, options, None, explain=True))
 
 
-def evaluate(model: Model, rows: Relation | Source, target: str | None) -> Evaluation:
+def evaluate(model: Model, rows: Relation | Source, target: str | None) -> "Evaluation":
+    from treegen.review import evaluation
+
     if isinstance(rows, Source):
-        return from_outcomes(model, scoring.count_outcomes(model, rows, target=target))
-    return from_outcomes(model, count_outcomes(model, rows, target))
+        return evaluation.evaluate(model, rows, target=target)
+    from treegen.warehouse.outcomes import count_outcomes
+
+    return evaluation.from_outcomes(model, count_outcomes(model, rows, target))
 
 
 def sample(rows: Relation | Source) -> Source:
@@ -76,11 +78,18 @@ def _log_progress(stage: str, done: int, total: int) -> None:
     log.info(stage + f" ({done / total:.0%} done)" * bool(done))
 
 
-def _check_explainable(source: SqlSource) -> None:
+def _source(
+    rows: Relation, target: str | None, options: Options, old: Model | None, explain: bool
+) -> "SqlSource":
+    from treegen.warehouse.counting import SqlSource
+
+    log.info(f"Counting the columns of {rows.where} inside {rows.sql.dialect.title}")
+    source = SqlSource(rows, target, options, old)
     schema = source.schema
     numbers = schema.rows * sum(not bins.exact for bins in schema.bins if bins)
-    if numbers > _MOST_EXPLAINED:
+    if explain and numbers > _MOST_EXPLAINED:
         raise TreegenError(
             f"every feature's exact gain would take up to {numbers:,} numbers out of the engine, "
             f"and the limit is {_MOST_EXPLAINED:,}; ask for gains on a sample of the rows"
         )
+    return source

@@ -151,7 +151,7 @@ class SqlSource:
         direct = list({(part.remainder[1] if part.remainder else part): None for part in parts})
         classes = self._classes
         cells = [
-            f"COALESCE(b{at} + {start}, {end - 1})"
+            f"COALESCE(CAST(b{at} AS INT) + {start}, {end - 1})"
             for at, (start, end) in enumerate(pairwise(self._bounds.tolist()))
         ]
         base = f"CAST(slot AS BIGINT) * {self._keys} + y AS base"

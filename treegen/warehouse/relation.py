@@ -41,11 +41,11 @@ _MODEST = {"memory_limit": "1GB", "threads": str(min(os.cpu_count() or 1, 4))}
 
 # By the engine's name for a column's type. Any other type is read as its text.
 _TYPES = {
-    "nested": r".*\]|(array|map|struct|union|record|variant|json).*",
+    "nested": r".*\]|(array|map|struct|union|record|variant|jsonb?)\b.*",
     "integer": r"(u?tiny|u?small|big)?int|u?integer",
-    "number": r"u?(big|huge)int|bignum|float|real|double.*|decimal.*|numeric",
+    "number": r"u?(big|huge)int|bignum|float|real|double( precision)?|decimal\(.*|numeric",
     "boolean": r"boolean",
-    "temporal": r"(date|time|interval).*",
+    "temporal": r"(date|time(stamp)?(_[mn]?s|_ntz)?|interval)\b.*",
 }
 
 

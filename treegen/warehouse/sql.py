@@ -19,8 +19,10 @@ class Sql:
     matches: str
     # The item of a list at a position from 0.
     item: str
-    # Turns one row into a row for each item of a list. Several in one SELECT go in step.
-    unnest: str | None = None
+    # Turns one row into a row for each item of a list.
+    unnest: str
+    # The same for a list of structs, where several `unnest` in one SELECT do not go in step.
+    unnest_structs: str | None = None
     # How many items of a sorted list a number has reached, where there is a function for it.
     reached: str | None = None
     # Whether a CASE works on a batch of rows at a time, and so is slow if they all part ways.
@@ -45,13 +47,13 @@ class Sql:
 
     def spread(self, **columns: Sequence[object]) -> str:
         """A SELECT item that makes several rows of each, from these lists of expressions."""
-        if self.unnest:
-            return ", ".join(
-                f"{self.unnest.format(listed(items))} AS {name}" for name, items in columns.items()
-            )
-        rows = list(zip(*columns.values(), strict=True))
-        structs = listed(f"struct({listed(map(_named, row, columns))})" for row in rows)
-        return f"inline(array({structs})) AS ({listed(columns)})"
+        if len(columns) > 1 and self.unnest_structs:
+            rows = zip(*columns.values(), strict=True)
+            structs = listed(f"struct({listed(map(_named, row, columns))})" for row in rows)
+            return f"{self.unnest_structs.format(structs)} AS ({listed(columns)})"
+        return listed(
+            f"{self.unnest.format(listed(items))} AS {name}" for name, items in columns.items()
+        )
 
     def stacked(self, rows: str, expressions: Mapping[int, str], also: str = "") -> str:
         """Several columns of one type as a table `t` of their number `k` and their value `v`."""
@@ -89,6 +91,11 @@ ENGINES = {
         reached="width_bucket({}, ARRAY[{}])",
     ),
     "spark": Sql(
-        DIALECTS["spark"], hash="xxhash64({})", matches="{} RLIKE {}", item="get(array({}), {})"
+        DIALECTS["spark"],
+        hash="xxhash64({})",
+        matches="{} RLIKE {}",
+        item="get(array({}), {})",
+        unnest="explode(array({}))",
+        unnest_structs="inline(array({}))",
     ),
 }

@@ -56,7 +56,7 @@ class Survey(NamedTuple):
 
 def survey(relation: Relation, target: str | None, options: Options, like: Model | None) -> Survey:
     where, types = relation.where, relation.types
-    named = target if target is not None or like is None else like.target
+    named = str(target) if target is not None else like.target if like else None
     target, names = choose_columns(tuple(types), where, named, options)
     old = {feature.name: feature for feature in like.features} if like else {}
     # A table's only feature is never left out.
@@ -181,8 +181,10 @@ class _Reader:
             repeats = self._ask(f"COUNT({value}) * 1e0 / COUNT(DISTINCT {value})")
             ends = np.linspace(0, len(text) * repeats, len(text) + 1, dtype=np.intp)
             return misleading.judge_text(text, ends[1:] - ends[:-1], self.rows)
+        if feature.categories:
+            span = float(feature.categories[0]), float(feature.categories[-1])
         if span is None:
-            return None if feature.categories else "empty"
+            return "empty"
         if misleading.is_named_as_a_date(name) and misleading.may_count_time(*span):
             return "dates"
         first = name == self.relation.sample.names[0]
