@@ -13,7 +13,8 @@ from treegen.errors import TreegenError
 # Every output says so in its opening comments or, being JSON, in its first entry.
 _SIGNATURE = re.compile(
     rb"""(?x) (?: [ \t]* (?: (?:\#|--|//|/\*|\*|<!--|%%|\{) .* )? \r?\n )*?
-    .* (?: Generated\ by\ treegen (?:\ from\ model\ |\ diff\.|\.\ Do\ not) | "format":\ "treegen- )"""
+    .* (?: Generated\ by\ treegen (?:\ from\ model\ |\ diff\.|\.\ Do\ not)
+         | "format":\ "treegen- )"""
 )
 _SIGNATURE_WITHIN = 8192
 

@@ -26,10 +26,21 @@ def find_leaf(model: Model, row: Mapping[str, Any]) -> int:
         try:
             cell = row[split.feature]
         except KeyError:
-            raise unknown("column", split.feature, map(str, row.keys()), "the row") from None
+            raise _no_column(split.feature, row) from None
+        except (TypeError, IndexError):
+            raise TreegenError(
+                f"the row must map the column {split.feature!r} to a value"
+            ) from None
         value = read_value(model.tested[split.feature], cell)
         position = model.nodes[position].children[choose_branch(split, value)]
     return position
+
+
+def _no_column(name: str, row: Mapping[str, Any]) -> TreegenError:
+    names = list(map(str, row.keys()))
+    if name in names:
+        return TreegenError(f"the row's key {name} must be text, as in {name!r}")
+    return unknown("column", name, names, "the row")
 
 
 def choose_branch(split: Split, value: Value | None) -> int:
