@@ -6,7 +6,7 @@
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -83,7 +83,7 @@ def beside_mllib(folder: Path) -> Iterator[tuple[str, ...]]:
             yield str(depth), duration(took), duration(peer), f"{peer / took:.2f}x", *accuracies
 
 
-def main(halves: tuple[str, ...] = ("duckdb", "spark")) -> None:
+def main(halves: Sequence[str] = ("duckdb", "spark")) -> None:
     with tempfile.TemporaryDirectory() as folder:
         if "duckdb" in halves:
             print_table(
@@ -100,4 +100,4 @@ def main(halves: tuple[str, ...] = ("duckdb", "spark")) -> None:
 
 
 if __name__ == "__main__":
-    main(*filter(None, [tuple(sys.argv[1:])]))
+    main(sys.argv[1:] or ("duckdb", "spark"))

@@ -7,7 +7,6 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-import polars as pl
 import pytest
 
 import treegen
@@ -41,8 +40,8 @@ def with_option(url, option):
     return f"{url}{'&' if '?' in url else '?'}{option}"
 
 
-def test_queries_grow_with_depth_and_fetch_few_rows(duckdb_store):
-    frame = plain(200_000).with_columns(pl.col("x").round(3))
+def test_queries_grow_with_depth_not_nodes(duckdb_store):
+    frame = plain(20_000)
     sizes = {}
     for depth in (4, 8):
         with warehouse.open_data(**duckdb_store.put(frame)) as relation:

@@ -2,7 +2,8 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from importlib import import_module
@@ -123,3 +124,17 @@ class Countable(Connection):
 
     @abstractmethod
     def _numbers(self, sql: str) -> list["NDArray[Any]"]: ...
+
+
+def interruptibly(query: Callable[[], list[Any]], cancel: Callable[[], object]) -> list[Any]:
+    """Run a query on another thread, for a driver that cannot heed Ctrl-C while it waits."""
+    with ThreadPoolExecutor(1) as worker:
+        running = worker.submit(query)
+        try:
+            # Once Polars is imported, a signal no longer ends a wait that has no timeout.
+            while wait([running], timeout=0.1).not_done:
+                pass
+        except KeyboardInterrupt:
+            cancel()
+            raise
+        return running.result()

@@ -3,16 +3,14 @@
 import json
 import math
 import os
-import signal
 import tempfile
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 from treegen.databases.address import Address
-from treegen.databases.connection import Connection, Countable, Rows
+from treegen.databases.connection import Connection, Countable, Rows, interruptibly
 from treegen.dialects.spelling import literal
 from treegen.errors import TreegenError
 from treegen.model import Kind
@@ -78,23 +76,11 @@ class DuckDB(Countable):
         return self._kept
 
     def _query(self, sql: str) -> list[tuple[Any, ...]]:
-        return self._interruptible(lambda: self.handle.execute(sql).fetchall())
+        return interruptibly(lambda: self.handle.execute(sql).fetchall(), self.handle.interrupt)
 
     def _numbers(self, sql: str) -> list[Any]:
-        return self._interruptible(lambda: [*self.handle.execute(sql).fetchnumpy().values()])
-
-    def _interruptible(self, query: Callable[[], list[Any]]) -> list[Any]:
-        """On the main thread, DuckDB may not notice Ctrl-C until the query ends."""
-        with ThreadPoolExecutor(1) as worker:
-            try:
-                running = worker.submit(query)
-                # Once Polars is imported, a signal no longer ends a wait that has no timeout.
-                while wait([running], timeout=0.1).not_done:
-                    pass
-                return running.result()
-            except KeyboardInterrupt:
-                self.handle.interrupt()
-                raise
+        run, cancel = self.handle.execute, self.handle.interrupt
+        return interruptibly(lambda: [*run(sql).fetchnumpy().values()], cancel)
 
 
 class PostgreSQL(Countable):
@@ -199,7 +185,14 @@ class Spark(Countable):
         return driver.SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
 
     def _query(self, sql: str) -> list[tuple[Any, ...]]:
-        return [tuple(row) for row in self.handle.sql(sql).collect()]
+        return [tuple(row) for row in self._run(lambda: self.handle.sql(sql).collect())]
+
+    def _run(self, job: Callable[[], list[Any]]) -> list[Any]:
+        """With the caller's job group and tags. On Ctrl-C, a classic session cancels by itself."""
+        from pyspark import inheritable_thread_target
+
+        job = inheritable_thread_target(self.handle)(job)
+        return interruptibly(job, lambda: self.handle.interruptTag(self._kept))
 
     def _create(self, table: str, schema: str) -> None:
         self._query(f"CREATE TEMPORARY VIEW {table} AS SELECT 1")
@@ -228,13 +221,8 @@ class Spark(Countable):
         key, settings = "spark.sql.codegen.hugeMethodLimit", self.handle.conf
         self._undo.callback(settings.set, key, settings.get(key))
         settings.set(key, 8000)
-        # A job outlives the call that waits for it.
         self.handle.addTag(self._kept)
         self._undo.callback(self.handle.removeTag, self._kept)
-        self._undo.callback(self.handle.interruptTag, self._kept)
-        if hasattr(signal, "siginterrupt"):
-            # Python's own setting, which importing Polars undoes: Ctrl-C ends the wait for a job.
-            signal.siginterrupt(signal.SIGINT, True)
 
     def keep(self, sql: str) -> str:
         self.handle.catalog.dropTempView(self._kept)
@@ -243,7 +231,8 @@ class Spark(Countable):
         return self._kept
 
     def _numbers(self, sql: str) -> list[Any]:
-        return [column.to_numpy() for column in self.handle.sql(sql).toArrow().columns]
+        columns = self._run(lambda: self.handle.sql(sql).toArrow().columns)
+        return [column.to_numpy() for column in columns]
 
     def close(self) -> None:
         with self._reporting():
