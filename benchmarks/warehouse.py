@@ -17,7 +17,7 @@ from benchmarks.measure import duration, print_table, process
 from benchmarks.synthetic import TARGET, mixed_table
 from treegen.databases import connect
 
-DUCKDB_ROWS = (6_000_000, 20_000_000)
+DUCKDB_ROWS = (2_000_000, 20_000_000)
 DUCKDB_DEPTH = 6
 SPARK_ROWS = 1_000_000
 SPARK_DEPTHS = (5, 10)
@@ -41,7 +41,10 @@ def write(path: Path, rows: int, missing: float = 0.0, first_seed: int = 0) -> P
 def through_duckdb(folder: Path) -> Iterator[tuple[str, ...]]:
     for rows in DUCKDB_ROWS:
         path = write(folder / "large.parquet", rows, missing=0.05)
-        command = "-m", "treegen", "train", path, "--max-depth", DUCKDB_DEPTH
+        # Only a large file goes through DuckDB unasked, and a URL puts a small one there too.
+        url = ["duckdb://?memory_limit=1GB", "--query", f"FROM '{path}'"]
+        source = [path] if rows == max(DUCKDB_ROWS) else url
+        command = "-m", "treegen", "train", *source, "--max-depth", DUCKDB_DEPTH
         took, megabytes = process(*command, repeats=1)
         yield f"{rows:,}", duration(took), duration(took * 1e6 / rows), f"{megabytes:,.0f} MB"
 

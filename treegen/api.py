@@ -1,11 +1,13 @@
-"""The library's functions. Each takes a `Model` or a bare nested dict, and imports on use."""
+"""The library's functions. A model is a `Model`, a nested dict or a path. Each imports on use."""
 
+import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from treegen import interpreter
 from treegen.errors import unknown
+from treegen.formats import load
 from treegen.formats.nested import from_dict
 from treegen.model import Label, Model
 from treegen.options import Options
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from treegen.tables import Reading
     from treegen.verification import Result
 
-Tree = Model | Mapping[str, Any] | Label
+Tree = Model | Mapping[str, Any] | os.PathLike[str] | Label
 
 
 def train(
@@ -114,7 +116,9 @@ def verify(model: Tree, engines: Iterable[str] = (), data: Any = None) -> "list[
     return verification.verify(tree, [engines] if isinstance(engines, str) else engines, rows)
 
 
-def diff(old: Tree, new: Tree, data: Any = None, **reading: Any) -> "Diff":
+def diff(
+    old: Tree, new: Tree, data: Any = None, target: str | None = None, **reading: Any
+) -> "Diff":
     """The regions of input where the label changes; with `data`, how many rows lie in each."""
     from treegen.review import diff
 
@@ -122,11 +126,15 @@ def diff(old: Tree, new: Tree, data: Any = None, **reading: Any) -> "Diff":
         return diff.diff(_model(old), _model(new))
     from treegen.tables import Reading
 
-    return diff.diff(_model(old), _model(new), data, _made(Reading(), reading))
+    return diff.diff(_model(old), _model(new), data, _made(Reading(), reading), target=target)
 
 
 def _model(model: Tree) -> Model:
-    return model if isinstance(model, Model) else from_dict(model)
+    if isinstance(model, Model):
+        return model
+    # Other text is the dict of a tree that is one leaf.
+    named = isinstance(model, str) and (model.endswith(".json") or os.path.isfile(model))
+    return load(cast(str, model)) if named or isinstance(model, os.PathLike) else from_dict(model)
 
 
 def _options(given: Mapping[str, Any], old: Model | None = None) -> "tuple[Options, Reading]":

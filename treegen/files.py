@@ -23,12 +23,22 @@ def is_generated(start: bytes) -> bool:
     return bool(_SIGNATURE.match(start))
 
 
+def is_model(start: bytes) -> bool:
+    return b'"treegen-model"' in start[:64]
+
+
 def check_writable(
-    path: Path, *, inputs: Iterable[Path] = (), force: bool = False, first_line: bytes = b""
+    path: Path,
+    *,
+    inputs: Iterable[Path] = (),
+    force: bool = False,
+    first_line: bytes = b"",
+    model: bool = False,
 ) -> None:
     """Refuse to replace an input or, unless forced, a file that treegen did not write.
 
     `first_line` vouches for a format that cannot be signed: a file that starts so is ours.
+    `model` says that a model is to be written, and nothing else may take the place of one.
     """
     if path.is_dir():
         raise TreegenError(f"{path} is a folder; name a file")
@@ -38,6 +48,8 @@ def check_writable(
         raise TreegenError(f"{path} is an input of this run; write the result elsewhere")
     with path.open("rb") as file:
         start = file.read(max(_SIGNATURE_WITHIN, len(first_line)))
+    if is_model(start) and not (model or force):
+        raise TreegenError(f"{path} is a trained model; pass --force to replace it")
     ours = not start or is_generated(start) or (first_line and start.startswith(first_line))
     if not (ours or force):
         raise TreegenError(f"{path} was not written by treegen; pass --force to replace it")

@@ -34,6 +34,12 @@ def check_outputs(model: Model, outputs: Collection[str]) -> None:
         raise Unsupported("a bare nested dict has no counts, so it gives no probability")
 
 
+def name_clash(name: str) -> Unsupported:
+    return Unsupported(
+        f"the table already has a column {name!r}; rename the output with --output-name"
+    )
+
+
 def output_columns(
     model: Model, outputs: Collection[str], name: str = DEFAULT_NAME
 ) -> list[OutputColumn]:

@@ -65,7 +65,10 @@ def test_no_command_replaces_an_input_or_a_strangers_file(cli, tmp_path):
     assert "--force" in cli("compile", "m.json", "-o", "weather.sql", code=2).stderr
     assert "input" in cli("train", "weather.csv", "-o", "./weather.csv", "--force", code=2).stderr
     assert "input" in cli("compile", "m.json", "-o", "m.json", "--force", code=2).stderr
+    other = EXAMPLES / "fish" / "fish.model.json"
+    assert "trained model" in cli("compile", other, "-o", "m.json", code=2).stderr
     assert listing(tmp_path) == before
+    cli("train", "weather.csv", "-o", "m.json")
     cli("compile", "m.json", "-o", "weather.sql", "--force")
     assert "CASE" in (tmp_path / "weather.sql").read_text()
 
@@ -96,6 +99,24 @@ def test_a_mistake_gets_one_line_and_exit_2(cli, tmp_path, command, message):
     [line] = done.stderr.splitlines()
     assert message in line
     assert not done.stdout
+
+
+def test_build_sees_a_clash_with_a_column_that_the_model_leaves_out(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("prediction,x,y\np,1,a\nq,9,b\n")
+    assert "--output-name" in cli("build", "t.csv", "--ignore", "prediction", code=2).stderr
+    cli("build", "t.csv", "--ignore", "prediction", "--output-name", "guess")
+
+
+def test_build_says_when_a_column_must_be_converted_on_loading(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("x;y\n1.200;a\n950;a\n12.500;b\n15.000;b\n")
+    assert "'x' must be loaded as text" in cli("build", "t.csv", "--decimal", ",").stderr
+
+
+def test_the_library_takes_a_models_path(tmp_path):
+    for path in (tmp_path / "m.json", str(tmp_path / "m.json")):
+        assert treegen.classify(path, {"outlook": "overcast"}) == "yes"
+    with pytest.raises(FileNotFoundError):
+        treegen.classify("nope.model.json", {})
 
 
 def test_show(cli):

@@ -1,5 +1,6 @@
 """`treegen build`: train, compile, verify, and only then write."""
 
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,8 +15,9 @@ from treegen.cli.train import TrainOptions
 from treegen.cli.verify import describe
 from treegen.dialects.spelling import name_parts
 from treegen.emit import BACKENDS, Settings
-from treegen.errors import TreegenError
+from treegen.errors import TreegenError, unknown
 from treegen.files import check_writable, write_texts
+from treegen.outputs import name_clash, output_columns
 
 if TYPE_CHECKING:
     from treegen.model import Model
@@ -62,10 +64,13 @@ def build(
     outputs = [output for entry in entries for output in entry.outputs]
     # Before training, which may take a while.
     for path in (model_path, *(output.path for output in outputs)):
-        check_writable(path, inputs=[input_file(data)], force=force)
+        check_writable(path, inputs=[input_file(data)], force=force, model=path == model_path)
 
     with database.open(data, reading) as opened:
         model, source = training.fit(opened), warehouse.sample(opened)
+    for output in outputs:
+        if output.to == "sql":
+            _check_columns(model, output.settings, source.names)
     texts = project.files_of(listed, model_path, model)
     for path in texts:
         check_writable(path, inputs=[input_file(data)], force=force)
@@ -80,11 +85,32 @@ def build(
     texts = {model_path: model_file.to_text(model), **texts, config_path: config}
     write_texts(texts)
     deliver("".join(f"Wrote {path}\n" for path in texts))
-    if cleaned := [feature.name for feature in model.tested.values() if feature.is_cleaned]:
+    _tell_of_cleaning(model)
+
+
+def _check_columns(model: "Model", settings: Settings, names: Sequence[str]) -> None:
+    """The model knows only its features, and the query carries every column of the table."""
+    for kept in settings.keep or ():
+        if kept not in names:
+            raise unknown("column", kept, names, "--keep")
+    carried = {name.lower() for name in settings.keep or names}
+    for column in output_columns(model, settings.outputs, settings.output_name):
+        if column.name.lower() in carried and not settings.expression:
+            raise name_clash(column.name)
+
+
+def _tell_of_cleaning(model: "Model") -> None:
+    if cleaned := [feature for feature in model.tested.values() if feature.is_cleaned]:
         notice(
-            f"Python and SQL clean the cells of {', '.join(map(repr, cleaned))} as training "
-            "did. To use the JSON rules, convert them on loading as the file's `features` says."
+            f"Python and SQL clean the text of {', '.join(repr(each.name) for each in cleaned)} as "
+            "training did. For the JSON rules, convert it on loading as their `features` says."
         )
+    for feature in cleaned:
+        if "." in feature.thousands:
+            notice(
+                f"Column {feature.name!r} must be loaded as text, or converted on loading: "
+                "pandas and databases take 12.500 for 12.5."
+            )
 
 
 def _with_real_table(

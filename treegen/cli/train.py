@@ -97,7 +97,7 @@ def train(
     from treegen.formats.model_file import to_text
 
     if output:
-        check_writable(output, inputs=[input_file(data)], force=force)
+        check_writable(output, inputs=[input_file(data)], force=force, model=True)
     with database.open(data, reading) as rows:
         model = training.fit(rows)
     if output or not training.explain:

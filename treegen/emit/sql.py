@@ -13,7 +13,7 @@ from treegen.emit.settings import Settings
 from treegen.emit.steps import Step, features_in, lower
 from treegen.errors import TreegenError, Unsupported
 from treegen.model import Feature, Model
-from treegen.outputs import DEFAULT_NAME, OutputColumn, output_columns
+from treegen.outputs import DEFAULT_NAME, OutputColumn, name_clash, output_columns
 from treegen.rules import rules
 
 _ROW = "input_row"
@@ -147,9 +147,7 @@ def _check(
         {*spellings, fold(model.target)} if settings.keep is None else map(fold, settings.keep)
     )
     if not settings.expression and (clash := set(map(fold, added)).intersection(carried)):
-        raise Unsupported(
-            f"the table already has a column {min(clash)!r}; rename the output with --output-name"
-        )
+        raise name_clash(min(clash))
 
 
 def _warn_if_long(dialect: Dialect, text: str) -> None:

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from treegen.emit import compile_files
 from treegen.errors import TreegenError
-from treegen.files import check_writable, write_texts
+from treegen.files import check_writable, is_model, write_texts
 from treegen.formats import load
-from treegen.formats.model_file import FORMAT
 from treegen.model import Model
 from treegen.project.config import Entry, Project, located, same_place
 
@@ -95,4 +94,4 @@ def _is_model(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return f'"{FORMAT}"'.encode() in file.read(64)
+        return is_model(file.read(64))

@@ -25,7 +25,7 @@ def true_labels(
 ) -> list[Label | None]:
     """Each row's label, in step with `find_leaves`; None where it has none."""
     source = open_table(data, reading)
-    name, read = _target(model, source, target), label_reader(model)
+    name, read = true_column(model, source, target), label_reader(model)
     found: list[Label | None] = []
     for batch in source.batches([name]):
         coded, labels = _read(batch.columns[name], read)
@@ -38,7 +38,7 @@ def count_outcomes(
 ) -> Counter[tuple[int, Label | None]]:
     """The rows for each pair of a leaf's position and a true label."""
     source = open_table(data, reading)
-    name, read = _target(model, source, target), label_reader(model)
+    name, read = true_column(model, source, target), label_reader(model)
     outcomes: Counter[tuple[int, Label | None]] = Counter()
     seen: set[Label | None] = set()
     for batch, leaves in score(model, source, [name]):
@@ -85,7 +85,7 @@ def _number(text: str) -> float | None:
         return None
 
 
-def _target(model: Model, source: Source, target: str | None) -> str:
+def true_column(model: Model, source: Source, target: str | None) -> str:
     if target is None and model.options is None and model.target not in source.names:
         log.info(f"The model names no column of {source.where}; took the last for the labels.")
         target = source.names[-1] if source.names else None

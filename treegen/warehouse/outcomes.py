@@ -8,7 +8,7 @@ from treegen.emit import Settings, compile_model
 from treegen.limits import MAX_CLASSES, check_limit
 from treegen.model import Label, Model
 from treegen.rules import rules
-from treegen.scoring.truth import _target, label_reader
+from treegen.scoring.truth import label_reader, true_column
 from treegen.warehouse.relation import Relation
 from treegen.warehouse.sql import listed
 
@@ -20,7 +20,7 @@ def count_outcomes(
 ) -> Counter[tuple[int, Label | None]]:
     """As `scoring.count_outcomes`: the rows for each pair of a leaf's position and a true label."""
     dialect, sample = relation.sql.dialect, relation.sample
-    name = _target(model, sample, target)
+    name = true_column(model, sample, target)
     columns = [f"{relation.cell(name)} AS {_TRUTH}"]
     columns += (
         f"{relation.columns[sample.find(tested)]} AS {identifier(dialect, tested)}"

@@ -33,9 +33,9 @@ log = logging.getLogger("treegen")
 
 # The most raw rows that are ever fetched.
 SAMPLE_ROWS = 5_000
-# A Parquet file of more cells would take about 2 GB in memory. The size is fixed, so that the
+# A Parquet file of more cells would take over 3 GB in memory. The size is fixed, so that the
 # machine does not decide which rows are held out.
-LARGE_CELLS = 150_000_000
+LARGE_CELLS = 275_000_000
 _CELLS_FOR_EACH_ROW = 5
 _MODEST = {"memory_limit": "1GB", "threads": str(min(os.cpu_count() or 1, 4))}
 
