@@ -33,10 +33,10 @@ log = logging.getLogger("treegen")
 
 # The most raw rows that are ever fetched.
 SAMPLE_ROWS = 5_000
-# A Parquet file of more cells would take over 3 GB in memory. The size is fixed, so that the
-# machine does not decide which rows are held out.
-LARGE_CELLS = 275_000_000
-_CELLS_FOR_EACH_ROW = 5
+# A Parquet file of more rows or cells would take several GB in memory. The sizes are fixed, so
+# that the machine does not decide which rows are held out.
+LARGE_ROWS = 15_000_000
+LARGE_CELLS = 250_000_000
 _MODEST = {"memory_limit": "1GB", "threads": str(min(os.cpu_count() or 1, 4))}
 
 # By the engine's name for a column's type. Any other type is read as its text.
@@ -182,7 +182,7 @@ def _is_large_parquet(data: Any, source: Source) -> bool:
         if file.read(4) != b"PAR1" or not source.typed:
             return False
     rows = pl.scan_parquet(Path(data), glob=False).select(pl.len()).collect().item()
-    if rows * (len(source.names) + _CELLS_FOR_EACH_ROW) <= LARGE_CELLS:
+    if rows <= LARGE_ROWS and rows * len(source.names) <= LARGE_CELLS:
         return False
     if not (installed := find_spec("duckdb") is not None):
         log.warning(f"{source.where} is read whole; with DuckDB installed, it would stay on disk")
