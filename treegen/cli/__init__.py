@@ -76,6 +76,9 @@ def main() -> None:
     except TreegenError as error:
         notice(f"error: {error}")
         sys.exit(2)
+    except MemoryError:
+        notice("error: out of memory; use fewer rows or columns, or --max-depth")
+        sys.exit(2)
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         notice(f"error: {where}{error.strerror or error}")
