@@ -192,3 +192,13 @@ def test_an_unpruned_tree_past_a_limit_is_refused(monkeypatch):
     with pytest.raises(TreegenError, match=r"too many leaves.*--max-leaves"):
         treegen.train(tangled(2000), prune=False)
     assert treegen.train(tangled(2000), prune=False, max_leaves=30).n_leaves <= 30
+
+
+def test_a_branch_of_weightless_rows_answers_as_its_parent():
+    rows = rows_of("c w y", ("p", 1, "a"), ("q", 3, "c"), ("r", 0, "b")) * 2
+    assert treegen.train(rows, weight="w").to_dict() == {"c": {"p": "a", "q": "c", "r": "c"}}
+
+
+def test_only_a_higher_limit_is_offered_for_a_forced_leaf(caplog):
+    treegen.train(orders(200), max_depth=0)
+    assert "never predicts b; try a higher --max-depth." in caplog.text

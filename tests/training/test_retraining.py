@@ -12,6 +12,7 @@ from tests.training.samples import (
     rows_of,
     splits_of,
 )
+from tests.training.test_textbook import EXAMPLES
 from treegen.errors import TreegenError
 
 
@@ -98,3 +99,44 @@ def test_a_tested_column_must_be_there(old):
 def test_a_full_budget_does_not_unsettle_the_tree():
     old = treegen.train(drifted(), max_leaves=3)
     assert fitted(drifted(), old=old, max_leaves=3).regrown == ()
+
+
+def test_a_bare_dict_becomes_the_model_that_training_gives():
+    path = EXAMPLES / "weather/weather.csv"
+    trained = treegen.train(path)
+    assert treegen.train(path, old=treegen.from_dict(trained.to_dict())) == trained
+
+
+def test_a_bare_dict_may_ask_whether_a_number_is_missing():
+    rows = rows_of("x y", (1.5, "a"), (3.5, "b"), (3.5, "b"), (None, "c"))
+    gaps = {"x": {("any", "number"): "b", ("missing",): "c"}}
+    bare = treegen.from_dict({"x": {("<=", 2): "a", (">", 2, "or missing"): gaps}})
+    assert treegen.predict(treegen.train(rows, old=bare), rows) == list("abbc")
+
+
+@pytest.mark.parametrize("new", ["r", None])
+def test_the_dict_labels_rows_with_new_values(new):
+    rows = rows_of("c y", "pa", "pa", "qb") * 2
+    more = [*rows, {"c": new, "y": "a"}]
+    model = treegen.train(more, old=treegen.train(rows))
+    assert treegen.predict(model.to_dict(), more) == [row["y"] for row in more]
+
+
+def test_new_gaps_in_a_number_are_recorded(old):
+    table = orders(4000).with_columns(amount=pl.when(pl.col("age") > 18).then("amount"))
+    assert treegen.train(table, old=old).gappy == {"amount"}
+
+
+def test_the_least_leaf_size_holds_for_kept_leaves(old):
+    model = treegen.train(orders(4000), old=old, min_leaf=900)
+    assert min(node.rows for node in model.nodes) >= 900
+
+
+def test_old_options_may_name_a_class_or_column_that_is_gone():
+    rows = rows_of("note c y", "upa", "vqb", "urc") * 2
+    old = treegen.train(rows, ignore="note", class_weight={"c": 5, "b": 2})
+    fewer = rows_of("c y", "pa", "qb") * 2
+    model = treegen.train(fewer, old=old)
+    assert (model.options, model.nodes[0].weights) == (old.options, (2, 4))
+    with pytest.raises(TreegenError, match="no class 'd'"):
+        treegen.train(fewer, old=old, class_weight={"d": 5})

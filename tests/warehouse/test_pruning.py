@@ -44,3 +44,14 @@ def test_retraining_keeps_the_splits_that_still_hold(quick_store):
     assert sum(leaf.rows for leaf in leaves) == 4000
     right = sum(np.max(leaf.counts) for leaf in leaves)
     assert treegen.evaluate(model, fresh).right == right > 0.87 * 4000
+
+
+def test_retraining_meets_new_and_vanished_values_as_in_memory(quick_store):
+    rows = {"c": list("ppppqr"), "x": [1.5, 1.5, 1.5, 3.5, 1.5, 1.5], "y": list("aaabbc")}
+    first = pl.DataFrame(rows).with_columns(note=1)
+    old = treegen.train(first, ignore="note", class_weight={"c": 2, "b": 1})
+    new = pl.DataFrame({"c": ["s", "p", None], "x": [1.5, None, 1.5], "y": "a"})
+    fresh = pl.concat([pl.DataFrame(rows).head(5), new])
+    model = treegen.train(**quick_store.put(fresh), old=old)
+    assert model == treegen.train(fresh, old=old)
+    assert model.gappy == {"c", "x"}

@@ -17,6 +17,7 @@ from treegen.training.learn import SMALL_ROWS, Learned, learn, make_plan
 from treegen.training.memory import MemorySource
 from treegen.training.retrain import retrain
 from treegen.training.source import Schema, Source
+from treegen.training.weights import without_gone_classes
 from treegen.words import count_in_words, value_in_words
 
 _log = logging.getLogger("treegen")
@@ -49,7 +50,7 @@ def fit(
     report: bool = True,
 ) -> Fit:
     """Learn a tree, or retrain `old`. Without `report`, rows are held out only to prune."""
-    source = MemorySource(table, options)
+    source = MemorySource(table, without_gone_classes(options, table.classes, old))
     return fit_source(source, options, old=old, progress=progress, explain=explain, report=report)
 
 
@@ -131,6 +132,8 @@ def _give_notices(model: Model, options: Options) -> None:
 
 def _remedy(model: Model, options: Options) -> str:
     counts = model.nodes[0].counts
+    if options.max_depth == 0 or options.max_leaves == 1:
+        return f"try a higher --max-{'depth' if options.max_depth == 0 else 'leaves'}"
     remedies = []
     if max(counts) > 1.2 * min(counts) and options.class_weight != "balanced":
         remedies.append("--class-weight balanced")

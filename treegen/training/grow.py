@@ -99,4 +99,9 @@ def _split(source: Source, buds: Sequence[_Bud], plan: Plan) -> list[_Bud]:
         if splits := [split for split in islice(found, len(windows)) if split]:
             bud.twig.graft(max(splits, key=lambda split: split[0])[1])
             grown.append(bud)
+    for bud in grown if source.schema.unit else ():
+        # Rows of no weight have no vote, so a branch of only those answers as its parent would.
+        for child in bud.twig.children:
+            if not any(child.mass):
+                child.preferred = bud.twig.label
     return grown

@@ -1,15 +1,13 @@
 """Retraining that keeps the old tree, and regrows a branch only where that is clearly better."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import cycle
 
-from treegen.errors import TreegenError
 from treegen.limits import MAX_LEAVES
-from treegen.model import Cut, Match, Model, Split, Value
+from treegen.model import Model
 from treegen.options import Options
-from treegen.tables.spellings import folded
+from treegen.training.adopt import adopt
 from treegen.training.draft import (
     Twig,
     add_up,
@@ -23,7 +21,7 @@ from treegen.training.draft import (
 from treegen.training.grow import Plan, Progress, grow
 from treegen.training.learn import SMALL_ROWS, make_plan
 from treegen.training.prune import PRICES, prune_at, prune_to
-from treegen.training.source import ALL_FOLDS, Part, Schema, Source
+from treegen.training.source import ALL_FOLDS, Part, Source
 from treegen.training.validate import WORTH_DOUBLING, measure, trial_folds
 
 # "Clearly better" is by this many standard errors.
@@ -51,11 +49,8 @@ class _Offer:
 
 
 def retrain(source: Source, old: Model, options: Options, progress: Progress) -> Retrained:
-    twigs = _adopt(old, source.schema, options)
+    twigs = adopt(source, old, options)
     root = twigs[0]
-    for twig, arrived in recount(source, [root], [source.select(ALL_FOLDS)]).items():
-        twig.rows, twig.mass = arrived.rows, arrived.mass
-    _prefer_old_labels(twigs, old, source.schema)
     plan = make_plan(options, root)
     flipped = {twig for twig in walk(root) if not twig.children and twig.label != twig.preferred}
     if source.schema.rows <= SMALL_ROWS:
@@ -74,46 +69,6 @@ def retrain(source: Source, old: Model, options: Options, progress: Progress) ->
         elif twig in kept and not twig.split and classes[twig.label] != node.label:
             leaves.append(position)
     return Retrained(root, tuple(branches), tuple(leaves))
-
-
-def _adopt(old: Model, schema: Schema, options: Options) -> list[Twig]:
-    """The old model's nodes, in its order, without their counts."""
-    twigs = [Twig((), ()) for _ in old.nodes]
-    for twig, node, depth in zip(twigs, old.nodes, old.depths, strict=True):
-        if node.split and (options.max_depth is None or depth < options.max_depth):
-            twig.split = _translate(node.split, old, schema, options.ignore_case)
-            twig.children = [twigs[child] for child in node.children]
-    return twigs
-
-
-def _translate(split: Split, old: Model, schema: Schema, ignore_case: bool) -> Split:
-    name = split.feature
-    feature = schema.features[schema.positions[name]] if name in schema.positions else None
-    was = old.tested[name].kind, isinstance(split, Match)
-    if not feature or (feature.kind, feature.categorical) != was:
-        fault = "has another type now" if feature else "is not among the features"
-        raise TreegenError(f"the old model tests {name!r}, which {fault}; train without --from")
-    if isinstance(split, Cut) or feature.kind != "text":
-        return split
-    # A category may now go by a spelling that the old model never saw.
-    branches = {
-        folded(str(value), ignore_case): branch for value, branch in split.branch_of.items()
-    }
-    groups: list[list[Value]] = [[] for _ in split.groups]
-    for value in sorted({*split.branch_of, *feature.categories}):
-        if (branch := branches.get(folded(str(value), ignore_case))) is not None:
-            groups[branch].append(value)
-    return replace(split, groups=tuple(map(tuple, groups)))
-
-
-def _prefer_old_labels(twigs: Sequence[Twig], old: Model, schema: Schema) -> None:
-    """A leaf that no row reaches keeps its label, or takes its parent's if that class is gone."""
-    classes = {label: position for position, label in enumerate(schema.classes)}
-    for twig, node in zip(twigs, old.nodes, strict=True):
-        if node.label is not None and node.label in classes:
-            twig.preferred = classes[node.label]
-        for child in twig.children:
-            child.preferred = twig.label
 
 
 def _is_clear(better: float, worse: float, twig: Twig) -> bool:

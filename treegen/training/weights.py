@@ -5,11 +5,12 @@ A row's mass is `floor(weight * factor + 0.5)`, with the factor of the row's cla
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from treegen.errors import TreegenError, unknown
-from treegen.model import Label
+from treegen.model import Label, Model
 from treegen.options import Options
 from treegen.training.source import Floats
 
@@ -42,16 +43,27 @@ def mass_factors(
         np.divide(share, masses, out=weights, where=masses > 0)
     else:
         for label, weight in options.class_weight or ():
-            weights[_find_class(label, classes)] = weight
+            if (position := _find_class(label, classes)) is None:
+                raise unknown("class", str(label), map(str, classes), "--class-weight")
+            weights[position] = weight
     return scaled(weights)
 
 
-def _find_class(label: Label, classes: Sequence[Label]) -> int:
+def without_gone_classes(options: Options, classes: Sequence[Label], old: Model | None) -> Options:
+    """A weight that comes from the old model may name a class that the new rows lack."""
+    pairs = options.class_weight
+    if not (isinstance(pairs, tuple) and old and old.options and old.options.class_weight == pairs):
+        return options
+    present = tuple(pair for pair in pairs if _find_class(pair[0], classes) is not None)
+    return replace(options, class_weight=present)
+
+
+def _find_class(label: Label, classes: Sequence[Label]) -> int | None:
     for position, known in enumerate(classes):
         spelled = str(label).lower() if isinstance(known, bool) else str(label)
         if label == known or spelled in _spellings(known):
             return position
-    raise unknown("class", str(label), map(str, classes), "--class-weight")
+    return None
 
 
 def _spellings(label: Label) -> set[str]:

@@ -13,6 +13,7 @@ from treegen.errors import TreegenError
 from treegen.model import Model
 from treegen.options import Options
 from treegen.tables import Source, training_table
+from treegen.tables.training import choose_columns
 from treegen.training import information
 from treegen.training.grow import Progress
 from treegen.warehouse.relation import Relation, open_data
@@ -40,12 +41,13 @@ def fit(
     report: bool = True,
 ) -> training.Fit:
     """`training.fit`. In an engine a level takes a while, so each is logged as it starts."""
+    target, reading = _inherited(rows, target, options, old) if old else (target, options)
     if isinstance(rows, Source):
-        table = training_table(rows, target, options, like=old)
+        table = training_table(rows, target, reading, like=old)
         return training.fit(
             table, options, old=old, progress=progress, explain=explain, report=report
         )
-    source = _source(rows, target, options, old, explain)
+    source = _source(rows, target, reading, old, explain)
     return training.fit_source(
         source, options, old=old, progress=_log_progress, explain=explain, report=report
     )
@@ -72,6 +74,29 @@ def evaluate(model: Model, rows: Relation | Source, target: str | None) -> "Eval
 def sample(rows: Relation | Source) -> Source:
     """Raw rows to try generated code on."""
     return rows if isinstance(rows, Source) else rows.sample
+
+
+def _inherited(
+    rows: Relation | Source, target: str | None, options: Options, old: Model
+) -> tuple[str | None, Options]:
+    """The target and options to read with, less the old model's names for columns not here."""
+    names = rows.names if isinstance(rows, Source) else tuple(rows.types)
+    if old.options is None:
+        # A tree that treegen did not train may have only a stand-in for its target's name.
+        if target is None and old.target not in names:
+            target, _ = choose_columns(names, rows.where, None, options)
+        return target, options
+    gone = {*old.options.ignore, *old.options.categorical, *old.options.numeric} - {*names}
+
+    def present(columns: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(name for name in columns if name not in gone)
+
+    return target, replace(
+        options,
+        ignore=present(options.ignore),
+        categorical=present(options.categorical),
+        numeric=present(options.numeric),
+    )
 
 
 def _log_progress(stage: str, done: int, total: int) -> None:

@@ -22,6 +22,7 @@ from treegen.training.source import (
     count_branches,
 )
 from treegen.training.threads import batches
+from treegen.training.weights import without_gone_classes
 from treegen.warehouse.edges import find_all_bins
 from treegen.warehouse.encoding import Encoding
 from treegen.warehouse.relation import Relation
@@ -45,6 +46,7 @@ class SqlSource:
         binned = dict(zip(numbers, find_all_bins(relation, numbers, found.labelled), strict=True))
         bins = tuple(map(binned.get, found.features))
         self._relation, self._sql = relation, relation.sql
+        options = without_gone_classes(options, found.labels.feature.categories, like)
         self._encoding = Encoding(relation, found, bins, options)
         self.schema = Schema(
             found.labels.feature.name,
