@@ -13,6 +13,8 @@ from treegen.training.source import Counts, Floats, Part, Schema, Source, Window
 # In a table of up to this many rows, every value of the chosen feature is tried as a cut.
 # In a larger one, every value in the two bins that the best cut between bins separates.
 _ALL_CUTS_ROWS = 50_000
+# Trying them all takes a count for each row and class, so many classes make a table large too.
+_ALL_CUTS_COUNTS = 2_000_000
 # A split convinces at odds of twenty to one (in nats), or longer ones among many features.
 _LUCK = 3.0
 # A small node cannot reach such odds, so there it is enough to explain this share of the entropy.
@@ -92,7 +94,7 @@ def _around_cut(
     schema: Schema, feature: int, counts: Counts, found: Divisions, group: int
 ) -> tuple[float, float]:
     bins = schema.bins[feature]
-    if bins is None or schema.rows <= _ALL_CUTS_ROWS:
+    if bins is None or schema.rows <= min(_ALL_CUTS_ROWS, _ALL_CUTS_COUNTS / len(schema.classes)):
         return -math.inf, math.inf
     cell = found.order[found.end[group] - 1]
     below, above = counts.values[cell : cell + 2].tolist()

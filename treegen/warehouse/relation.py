@@ -91,7 +91,9 @@ class Relation:
         column = self.columns[feature.name]
         if self.types[feature.name] == "boolean":
             column = Code(f"CAST({column} AS INT)")
-        text = self.is_text(feature.name)
+        if text := self.is_text(feature.name):
+            # A type such as money casts to text, but not to a double.
+            column = Code(self.sql.dialect.text.format(column))
         return prepare_column(self.sql.dialect, feature, column, gaps=text).inline(checked=text)
 
     def changed(self) -> TreegenError:
