@@ -18,9 +18,10 @@ from tests.training.samples import (
     rows_of,
     splits_of,
 )
+from treegen import threads
 from treegen.errors import TreegenError
 from treegen.model import Match
-from treegen.training import grow, threads
+from treegen.training import grow
 
 
 def tangled(rows, seed=0):

@@ -2,9 +2,7 @@
 
 import json
 import math
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from treegen.model import plain_number
+from treegen.threads import in_parallel
 
 # The cell of a dict that lacks the key.
 ABSENT = object()
@@ -43,7 +42,10 @@ class Coded:
     @cached_property
     def counts(self) -> NDArray[np.intp]:
         """The rows that hold each cell."""
-        return np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.cells) + 1)[1:]
+        counts = np.zeros(len(self.cells) + 1, np.intp)
+        # The nulls, at -1, land in the extra place.
+        np.add.at(counts, self.codes, 1)
+        return counts[:-1]
 
     def spread(self, values: NDArray[Any], null: object) -> NDArray[Any]:
         """One value per row, from one per cell."""
@@ -62,10 +64,7 @@ def map_columns(
     job: Callable[[_Column], _Result], columns: Sequence[_Column], rows: int
 ) -> list[_Result]:
     """`map`, on threads where columns are long, as numpy and Polars release the GIL."""
-    if rows < _ROWS_WORTH_THREADS:
-        return list(map(job, columns))
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return list(pool.map(job, columns))
+    return list(map(job, columns)) if rows < _ROWS_WORTH_THREADS else in_parallel(job, columns)
 
 
 def series_of(values: list[Any]) -> pl.Series:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.tables.table import Table
+from treegen.threads import in_parallel
 from treegen.training.bins import encode
 from treegen.training.source import Bins, Counts, Floats, Ints
-from treegen.training.threads import in_parallel
 
 # Array elements handled at a time, so that temporaries stay in the processor's cache.
 PIECE = 1 << 17
@@ -19,7 +19,7 @@ class Cells:
     """A table in which each value is replaced by its place in a (classes, width) histogram.
 
     The features' bins lie side by side across the width, each followed by a cell for missing
-    values. One `bincount` over some rows then counts every feature at once.
+    values. One pass over some rows then counts every feature at once.
     """
 
     def __init__(self, table: Table, bins: Sequence[Bins | None], mass: Floats | None) -> None:
@@ -68,13 +68,15 @@ class Cells:
     def histogram(self, rows: Ints) -> Floats:
         """Shape (1 or 2, classes, width): the rows and, if weighted, their mass."""
         size = self.classes * self.width
-        step = max(PIECE, 4 * size) // len(self.offsets)
+        step = max(4 * PIECE // len(self.offsets), 1)
         total = np.zeros((1 if self.mass is None else 2, size))
         for start in range(0, len(rows), step):
             piece = rows[start : start + step]
             keys = self.places.take(piece, axis=0).ravel()
-            for layer, counted in zip(total, tally(keys, self._masses(piece), size), strict=False):
-                layer += counted
+            # Unlike `bincount`, this lets other threads run, and takes narrow keys as they are.
+            np.add.at(total[0], keys, 1.0)
+            if (masses := self._masses(piece)) is not None:
+                np.add.at(total[1], keys, masses)
         return total.reshape(-1, self.classes, self.width)
 
     def from_histograms(self, asked: Ints, histograms: Sequence[Floats]) -> Counts:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from treegen.model import Cut, Split, Value
 from treegen.options import Options
 from treegen.tables.table import Table
+from treegen.threads import batches, in_parallel
 from treegen.training.bins import find_bins
 from treegen.training.folds import deal_folds
 from treegen.training.histograms import PIECE, Cells, occupied, tally
@@ -24,7 +25,6 @@ from treegen.training.source import (
     Window,
     count_branches,
 )
-from treegen.training.threads import batches, in_parallel
 from treegen.training.weights import mass_factors
 
 
@@ -221,6 +221,16 @@ class MemorySource:
         inside = (past_low ^ past_high).nonzero()[0]
         between = numbers.take(inside)
         values = np.concatenate([[low], _distinct(between), [high, np.nan]])
+        bins = self.schema.bins[feature]
+        if part.histogram is not None and bins and low in bins.edges:
+            # Only the rows inside need counting, as the histogram has the others.
+            first, bins_below = self._cells.offsets[feature], bins.edges.searchsorted(low, "right")
+            binned = part.histogram[[0, -1], :, first : first + len(bins.edges) + 2]
+            rows, codes = part.index.take(inside), values.searchsorted(between)
+            counts = np.array(self._tally(rows, codes, len(values)))
+            counts[..., 0], counts[..., -1] = binned[..., :bins_below].sum(axis=-1), binned[..., -1]
+            counts[..., -2] = binned.sum(axis=-1) - counts.sum(axis=-1)
+            return values, counts[0], counts[1]
         codes = past_high.astype(np.min_scalar_type(len(values)))
         codes *= len(values) - 2
         codes[inside] = values.searchsorted(between)

@@ -11,6 +11,7 @@ import numpy as np
 from treegen.interpreter import choose_branch
 from treegen.model import Cut, Model, Split
 from treegen.options import Options
+from treegen.threads import batches
 from treegen.training.source import (
     FOLDS,
     Counts,
@@ -21,7 +22,6 @@ from treegen.training.source import (
     Window,
     count_branches,
 )
-from treegen.training.threads import batches
 from treegen.training.weights import without_gone_classes
 from treegen.warehouse.edges import find_all_bins
 from treegen.warehouse.encoding import Encoding

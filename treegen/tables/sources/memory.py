@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from treegen.errors import TreegenError
-from treegen.tables.cells import ABSENT, series_of, spell
+from treegen.tables.cells import ABSENT, map_columns, series_of, spell
 from treegen.tables.source import Batch, Source, keys_in_order
 
 _WHERE = "the table"
@@ -26,7 +26,7 @@ def open_in_memory(data: Any, columns: Sequence[str]) -> Source:
     positions = {name: position for position, name in enumerate(found)}
 
     def batches(names: Sequence[str]) -> Iterator[Batch]:
-        series = [column_at(positions[name]).alias("") for name in names]
+        series = map_columns(lambda name: column_at(positions[name]).alias(""), names, rows)
         yield Batch(dict(zip(names, series, strict=True)), range(1, rows + 1))
 
     return Source(_WHERE, found, batches, in_memory=True)
@@ -92,7 +92,11 @@ def _from_pandas(column: Any) -> pl.Series:
         return _from_numpy(column.to_numpy())
     if dtype.name == "category":
         categories = _from_pandas(dtype.categories.to_series())
-        codes = pl.Series(column.array.codes)
+        signed = column.array.codes
+        # A gap is -1, which the casts below turn into null. Without one, a view spares them.
+        codes = pl.Series(
+            signed.view(f"u{signed.itemsize}") if signed.min(initial=0) == 0 else signed
+        )
         if categories.dtype == pl.String:
             enum = pl.Enum(categories)
             return codes.cast(

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from threading import current_thread
 from typing import TypeVar
 
 Job = TypeVar("Job")
@@ -10,15 +12,22 @@ Result = TypeVar("Result")
 
 # Beyond this many, threads mostly wait for the interpreter's lock.
 _MOST_THREADS = 8
+_NAME = "treegen-worker"
 
 
 def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    threads = min(cores or 1, len(jobs), _MOST_THREADS)
-    if threads < 2:
+    threads = min(cores or 1, _MOST_THREADS)
+    # A job that waited for its own pool could wait for ever.
+    if min(threads, len(jobs)) < 2 or current_thread().name.startswith(_NAME):
         return [work(job) for job in jobs]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, jobs))
+    return list(_pool(threads, os.getpid()).map(work, jobs))
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Kept, as starting threads at every level costs a tenth of a run. A fork inherits none."""
+    return ThreadPoolExecutor(threads, _NAME)
 
 
 def batches(costs: Iterable[tuple[int, int]], budget: int) -> Iterator[list[int]]:
