@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 import ydf
 from c50py import C5Classifier
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.tree import DecisionTreeClassifier
 
 import treegen
@@ -51,7 +51,9 @@ def cart(rows: pd.DataFrame, max_leaves: int | None = None) -> Trained:
     if max_leaves:
         tree.fit(matrix, labels.codes)
     else:
-        tree = GridSearchCV(tree, {"ccp_alpha": ALPHAS}).fit(matrix, labels.codes).best_estimator_
+        # Shuffled, as some tables are sorted, which would cripple the search.
+        search = GridSearchCV(tree, {"ccp_alpha": ALPHAS}, cv=KFold(shuffle=True, random_state=0))
+        tree = search.fit(matrix, labels.codes).best_estimator_
 
     def predict(other: pd.DataFrame) -> object:
         encoded = pd.get_dummies(other).reindex(columns=features.columns, fill_value=0)

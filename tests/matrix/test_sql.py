@@ -1,7 +1,9 @@
 """What only SQL has: column types, collations, and the shapes of a query."""
 
+import math
 import struct
 
+import polars as pl
 import pytest
 import sqlglot
 from hypothesis import given, settings
@@ -118,6 +120,22 @@ def test_duckdb_reads_the_training_file_itself():
         rows = database.query(treegen.compile(model, "sql", dialect="duckdb", table="lenses"))
     assert len(rows) == 24
     assert all(row[-1] == row[-2] for row in rows)
+
+
+@pytest.mark.parametrize(
+    "branches",
+    [
+        {("<=", 5): "number", (">", 5, "or missing"): "gap"},
+        {("<=", 0, "or missing"): "gap", (">", 0): "number"},
+        {1: "number"},
+    ],
+)
+def test_duckdb_finds_nan_that_a_parquet_files_statistics_leave_out(tmp_path, branches):
+    pl.DataFrame({"x": [1.0, math.nan]}).write_parquet(tmp_path / "t.parquet")
+    sql = treegen.compile(treegen.from_dict({"x": branches}, "gap"), "sql", dialect="duckdb")
+    with connect("duckdb") as database:
+        database.query(f"CREATE VIEW data AS FROM '{tmp_path / 't.parquet'}'")
+        assert [label for _, label in database.query(sql)] == ["number", "gap"]
 
 
 def test_a_deep_query_leaves_sqlite_room_for_a_query_around_it():

@@ -51,20 +51,19 @@ def prepare_column(
     *,
     gaps: bool = True,
     tells_missing: bool = True,
-    tests_greater: bool = True,
+    nan_passes: bool = True,
 ) -> Prepared:
     """The flags, when false, leave out work that the tests on this column cannot notice.
 
     gaps: a number column that was loaded as text may hold empty cells.
     tells_missing: some test treats a missing value unlike one that passes no test.
-    tests_greater: some test is `>`.
+    nan_passes: some test is one that NaN can pass.
     """
     if feature.kind == "text":
         return _text(dialect, feature, column, tells_missing)
     if feature.kind == "boolean":
         return _boolean(dialect, feature, column)
-    nan_matters = tells_missing or (tests_greater and dialect.nan_is_greatest)
-    return _number(dialect, feature, column, gaps, nan_matters)
+    return _number(dialect, feature, column, gaps, tells_missing or nan_passes)
 
 
 def sniffed_booleans(feature: Feature) -> dict[bool, str]:

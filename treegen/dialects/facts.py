@@ -48,8 +48,8 @@ class Dialect(NamedTuple):
     reads_empty: bool = False
     # NaN to NULL; None where no column can hold it.
     without_nan: str | None = None
-    # Whether NaN is greater than every number. Elsewhere it fails every comparison.
-    nan_is_greatest: bool = True
+    # The plain tests that NaN can pass, and so must be kept from.
+    nan_passes: tuple[str, ...] = (">",)
     # Stops the query with the message. It uses the column, so that no planner runs it early.
     fail: str = "CAST({message} || {text} AS {type})"
 
@@ -91,7 +91,10 @@ _ROWS = (
         implicit_name=r"(?i)(user|session_user|current_\w+|localtime(stamp)?)\Z",
         exact="{} COLLATE C",
         is_boolean="typeof({}) = 'BOOLEAN'",
-        without_nan="NULLIF({}, 'NaN')",
+        # The planner answers comparisons from a Parquet file's least and greatest value, which
+        # leave NaN out. That makes any test true of it, and NULLIF(x, 'NaN') miss it.
+        without_nan="IF(isnan({0}), NULL, {0})",
+        nan_passes=("<=", ">", "in"),
         fail="error({message} || {text})",
     ),
     Dialect(
@@ -165,7 +168,7 @@ _ROWS = (
         is_not_text="NOT match(toTypeName({}), 'String|Enum')",
         not_a_number="toFloat64OrNull(toString({0})) IS NULL AND {0} IS NOT NULL",
         without_nan="if(isNaN({0}), NULL, {0})",
-        nan_is_greatest=False,
+        nan_passes=(),
         fail="throwIf(notEmpty({text}), {message})",
         layout="aliases",
         max_bytes=256 * 1024,
@@ -183,7 +186,7 @@ _ROWS = (
         double="CAST({} AS FLOAT64)",
         is_not_text="TYPEOF({}) <> 'STRING'",
         without_nan="IF(IS_NAN({0}), NULL, {0})",
-        nan_is_greatest=False,
+        nan_passes=(),
         fail="ERROR({message} || {text})",
         max_bytes=1024 * 1024,
     ),

@@ -106,7 +106,7 @@ def _prepared(
 ) -> dict[str, Prepared]:
     tests = [test for step in steps for test in step.tests]
     tells_missing = {test.feature.name for test in tests if test.names_missing}
-    tests_greater = {test.feature.name for test in tests if test.op == ">"}
+    nan_passes = {test.feature.name for test in tests if test.op in dialect.nan_passes}
 
     def column(feature: Feature) -> Prepared:
         name = feature.name
@@ -116,7 +116,7 @@ def _prepared(
             source(name),
             gaps=name in model.gappy,
             tells_missing=name in tells_missing,
-            tests_greater=name in tests_greater,
+            nan_passes=name in nan_passes,
         )
 
     return {feature.name: column(feature) for feature in features_in(model, steps)}

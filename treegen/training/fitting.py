@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from treegen.errors import TreegenError
+from treegen.heap import collector_paused
 from treegen.model import Model
 from treegen.options import Options
 from treegen.tables.table import Table
@@ -40,6 +41,7 @@ class Fit:
     relabelled: tuple[int, ...] = ()
 
 
+@collector_paused()
 def fit(
     table: Table,
     options: Options,
