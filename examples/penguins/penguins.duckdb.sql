@@ -23,15 +23,15 @@ FROM (
     CAST(input_row."island" AS VARCHAR) COLLATE C AS "island",
     CASE
       WHEN left(typeof(input_row."bill_length_mm"), 4) NOT IN ('VARC', 'ENUM')
-        THEN IF(isnan(CAST(input_row."bill_length_mm" AS DOUBLE)), NULL, CAST(input_row."bill_length_mm" AS DOUBLE))
+        THEN IF(isnan(even(CAST(input_row."bill_length_mm" AS DOUBLE))), NULL, CAST(input_row."bill_length_mm" AS DOUBLE))
       WHEN CAST(input_row."bill_length_mm" AS VARCHAR) = '' THEN NULL
-      ELSE IF(isnan(CAST(CAST(input_row."bill_length_mm" AS VARCHAR) AS DOUBLE)), NULL, CAST(CAST(input_row."bill_length_mm" AS VARCHAR) AS DOUBLE))
+      ELSE IF(isnan(even(CAST(CAST(input_row."bill_length_mm" AS VARCHAR) AS DOUBLE))), NULL, CAST(CAST(input_row."bill_length_mm" AS VARCHAR) AS DOUBLE))
     END AS "bill_length_mm",
     CASE
       WHEN left(typeof(input_row."flipper_length_mm"), 4) NOT IN ('VARC', 'ENUM')
-        THEN IF(isnan(CAST(input_row."flipper_length_mm" AS DOUBLE)), NULL, CAST(input_row."flipper_length_mm" AS DOUBLE))
+        THEN IF(isnan(even(CAST(input_row."flipper_length_mm" AS DOUBLE))), NULL, CAST(input_row."flipper_length_mm" AS DOUBLE))
       WHEN CAST(input_row."flipper_length_mm" AS VARCHAR) = '' THEN NULL
-      ELSE IF(isnan(CAST(CAST(input_row."flipper_length_mm" AS VARCHAR) AS DOUBLE)), NULL, CAST(CAST(input_row."flipper_length_mm" AS VARCHAR) AS DOUBLE))
+      ELSE IF(isnan(even(CAST(CAST(input_row."flipper_length_mm" AS VARCHAR) AS DOUBLE))), NULL, CAST(CAST(input_row."flipper_length_mm" AS VARCHAR) AS DOUBLE))
     END AS "flipper_length_mm"
   FROM "penguins" AS input_row
 ) AS x

@@ -127,15 +127,15 @@ def test_duckdb_reads_the_training_file_itself():
     [
         {("<=", 5): "number", (">", 5, "or missing"): "gap"},
         {("<=", 0, "or missing"): "gap", (">", 0): "number"},
-        {1: "number"},
+        {1: "number", 2: "number"},
     ],
 )
 def test_duckdb_finds_nan_that_a_parquet_files_statistics_leave_out(tmp_path, branches):
-    pl.DataFrame({"x": [1.0, math.nan]}).write_parquet(tmp_path / "t.parquet")
+    pl.DataFrame({"x": [1.0, 2.0, math.nan]}).write_parquet(tmp_path / "t.parquet")
     sql = treegen.compile(treegen.from_dict({"x": branches}, "gap"), "sql", dialect="duckdb")
     with connect("duckdb") as database:
         database.query(f"CREATE VIEW data AS FROM '{tmp_path / 't.parquet'}'")
-        assert [label for _, label in database.query(sql)] == ["number", "gap"]
+        assert [label for _, label in database.query(sql)] == ["number", "number", "gap"]
 
 
 def test_a_deep_query_leaves_sqlite_room_for_a_query_around_it():

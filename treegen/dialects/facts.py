@@ -92,8 +92,9 @@ _ROWS = (
         exact="{} COLLATE C",
         is_boolean="typeof({}) = 'BOOLEAN'",
         # The planner answers comparisons from a Parquet file's least and greatest value, which
-        # leave NaN out. That makes any test true of it, and NULLIF(x, 'NaN') miss it.
-        without_nan="IF(isnan({0}), NULL, {0})",
+        # leave NaN out. That can make any test true of it, and isnan or NULLIF miss it. It cannot
+        # see through `even`.
+        without_nan="IF(isnan(even({0})), NULL, {0})",
         nan_passes=("<=", ">", "in"),
         fail="error({message} || {text})",
     ),

@@ -167,7 +167,7 @@ class MemorySource:
     def _fill_histograms(self, parts: Sequence[Rows]) -> None:
         direct = dict.fromkeys(part.remainder[1] if part.remainder else part for part in parts)
         cells = self._cells
-        step = max(16 * PIECE, 16 * self._classes * cells.width) // len(self.schema.features)
+        step = max(8 * PIECE, 16 * self._classes * cells.width) // len(self.schema.features)
         pieces = [
             (part, part.index[start : start + step])
             for part in direct
