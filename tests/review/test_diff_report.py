@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 
 import treegen
+from tests.engines import program
 from tests.review.pages import AWKWARD, parse_markdown
 from tests.review.trees import cut
 from treegen.formats.nested import from_dict
@@ -113,6 +114,8 @@ def test_markdown_fits_a_comment():
 
 
 def test_git_revisions(run, tmp_path):
+    program("git")
+
     def git(*arguments):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
         subprocess.run(

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 import treegen
+from tests.engines import program
 from tests.review.pages import AWKWARD, parse_markdown
 from tests.review.trees import cut
 from treegen.emit.picture import notebook_bundle
@@ -25,6 +26,7 @@ def weather():
 
 
 def drawn(model, **options):
+    program("dot")
     svg = ElementTree.fromstring(treegen.compile(model, "svg", **options))
     return [each.text for each in svg.iter("{http://www.w3.org/2000/svg}text")]
 
@@ -46,6 +48,8 @@ def test_importance_is_the_share_of_gain(weather):
 
 @pytest.mark.parametrize("to", PICTURES)
 def test_every_picture_is_signed_and_can_drop_its_counts(weather, to):
+    if to == "svg":
+        program("dot")
     assert is_generated(treegen.compile(weather, to).encode()[:80])
     assert "4 of 4 rows" in treegen.compile(weather, to)
     assert not re.search(r"\d rows|\d%|Rows", treegen.compile(weather, to, counts=False))
@@ -105,6 +109,7 @@ def test_names_stay_text(name, monkeypatch):
 
 
 def test_a_notebook_gets_svg_from_graphviz(weather):
+    program("dot")
     assert weather._repr_mimebundle_() == {"image/svg+xml": treegen.compile(weather, "svg")}
 
 
