@@ -1,6 +1,6 @@
 """What a scored row carries: its label, each class's probability, the id of its rule."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from treegen.errors import Unsupported, unknown
@@ -66,8 +66,11 @@ def output_columns(
 
 def output_values(rule: Rule, columns: Iterable[OutputColumn]) -> list[Value | None]:
     """What the columns hold for a row that meets the rule."""
-    shares = rule.leaf.probabilities
-    whole = {"label": rule.leaf.label, "rule": rule.id}
-    return [
-        whole[column.kind] if column.kind in whole else shares[column.index] for column in columns
-    ]
+    return in_columns(columns, rule.leaf.label, rule.leaf.probabilities, rule.id)
+
+
+def in_columns(
+    columns: Iterable[OutputColumn], label: Value | None, shares: Sequence[float], rule: str | None
+) -> list[Value | None]:
+    whole = {"label": label, "rule": rule}
+    return [whole[each.kind] if each.kind in whole else shares[each.index] for each in columns]

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from unicodedata import is_normalized
 
-from treegen.code import Code, comment, joined, unique_names
+from treegen.code import Code, comment, unique_names
 from treegen.emit.environment import Page
 from treegen.emit.settings import Settings
 from treegen.emit.steps import Step, Test, features_in, lower_outputs
@@ -29,12 +29,14 @@ class Line(NamedTuple):
     tall: bool = False
 
 
-@lru_cache(maxsize=4096, typed=True)
 def literal(value: Any) -> Code:
     if isinstance(value, float):
         return Code(repr(value).replace("e+", "e"))
-    if not isinstance(value, str):
-        return Code(repr(value))
+    return _string(value) if isinstance(value, str) else Code(repr(value))
+
+
+@lru_cache(maxsize=4096)
+def _string(value: str) -> Code:
     # The formatter prefers double quotes, unless they need more escapes.
     quote = "'" if value.count('"') > value.count("'") else '"'
     escaped = (f"\\{c}" if c == quote else c if c in "'\"" else repr(c)[1:-1] for c in value)
@@ -47,13 +49,13 @@ def prepare(model: Model, settings: Settings) -> Page:
     readers = {feature.name: _reader(feature, feature.name in model.gappy) for feature in features}
     names = unique_names((feature.name for feature in features), _RESERVED)
     names |= {name: Code(name) for name in names if _is_foreign_word(name)}
-    types = joined(" | ", sorted({Code(type(label).__name__) for label in model.classes}))
+    types = " | ".join(sorted({type(label).__name__ for label in model.classes}))
     fields = {
         "lines": list(_lines(steps, names, readers)),
         "features": features,
         "readers": set(readers.values()),
         "rules": rules,
-        "class_type": types or Code("str"),
+        "class_type": Code(types or "str"),
         "lints": _lints(steps),
     }
     filters: dict[str, Any] = {"literal": literal, "comment": comment, "words": region_in_words}

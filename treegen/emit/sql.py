@@ -1,7 +1,7 @@
 """One SELECT with a nested CASE for each output column."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -45,7 +45,7 @@ def prepare(model: Model, settings: Settings) -> Page:
             raise Unsupported(f"{name!r} is also a built-in of {dialect.title}; pass --table")
         return Code(f"{spelling.table_name(dialect, fold(settings.table))}.{identifier(name)}")
 
-    trees = [_steps(model, settings, dialect, output) for output in outputs]
+    trees = list(_trees(model, settings, dialect, outputs))
     every_step = [step for steps in trees for step in steps]
     prepared = _prepared(model, dialect, every_step, source)
     # An alias in WITH would hide its column, and SQLite drops the names true and false.
@@ -91,14 +91,20 @@ def prepare(model: Model, settings: Settings) -> Page:
     return Page(filters, fields, partial(_warn_if_long, dialect))
 
 
-def _steps(model: Model, settings: Settings, dialect: Dialect, output: OutputColumn) -> list[Step]:
-    result: Callable[[int], Hashable] | None = None
-    if output.kind == "rule":
-        result = {rule.position: rule.id for rule in rules(model)}.__getitem__
-    elif output.kind == "probability":
-        result = [node.probabilities[output.index] for node in model.nodes].__getitem__
-    counts = settings.counts and output.kind == "label"
-    return lower(model, result, counts=counts, max_depth=dialect.max_depth)
+def _trees(
+    model: Model, settings: Settings, dialect: Dialect, outputs: Iterable[OutputColumn]
+) -> Iterator[list[Step]]:
+    # Once for all the classes' columns.
+    wanted = "probability" in settings.outputs
+    shares = [node.probabilities for node in model.nodes] if wanted else []
+    for output in outputs:
+        result: Callable[[int], Hashable] | None = None
+        if output.kind == "rule":
+            result = {rule.position: rule.id for rule in rules(model)}.__getitem__
+        elif output.kind == "probability":
+            result = [share[output.index] for share in shares].__getitem__
+        counts = settings.counts and output.kind == "label"
+        yield lower(model, result, counts=counts, max_depth=dialect.max_depth)
 
 
 def _prepared(

@@ -11,7 +11,7 @@ from treegen.emit import Settings
 from treegen.errors import EngineError, NotInstalled
 from treegen.interpreter import read_value
 from treegen.model import Model
-from treegen.outputs import OutputColumn, output_columns
+from treegen.outputs import OutputColumn, in_columns, output_columns
 
 Row = Mapping[str, Any]
 # A row's output columns; the text of an error; or None where the engine cannot hold the row.
@@ -31,8 +31,7 @@ class Job:
         return output_columns(self.model, self.settings.outputs, self.settings.output_name)
 
     def answer(self, label: Any, shares: Sequence[float], rule: str | None) -> Answer:
-        whole = {"label": label, "rule": rule}
-        return [whole[c.kind] if c.kind in whole else shares[c.index] for c in self.columns]
+        return in_columns(self.columns, label, shares, rule)
 
     def portable(self, name: str, cell: Any, keep_text: bool = True) -> Any:
         """The cell without the types that only Python has, such as Decimal."""
