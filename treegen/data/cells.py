@@ -53,12 +53,21 @@ class Coded:
         np.add.at(counts, self.codes, 1 if self.repeats is None else self.repeats)
         return counts[:-1]
 
+    def count_rows(self, chosen: NDArray[np.bool_]) -> int:
+        """The table's rows that hold any of the chosen cells."""
+        if self.repeats is None and chosen.all():
+            return int(np.count_nonzero(self.codes >= 0))
+        return int(self.counts[chosen].sum())
+
     def spread(self, values: NDArray[Any], null: object) -> NDArray[Any]:
         """One value per row, from one per cell."""
         return np.append(values, np.array(null, values.dtype)).take(self.codes)
 
     def used(self) -> "Coded":
         """Without the categories that a frame declares and no row holds."""
+        # The first rows usually hold them all, which spares counting the rest.
+        if Coded(self.cells, self.codes[:_SAMPLE]).counts.all() and self.repeats is None:
+            return self
         used = self.counts > 0
         if used.all():
             return self
@@ -123,6 +132,16 @@ def numbers_of(column: pl.Series) -> NDArray[np.float64]:
     return column.cast(pl.Float64).to_numpy()
 
 
+def distinct_numbers(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Sorted, and without NaN."""
+    present = numbers[~np.isnan(numbers)]
+    zeros, ones = np.count_nonzero(present == 0), np.count_nonzero(present == 1)
+    if zeros and ones and zeros + ones == len(present):
+        return np.array([0.0, 1.0])
+    # Adding zero turns -0.0 into 0.0.
+    return np.unique(present) + 0.0
+
+
 def spell(column: pl.Series) -> pl.Series:
     """Any column as the text that a CSV file would hold."""
     if is_text(column):
@@ -174,17 +193,20 @@ def encode(column: pl.Series) -> Coded:
     if isinstance(column.dtype, pl.Enum):
         cells = column.dtype.categories
     elif isinstance(column.dtype, pl.Categorical):
-        cells = column.dtype.categories.to_series().fill_null("")
+        cells = column.dtype.categories.to_series()
+        cells = cells.fill_null("") if cells.has_nulls() else cells
     else:
         cells = column.drop_nulls().unique().sort()
         column = (column.rank("dense") - 1) if len(cells) else column.cast(pl.Int8)
     narrow = pl.Int8 if len(cells) < 128 else pl.Int32
-    return Coded(cells.alias(""), column.to_physical().cast(narrow).fill_null(-1).to_numpy())
+    # Every code fits, and checking that would take most of the time.
+    codes = column.to_physical().cast(narrow, wrap_numerical=True)
+    return Coded(cells.alias(""), (codes.fill_null(-1) if codes.has_nulls() else codes).to_numpy())
 
 
 def is_mostly_distinct(column: pl.Series) -> bool:
     """Whether a long column starts with cells that are nearly all different."""
-    if len(column) <= _SAMPLE:
+    if len(column) <= _SAMPLE or column.head(_SAMPLE).n_unique() <= _SAMPLE / 2:
         return False
     counts = column.head(_SAMPLE).drop_nulls().unique_counts().to_numpy()
     # Of the cells that are not some common word for a missing value.

@@ -9,7 +9,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from treegen.data import notation
-from treegen.data.cells import encode, holds_numbers, is_nested, map_columns, spell
+from treegen.data.cells import (
+    distinct_numbers,
+    encode,
+    holds_numbers,
+    is_nested,
+    map_columns,
+    spell,
+)
 from treegen.data.counting.first_met import first_met
 from treegen.data.counting.memory import MemoryCounter
 from treegen.data.dataset import Profile, Storage, TableSchema
@@ -71,13 +78,13 @@ class FileDataset:
 
     def count_values(self, features: Sequence[Feature]) -> list[tuple[int, int]]:
         def count(feature: Feature) -> tuple[int, int]:
-            values = pl.Series(self._group_of_rows(feature)).drop_nans()
-            return len(values), values.n_unique()
+            values = self._group_of_rows(feature)
+            return _count_present(values), len(distinct_numbers(values))
 
         return map_columns(count, features, self._n_rows)
 
     def count_present(self, features: Sequence[Feature]) -> list[int]:
-        return [int((~np.isnan(self._group_of_rows(feature))).sum()) for feature in features]
+        return [_count_present(self._group_of_rows(feature)) for feature in features]
 
     def _group_of_rows(self, feature: Feature) -> NDArray[np.float64]:
         """For each labelled row, the number itself or the position of its text in sorted order."""
@@ -116,11 +123,12 @@ class FileDataset:
         if not schema.weights:
             return None
         weights, name = schema.weights.values, schema.weights.feature.name
-        lines = np.asarray(schema.profiles[name].lines)
-        lines = lines if self._labelled is None else lines[self._labelled]
         # The first row whose weight is wrong, or else the first row.
         row = int(np.argmin(np.isfinite(weights) & (weights >= 0)))
-        check_weights(name, weights[row], weights.max(), self.sample, lines[row])
+        lines = schema.profiles[name].lines
+        assert lines is not None
+        line = lines[row if self._labelled is None else np.flatnonzero(self._labelled)[row]]
+        check_weights(name, weights[row], weights.max(), self.sample, line)
         return weights
 
     def set_aside(self, schema: TableSchema, whens: Sequence[Expression]) -> SetAside:
@@ -153,3 +161,7 @@ class FileDataset:
 
     def distribution(self, model: Model) -> Distribution:
         return count_distribution(model, self.sample)
+
+
+def _count_present(values: NDArray[np.float64]) -> int:
+    return len(values) - int(np.count_nonzero(np.isnan(values)))

@@ -9,12 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from treegen.data import notation
-from treegen.data.cells import Coded, encode, holds_numbers, numbers_of, spell
+from treegen.data.cells import Coded, distinct_numbers, encode, holds_numbers, numbers_of, spell
 from treegen.data.dataset import Profile
 from treegen.data.notation import Settle
 from treegen.data.schema import kinds, misleading
 from treegen.data.table import Column
-from treegen.model import Feature, Kind, plain_number
+from treegen.model import PADDING, Feature, Kind, plain_number
 
 # The values looked at first, which is enough to rule most things out.
 _HEAD = 256
@@ -49,10 +49,13 @@ def read_column(
         if kind != "boolean" or np.isin(numbers[~np.isnan(numbers)], (0, 1)).all():
             return Column(replace(feature, categorical=False), numbers)
     coded = replace(encode(spell(raw)), repeats=rows).used()
-    feature = kinds.type_text(untyped, coded.cells, coded.counts, settle, kind)
-    if feature.kind == "text":
-        return Text(feature, coded, notation.clean(feature, coded.cells))
-    return Column(replace(feature, categorical=False), _parse(feature, coded))
+    # Text is always trimmed, so that a padded file scores as its clean copy in every output.
+    as_text = replace(untyped, kind="text", categorical=True, trim=PADDING)
+    text = notation.clean(as_text, coded.cells)
+    typed = kinds.type_text(untyped, coded, text, settle, kind)
+    if typed is None:
+        return Text(as_text, coded, text)
+    return Column(replace(typed, categorical=False), _parse(typed, coded))
 
 
 def read_numbers(feature: Feature, raw: pl.Series) -> NDArray[np.float64]:
@@ -81,34 +84,26 @@ def as_doubles(column: Column) -> NDArray[np.float64]:
 
 def _categories(column: Text) -> Column:
     feature, coded, text = column.feature, column.coded, column.cleaned
-    categories = text.drop_nulls().unique().sort()
+    categories = (text.drop_nulls() if text.has_nulls() else text).unique().sort()
     feature = replace(feature, categories=tuple(categories.to_list()))
     if categories.equals(text):
         return Column(feature, coded.codes)
-    positions = text.cast(pl.Enum(categories)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    positions = encode(text.cast(pl.Enum(categories))).codes
     return Column(feature, coded.spread(positions.astype(coded.codes.dtype), -1))
 
 
-def _distinct(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
-    zeros, ones = np.count_nonzero(numbers == 0), np.count_nonzero(numbers == 1)
-    if zeros and ones and zeros + ones == len(numbers):
-        return np.array([0.0, 1.0])
-    # Adding zero turns -0.0 into 0.0.
-    return np.asarray(pl.Series(numbers).unique().drop_nans().sort().to_numpy() + 0.0)
-
-
 def splits_by_value(column: Column, algorithm: str) -> bool:
-    head = _distinct(column.values[:_HEAD])
+    head = distinct_numbers(column.values[:_HEAD])
     if len(head) and not kinds.splits_by_value(head, algorithm):
         return False
-    return kinds.splits_by_value(_distinct(column.values), algorithm)
+    return kinds.splits_by_value(distinct_numbers(column.values), algorithm)
 
 
 def by_value(column: Column | Text) -> Column:
     """The column as categories."""
     if isinstance(column, Text):
         return _categories(column)
-    numbers, distinct = column.values, _distinct(column.values)
+    numbers, distinct = column.values, distinct_numbers(column.values)
     codes: NDArray[Any]
     if len(distinct) <= 2:
         codes = (numbers > distinct[:1].sum()).view(np.int8)
@@ -130,7 +125,7 @@ def why_misleading(
     feature, unlisted = column.feature, profile.unlisted
     if isinstance(column, Text):
         count_values = partial(unlisted.count_values, feature) if unlisted else None
-        return misleading.judge_text(column.cleaned, column.coded.counts, rows, count_values)
+        return misleading.judge_text(column.cleaned, column.coded, rows, count_values)
     values = column.values
     if np.isnan(values[0]) and np.isnan(values).all():
         return "empty"
@@ -150,7 +145,7 @@ def why_misleading(
 
 
 def _all_differ(numbers: NDArray[np.float64]) -> bool:
-    return kinds.are_whole(numbers) and len(_distinct(numbers)) == len(numbers)
+    return kinds.are_whole(numbers) and len(distinct_numbers(numbers)) == len(numbers)
 
 
 def only_cells(column: Column, kept: NDArray[np.bool_]) -> Column:

@@ -1,25 +1,19 @@
-"""What a column is, decided from its distinct cells and their counts, never from rows.
-
-`cells` is a series of text without nulls, and `counts` says how many rows hold each. A cell may
-be listed more than once.
-"""
+"""What a column is, decided from its distinct cells and their counts, never from rows."""
 
 import logging
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from treegen.data import notation
+from treegen.data.cells import Coded
 from treegen.data.notation import BadCell, Settle
 from treegen.errors import option
-from treegen.model import PADDING, Feature, Kind
+from treegen.model import Feature, Kind
 
 log = logging.getLogger("treegen")
-
-Counts = NDArray[np.integer[Any]]
 
 # Under the id3 algorithm, this many distinct whole numbers are still categories.
 MOST_ID3_VALUES = 12
@@ -40,20 +34,19 @@ _WITH_UNIT = (
 
 
 def type_text(
-    untyped: Feature, cells: pl.Series, counts: Counts, settle: Settle, kind: Kind | None = None
-) -> Feature:
-    """`untyped` with the kind and the cleaning that fit the cells. A given `kind` must fit.
+    untyped: Feature, coded: Coded, text: pl.Series, settle: Settle, kind: Kind | None
+) -> Feature | None:
+    """`untyped` as booleans or numbers, with the cleaning that fits, or None if it stays text.
 
-    `untyped.categorical` says that the user wants categories, so stray words are no error.
+    `text` holds the cells cleaned as text. A given `kind` must fit. `untyped.categorical` says
+    that the user wants categories, so stray words are no error.
     """
-    # Text is always trimmed, so that a padded file scores as its clean copy in every output.
-    as_text = replace(untyped, kind="text", categorical=True, trim=PADDING)
     if kind == "text":
-        return as_text
-    text = notation.clean(as_text, cells)
+        return None
     # One cheap look settles most columns of words.
-    if kind is None and text.count() and not text.str.contains(_MAY_BE_TYPED).any():
-        return as_text
+    if kind is None and not text.str.contains(_MAY_BE_TYPED).any():
+        return None
+    cells = coded.cells
     if kind == "boolean" or (kind is None and text.str.contains(_TRUE_OR_FALSE).any()):
         as_boolean = replace(
             notation.with_padding(untyped, cells), kind="boolean", categorical=True
@@ -73,17 +66,17 @@ def type_text(
     numbers = notation.parse_numbers(as_number, text)
     stray = text.is_not_null() & numbers.is_null()
     if kind is None and not text.count():
-        return as_text
+        return None
     if kind is None and notation.has_codes(text):
         if not (untyped.categorical or stray.any()) and numbers.n_unique() > MANY:
             log.warning(
                 f"column {untyped.name!r} is read as text, as it has codes with leading zeros; "
                 f"{option('numeric')} reads it as numbers"
             )
-        return as_text
+        return None
     if not stray.any() and (mixed := _mixed_percentages(as_number, cells, numbers)):
         if kind is None and untyped.categorical:
-            return as_text
+            return None
         raise BadCell(
             untyped.name,
             mixed[0],
@@ -92,10 +85,10 @@ def type_text(
         )
     if not stray.any():
         long = kind is None and untyped.categorical and loses_digits(numbers)
-        return as_text if long else as_number
+        return None if long else as_number
     if kind or not untyped.categorical:
-        _check_non_numbers(untyped.name, cells, text, counts, stray, required=kind is not None)
-    return as_text
+        _check_non_numbers(untyped.name, coded, text, stray, required=kind is not None)
+    return None
 
 
 def _mixed_percentages(
@@ -110,9 +103,10 @@ def _mixed_percentages(
 
 
 def _check_non_numbers(
-    name: str, cells: pl.Series, text: pl.Series, counts: Counts, stray: pl.Series, required: bool
+    name: str, coded: Coded, text: pl.Series, stray: pl.Series, required: bool
 ) -> None:
     """Refuse a column of numbers with some cells that are not, or say why it became text."""
+    cells, counts = coded.cells, coded.counts
     numeric = text.is_not_null() & ~stray
     with_unit = stray & text.str.contains(_WITH_UNIT).fill_null(False)
     if text.filter(with_unit).str.replace(_AMOUNT, "").n_unique() <= 3:

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from treegen.data.cells import Coded
 from treegen.data.schema.dates import are_dates
-from treegen.data.schema.kinds import MANY, NEARLY_ALL, Counts, are_whole
+from treegen.data.schema.kinds import MANY, NEARLY_ALL, are_whole
 
 _MOSTLY_DISTINCT = 0.9
 # Fewer rows than this are all different by chance.
@@ -29,18 +30,19 @@ _DATE_RANGES = ((20_000, 60_000), (19e6, 21e6), (5e8, 3e9), (5e11, 3e12))
 
 
 def judge_text(
-    text: pl.Series, counts: Counts, rows: int, count_values: Callable[[], tuple[int, int]] | None
+    text: pl.Series, coded: Coded, rows: int, count_values: Callable[[], tuple[int, int]] | None
 ) -> str | None:
     """Why to leave out a column of these cleaned cells, which are null where missing.
 
     Where they are only some of its cells, `count_values` is `Unlisted.count_values`.
     """
-    present = int(counts[text.is_not_null().to_numpy()].sum() if text.has_nulls() else counts.sum())
+    is_present = text.is_not_null().to_numpy() if text.has_nulls() else np.ones(len(text), bool)
+    present = coded.count_rows(is_present)
     if not present:
         return "empty"
     # The short pattern spares most columns the long one.
     if text.str.contains("[0-9][-/.: 年]|[a-zA-Z]{3}[-. ]*[0-9]{2}").any():
-        dates = counts[are_dates(text).to_numpy()].sum()
+        dates = coded.count_rows(are_dates(text).to_numpy())
         if dates >= NEARLY_ALL * present:
             return "dates"
     if count_values:
