@@ -219,6 +219,11 @@ def test_deep_nesting_is_read_up_to_the_limit():
         from_sql(chain(2000))
 
 
+def test_leading_zeros_do_not_count_as_digits():
+    model = from_sql(f"CASE WHEN a = {'0' * 5000}7 THEN 'p' END")
+    assert treegen.classify(model, {"a": 7}) == "p"
+
+
 FEATURES = [
     Feature("age", "number", False),
     Feature("Region", "text", True, ("EU", "UK"), PADDING, ("NA",), spellings=(("eu", "EU"),)),

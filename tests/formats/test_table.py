@@ -4,6 +4,7 @@ import random
 import re
 import shutil
 import subprocess
+import zipfile
 
 import pytest
 import xlsxwriter
@@ -258,6 +259,26 @@ def test_a_damaged_workbook_gets_a_short_error():
     book[book.index(b"PK\x01\x02") + 29] = 1
     with pytest.raises(TreegenError, match=r"^t\.xlsx: it is not a readable workbook: .{,200}$"):
         loads(bytes(book), "t.xlsx")
+
+
+@pytest.mark.parametrize("place", [b"A1048577", b"A99999999999"])
+def test_a_workbook_with_a_row_past_the_last_is_refused(place):
+    damaged = io.BytesIO()
+    with (
+        zipfile.ZipFile(io.BytesIO(as_workbook("rule,x,y"))) as book,
+        zipfile.ZipFile(damaged, "w") as copy,
+    ):
+        for name in book.namelist():
+            copy.writestr(name, book.read(name).replace(b'r="A1"', b'r="%b"' % place))
+    with pytest.raises(TreegenError, match="row past 1,048,576"):
+        loads(damaged.getvalue(), "t.xlsx")
+
+
+def test_a_cell_may_hold_a_long_run_of_spaces():
+    spaces = " " * 300_000
+    model = table(f"rule,t,y / ,a{spaces}b{spaces}or c,p")
+    rows = [{"t": f"a{spaces}b"}, {"t": "c"}, {"t": "a"}]
+    assert [treegen.classify(model, row) for row in rows] == ["p", "p", None]
 
 
 @pytest.mark.parametrize("cell", ["NULL", "is null", "IS NULL"])

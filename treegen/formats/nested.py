@@ -9,7 +9,7 @@ use `<` and `>=`.
 import json
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Any, get_args
@@ -142,6 +142,12 @@ def default_as_given(default: Label, labels: list[Label]) -> Label:
     return spelled.get(word, guess)
 
 
+def trim_for(kind: Kind, values: Iterable[Value]) -> str:
+    """Text is trimmed as a trained model trims it, unless that would hide a padded value."""
+    trims = kind == "text" and all(value == str(value).strip(PADDING) for value in values)
+    return PADDING if trims else ""
+
+
 def _flatten(tree: Any) -> tuple[dict[int, Label | None], dict[int, tuple[str, list[_Entry]]]]:
     labels: dict[int, Label | None] = {}
     splits: dict[int, tuple[str, list[_Entry]]] = {}
@@ -222,9 +228,7 @@ def _feature(name: str, branches: list[_Entry]) -> Feature:
         sorted({_typed(value, kind) for value in values if not _spells_missing(value, kind)})
     )
     categorical = kind != "number" or (bool(values) and not ranges)
-    # Text is trimmed as a trained model trims it, unless that would hide a key that has padding.
-    trims = kind == "text" and all(key == str(key).strip(PADDING) for key in categories)
-    return Feature(name, kind, categorical, categories, trim=PADDING if trims else "")
+    return Feature(name, kind, categorical, categories, trim=trim_for(kind, categories))
 
 
 def _spells_missing(key: Any, kind: Kind) -> bool:

@@ -12,6 +12,7 @@ from sqlglot import exp
 
 from treegen.errors import TreegenError
 from treegen.formats.bounds import threshold_of
+from treegen.formats.nested import trim_for
 from treegen.formats.sql_syntax import excerpt, line_of
 from treegen.model import PADDING, Feature, Kind, Label, Value
 from treegen.model.expressions import (
@@ -55,9 +56,7 @@ class _Column:
         values = tuple(sorted(self.values - {""}))
         if kind == "number":
             return Feature(self.name, kind, bool(values) and not self.has_ranges, values)
-        # As in a nested dict: text is trimmed, unless that would hide a value that has padding.
-        trims = all(value == str(value).strip(PADDING) for value in values)
-        return Feature(self.name, kind, True, values, trim=PADDING if trims else "")
+        return Feature(self.name, kind, True, values, trim=trim_for(kind, values))
 
 
 class ConditionReader:
@@ -105,9 +104,9 @@ class ConditionReader:
             raise self.error(node, "is too large")
         if not node.this.isdigit():
             return number
-        if int(node.this) >= 2**53:
+        if number >= 2**53:
             raise self.error(node, "has too many digits to be exact; write it as text, in 'quotes'")
-        return int(node.this)
+        return int(number)
 
     def _where(self, node: exp.Expr, truth: bool) -> Expression:
         node = node.unnest()

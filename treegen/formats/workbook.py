@@ -15,6 +15,8 @@ from treegen.errors import TreegenError
 _ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^>]*\bt=)"e"')
 _MERGED_ROWS = re.compile(rb'mergeCell ref="([A-Z]+([0-9]+):[A-Z]+(?!\2")[0-9]+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Za-z]+)([0-9]+)"[^>]*(?<!/)>')
+_LONG_ROW_NUMBER = re.compile(rb' r="[A-Za-z]*([0-9]{7,})"')
+_LAST_ROW = 1_048_576
 _PAST_COLUMN_Z = re.compile(rb' r="[A-Za-z]{2}')
 # More than columns A to Z can hold. A larger sheet must have a cell in every so many places.
 _MOST_PLACES = 30_000_000
@@ -61,6 +63,10 @@ def check_no_merged_rows(data: bytes) -> None:
 
 def _check_extent(sheet: bytes, where: str) -> None:
     """fastexcel allocates the whole rectangle, and aborts if memory is short."""
+    if any(int(row[1]) > _LAST_ROW for row in _LONG_ROW_NUMBER.finditer(sheet)):
+        raise TreegenError(
+            f"{where} is not a readable workbook: it has a row past {_LAST_ROW:,}, a sheet's last"
+        )
     if not _PAST_COLUMN_Z.search(sheet):
         return
     columns, height, cells = set(), 0, 0

@@ -27,6 +27,8 @@ _NUMBER = r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?
 _COMPARISON = re.compile(rf"(<=|>=|<|>|≤|≥)\s*({_NUMBER})")
 _RANGE = re.compile(rf"({_NUMBER})\s*(?:\.\.|…)\s*({_NUMBER})")
 _PREFIX = re.compile(r"(?i)(?P<not>(?:is\s+)?not\s+|!=|<>|≠)|is\s+|=")
+# Tried only from the start of a run of spaces, or a long run would take quadratic time.
+_OR, _AND = r"(?<!\s)\s+or\s+", r"(?<!\s)\s+and\s+"
 _SIGNS = {"≤": "<=", "≥": ">="}
 _MISSING, _PRESENT = Condition(frozenset()), Condition(missing=False)
 _IN_QUOTES = 'write text in "quotes"'
@@ -65,7 +67,7 @@ def read_condition(cell: str, feature: str) -> tuple[Expression, Kind | None]:
         raise TreegenError(
             f"{cell!r:.60} could be one number or two; write 1.5, 1500 or, for a list, 1, 5"
         )
-    conjunctions = [_terms(each) for each in _split(cell, r"\s+or\s+")]
+    conjunctions = [_terms(each) for each in _split(cell, _OR)]
     if any(terms[-1][0] for terms in conjunctions[:-1]):
         raise TreegenError(
             f"{cell!r:.60} could mean two things; write not a, b for neither, or else b or not a"
@@ -88,7 +90,7 @@ def _term(feature: str, negated: bool, listed: list[Condition]) -> Expression:
 
 def _terms(text: str) -> list[tuple[bool, list[Condition]]]:
     """What `and` joins: whether each part is negated, and what it lists."""
-    terms = [_without_prefix(term) for term in _split(text, r"\s+and\s+")]
+    terms = [_without_prefix(term) for term in _split(text, _AND)]
     parts = []
     for negated, listed in terms:
         conditions = [_condition(item) for item in _split(listed, ",")]

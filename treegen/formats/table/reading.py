@@ -13,7 +13,7 @@ from typing import get_args
 from treegen.errors import TreegenError
 from treegen.formats.json_entries import Unknown
 from treegen.formats.model_file import read_feature
-from treegen.formats.nested import default_as_given
+from treegen.formats.nested import default_as_given, trim_for
 from treegen.formats.table import ANSWER, COMMENT, MIXED, NAME_COLUMN, TYPE_ROW
 from treegen.formats.table.cells import read_condition, read_label, read_text
 from treegen.model import PADDING, Feature, Kind, Label, Model, Node, Value
@@ -198,7 +198,8 @@ def _conditions(column: _Column) -> tuple[Feature, dict[int, Expression]]:
         for test in predicates(read[cell]):
             values.update(test.condition.only or test.condition.excluded)
             has_ranges |= (test.condition.gt, test.condition.le) != (-inf, inf)
-    feature = declared or _inferred(column.name, kind or "text", values)
+    inferred = kind or "text"
+    feature = declared or Feature(column.name, inferred, True, trim=trim_for(inferred, values))
     for cell, row in first_rows.items():
         with column.at(row):
             read[cell] = _bound(read[cell], feature)
@@ -225,12 +226,6 @@ def _check_kind(cell: str, found: str, wanted: str) -> None:
             f"{cell!r:.60} has {_KIND_IN_WORDS[found]} where the column holds "
             f"{_KIND_IN_WORDS[wanted]}; {fix}"
         )
-
-
-def _inferred(name: str, kind: Kind, values: set[Value]) -> Feature:
-    # As in a CASE: text is trimmed, unless that would hide a value that has padding.
-    trims = kind == "text" and all(value == str(value).strip(PADDING) for value in values)
-    return Feature(name, kind, True, trim=PADDING if trims else "")
 
 
 def _declared(column: _Column) -> Feature:
