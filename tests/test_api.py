@@ -1,6 +1,8 @@
 """What every library function takes alike."""
 
+import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 import treegen
 from tests.engines import EXAMPLES
@@ -22,10 +24,34 @@ def test_verify_takes_reading_options(tmp_path):
 
 def test_classify_takes_names_and_values():
     assert treegen.classify(FISH, ["no surfacing", "flippers"], [1, 1]) == "yes"
-    with pytest.raises(treegen.TreegenError, match="2 names and 1 values"):
+    with pytest.raises(treegen.TreegenError, match="2 names and 1 value;"):
         treegen.classify(FISH, ["no surfacing", "flippers"], [1])
 
 
 def test_a_token_in_a_stray_argument_is_not_printed(cli):
     done = cli("train", "a.csv", "duckdb:///none.db?token=SECRET", code=2)
     assert "SECRET" not in done.stderr
+
+
+@pytest.mark.parametrize("function", [treegen.train, treegen.information_gain])
+@pytest.mark.parametrize("second", [["a", "b"], pd.Series(["yes", "no"])])
+def test_names_or_labels_in_the_targets_place_are_explained(function, second):
+    with pytest.raises(treegen.TreegenError, match=r"columns=\[...\].*fit\(X, y\)$"):
+        function(pd.DataFrame({"a": [0, 1], "b": [1, 1]}), second)
+
+
+def test_what_is_given_in_a_models_place_is_explained():
+    rows, labels = [[0], [1]], ["no", "yes"]
+    for given, fix in [
+        (DecisionTreeClassifier().fit(rows, labels), "pass treegen.from_sklearn"),
+        (treegen.TreegenClassifier().fit(rows, labels), "pass its model_"),
+        (pd.DataFrame(rows), "the model first"),
+        (rows, "the model first"),
+    ]:
+        with pytest.raises(treegen.TreegenError, match=fix):
+            treegen.predict(given, FISH)
+
+
+def test_a_proof_about_a_misspelt_category_gets_a_notice(caplog):
+    treegen.prove(EXAMPLES / "weather" / "weather.model.json", "outlook = 'Sunny'", never="no")
+    assert "'Sunny' is not among the model's categories" in caplog.text

@@ -1,5 +1,6 @@
 """The library's functions. A model is a `Model`, a nested dict or a path. Each imports on use."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,6 +12,7 @@ from treegen.formats import load
 from treegen.formats.nested import from_dict
 from treegen.model import Label, Model, interpreter
 from treegen.model.options import Options
+from treegen.model.wording import count_in_words
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
     from treegen.scoring.drift import Drift
     from treegen.scoring.evaluation import Evaluation
     from treegen.verification import Result
+
+log = logging.getLogger("treegen")
 
 Tree = Model | Mapping[str, Any] | os.PathLike[str] | Label
 
@@ -53,6 +57,7 @@ def train(
     from treegen import training
     from treegen.data import open_dataset
 
+    _check_target(target)
     old = None if old is None else _model(old)
     if old and overrides is False:
         old, options = training.without_overrides(old), {"unseen": None} | options
@@ -82,6 +87,7 @@ def information_gain(
     from treegen import training
     from treegen.data import open_dataset
 
+    _check_target(target)
     chosen, reading = _options({"algorithm": "id3", **options})
     with open_dataset(data, reading, table=table, query=query) as dataset:
         return training.information_gain(dataset, target, chosen)
@@ -93,7 +99,10 @@ def classify(
     """The label for one row: raw values by column name, or a list of names and one of values."""
     if values is not None:
         if len(values) != len(row):
-            raise TreegenError(f"there are {len(row)} names and {len(values)} values; match them")
+            counts = (
+                f"{count_in_words(len(row), 'name')} and {count_in_words(len(values), 'value')}"
+            )
+            raise TreegenError(f"the row has {counts}; give one value for each name")
         row = dict(zip(row, values, strict=True))
     return interpreter.classify(_model(model), cast(Mapping[str, Any], row))
 
@@ -196,7 +205,10 @@ def prove(
     """
     from treegen.review import proof
 
-    return proof.prove(_model(model), when, always, never)
+    result = proof.prove(_model(model), when, always, never)
+    for note in result.notes:
+        log.warning(note)
+    return result
 
 
 def edit(
@@ -215,7 +227,7 @@ def edit(
     """
     from treegen.model.editing import edited
 
-    written = None if overrides is None else _model(overrides)
+    written = None if overrides is None else _written(overrides)
     return edited(_model(model), cutoff, flag, positive, no_cutoff, written)
 
 
@@ -226,8 +238,24 @@ def _model(model: Tree) -> Model:
         return load(model)
     if isinstance(model, str) and (_LIKE_A_PATH.search(model) or os.path.isfile(model)):
         return load(model)
+    if hasattr(model, "fit"):
+        fix = "its model_" if hasattr(model, "model_") else "treegen.from_sklearn(fitted)"
+        raise TreegenError(f"a {type(model).__name__} is not a treegen model; pass {fix}")
+    if isinstance(model, list) or hasattr(model, "columns"):
+        raise TreegenError(
+            f"a {type(model).__name__} is not a model; pass the model first, and then the rows"
+        )
     # Any other text is the dict of a tree that is one leaf.
     return from_dict(model)
+
+
+def _check_target(target: object) -> None:
+    """Other libraries take the labels in this place, and the textbook takes the column names."""
+    if isinstance(target, Iterable) and not isinstance(target, str):
+        raise TreegenError(
+            "target= is the name of one column; name the columns of a list of rows with "
+            "columns=[...], and for labels that stand apart use TreegenClassifier().fit(X, y)"
+        )
 
 
 def _written(overrides: Tree) -> Model:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Iterable
 from contextvars import ContextVar
 
@@ -56,9 +57,8 @@ def option(name: str, value: object = _NO_VALUE) -> str:
         return f"--no-{flag}"
     if value is True or value is _NO_VALUE:
         return f"--{flag}"
-    if isinstance(value, list):
-        return " ".join(f"--{flag} {item}" for item in value)
-    return f"--{flag} {value}"
+    values = value if isinstance(value, list) else [value]
+    return " ".join(f"--{flag} {shlex.quote(str(each))}" for each in values)
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:

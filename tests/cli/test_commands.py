@@ -216,3 +216,12 @@ def test_build_never_writes_a_constant_for_a_tree_that_ranks(cli, tmp_path):
     assert "probability_yes" in (tmp_path / "out" / "rare.sql").read_text()
     assert "def predict_proba" in (tmp_path / "out" / "rare.py").read_text()
     cli("check", "out")
+
+
+def test_a_suggested_command_can_be_pasted(cli, tmp_path):
+    rows = "".join(f"{n % 7},{'moved' if n % 2 else 'none'},{n % 2}\n" for n in range(1000))
+    (tmp_path / "t.csv").write_text(f"x,why they left,y\n{rows}")
+    assert "pass --ignore 'why they left'" in cli("build", "t.csv", "-o", "my rules").stderr
+    edited = cli("edit", "my rules/t.model.json", "--cutoff", "0.3")
+    assert "Run `treegen generate 'my rules'`" in edited.stderr
+    assert "Run `treegen generate 'my rules'`" in cli("check", "my rules", code=1).stderr

@@ -15,7 +15,7 @@ from treegen.cli.reading import ReadingOptions
 from treegen.cli.train import TrainOptions
 from treegen.cli.verify import check_space, describe
 from treegen.emit import BACKENDS, Settings, compile_model
-from treegen.errors import TreegenError, unknown
+from treegen.errors import TreegenError, option, unknown
 from treegen.model.outputs import name_clash, output_columns
 from treegen.sql.dialects import dialect_named
 from treegen.sql.spelling import name_parts
@@ -39,12 +39,16 @@ def build(
     reading: ReadingOptions,
     database: DatabaseOptions,
     code: CodeOptions,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")] = Path(),
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="DIR", help="The folder to write to.")
+    ] = Path(),
     name: Annotated[
         str | None,
         typer.Option(
+            "--name",
+            metavar="NAME",
             help="The files' name, and the SQL table's. By default the old model's, "
-            "if it is in that folder, or else DATA's."
+            "if it is in that folder, or else DATA's.",
         ),
     ] = None,
     force: Force = False,
@@ -137,7 +141,7 @@ def _safe_to_run(
         else:
             reason = (
                 f"{output.path} was not run, as it comes from templates that treegen.toml names; "
-                f"if you trust them, pass --templates {folder}"
+                f"if you trust them, pass {option('templates', folder)}"
             )
             not_run.append(Result(output.to, skipped=reason))
     return runnable, not_run

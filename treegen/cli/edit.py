@@ -1,5 +1,6 @@
 """`treegen edit`: change a model without its data."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -70,8 +71,11 @@ def edit(
         for line in _changed_cutoff(old, new):
             notice(line)
     if to_file:
-        in_project = output == model_path and (output.parent / FILE_NAME).exists()
-        reminder = ". Run `treegen generate` to update its outputs." if in_project else ""
+        reminder = ""
+        if output == model_path and (output.parent / FILE_NAME).exists():
+            folder = [] if output.parent == Path() else [str(output.parent)]
+            command = shlex.join(["treegen", "generate", *folder])
+            reminder = f". Run `{command}` to update its outputs."
         notice(f"Wrote {output}{reminder}")
 
 

@@ -1,5 +1,6 @@
 """`treegen generate` and `treegen check`: the outputs that a treegen.toml lists."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -48,7 +49,7 @@ def check(folders: Folders = None, force: ReadOutside = False) -> None:
     stale = project.check(files)
     deliver("".join(f"{problem}\n" for problem in (*violations, *stale)))
     if stale:
-        command = " ".join(["treegen generate", *map(str, folders or ())])
+        command = shlex.join(["treegen", "generate", *map(str, folders or ())])
         notice(f"Out of date: {len(stale):,} of {len(files):,}. Run `{command}`.")
     if violations or stale:
         raise typer.Exit(1)

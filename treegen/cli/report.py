@@ -86,9 +86,10 @@ def _print_overrides(fit: "Fit") -> None:
     taken = sum(model.nodes[rule.position].rows for rule in written)
     if taken:
         left = count_in_words(model.overall.rows - taken, "row")
-        notice(
-            f"The rest was learned from the other {left}, and held-out figures cover only those."
-        )
+        line = f"The rest was learned from the other {left}"
+        if fit.accuracy is not None or fit.ranking:
+            line += ", and held-out figures cover only those"
+        notice(f"{line}.")
 
 
 def _print_held_out(fit: "Fit") -> None:
@@ -129,11 +130,11 @@ def _print_ranking(fit: "Fit", ranking: "Ranking") -> None:
     _print_sizes(fit, "  AUC  Log-loss", lines)
     if not ranking.cutoffs:
         return
-    notice("  Cutoff  Flagged  Precision  Recall")
+    notice("\n  Cutoff  Flagged  Precision  Recall")
     for cutoff, flagged, precision, recall in ranking.cutoffs:
         mark = f"  <- this {_shape(fit)}" if cutoff == fit.model.cutoff else ""
         notice(f"  {cutoff:>6g}  {flagged:>7.1%}  {precision:>9.1%}  {recall:>6.1%}{mark}")
-    notice("  Precision and recall are held out. Set the label with --cutoff P or --flag SHARE.\n")
+    notice("  Precision and recall are held out. Set the label with --cutoff P or --flag SHARE.")
 
 
 def _print_sizes(fit: "Fit", heading: str, lines: Mapping[int, str]) -> None:
@@ -145,7 +146,6 @@ def _print_sizes(fit: "Fit", heading: str, lines: Mapping[int, str]) -> None:
         is_own = size == fit.model.n_leaves - n_overrides
         mark = f"  <- this {_shape(fit)}; pick another with --max-leaves N" if is_own else ""
         notice(f"  {size:>6,}  {line}{mark}")
-    notice("")
 
 
 def _print_changes(fit: "Fit") -> None:

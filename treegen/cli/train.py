@@ -195,4 +195,4 @@ def train(
     if output or not training.explain:
         deliver(to_text(model), output, force=True)
     if output:
-        notice(f"Wrote {output}")
+        notice(f"\nWrote {output}")

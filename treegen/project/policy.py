@@ -1,9 +1,10 @@
 """What treegen.toml demands of a model: its current overrides, and the claims it must meet."""
 
 import logging
+import shlex
 from pathlib import Path
 
-from treegen.errors import TreegenError
+from treegen.errors import TreegenError, option
 from treegen.formats import is_hand_written, load
 from treegen.model import Model
 from treegen.model.overrides import holds_overrides, written_entries
@@ -21,7 +22,8 @@ def violations(project: Project, entry: Entry, model: Model, *, force: bool) -> 
     problems = []
     with located(project.path), naming_keys():
         if entry.overrides and not _holds_overrides(project, entry, model, force):
-            fix = f"Run `treegen edit {entry.path} --overrides {entry.overrides}`, or retrain."
+            command = ["treegen", "edit", str(entry.path), "--overrides", str(entry.overrides)]
+            fix = f"Run `{shlex.join(command)}`, or retrain."
             what = f"stale: it does not hold the current rules of {entry.overrides}"
             problems.append(Problem(entry.path, what, (fix,)))
         for number, requirement in enumerate(entry.requirements, 1):
@@ -59,19 +61,20 @@ def check_keeps_policy(
         old = load(path)
     except TreegenError:
         return
+    keep = f"keep them with {option('old', path)}"
     if not no_overrides and _kinds_of_override(old) - _kinds_of_override(model):
         raise TreegenError(
-            f"{path} has overrides that the new model lacks; keep them with --from {path}, "
+            f"{path} has overrides that the new model lacks; {keep}, "
             "give them again, or drop them with --no-overrides"
         )
     if not no_constraints and _has_constraints(old) and not _has_constraints(model):
         raise TreegenError(
-            f"{path} has constraints that the new model lacks; keep them with --from {path}, "
+            f"{path} has constraints that the new model lacks; {keep}, "
             "give them again, or drop them with --no-constraints"
         )
     if any(node.locked for node in old.nodes) and not any(node.locked for node in model.nodes):
         raise TreegenError(
-            f"{path} has locked nodes that the new model lacks; keep them with --from {path}, "
+            f"{path} has locked nodes that the new model lacks; {keep}, "
             "or delete the file to start anew"
         )
 
