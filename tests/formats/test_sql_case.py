@@ -144,6 +144,9 @@ def test_comments_name_rules():
         ("WHEN a > b THEN 1", "'b' is a column where a constant belongs"),
         ('WHEN a > 1 THEN "yes"', "text goes in 'quotes'"),
         ("WHEN lower(t) = 'a' THEN 1", "is not a column"),
+        ("WHEN COALESCE(a, c, 0) > 1 THEN 1", "one column and one constant"),
+        ("WHEN COALESCE(a, c) > 1 THEN 1", "'c' is a column where a constant belongs"),
+        ("WHEN COALESCE(a, 'x') > 1 THEN 1", "is text here and a number earlier"),
         ("WHEN t LIKE 'a%' THEN 1", "is not supported"),
         ("WHEN t IN (SELECT 1) THEN 1", "is not supported"),
         ("WHEN t < '2020-01-01' THEN 1", "only numbers take"),
@@ -217,6 +220,29 @@ def test_deep_nesting_is_read_up_to_the_limit():
     assert len(rules(from_sql(chain(200)))) == 201
     with pytest.raises(TreegenError, match="nested too deeply"):
         from_sql(chain(2000))
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_coalesce_agrees_with_sqlite(name):
+    engine = sqlite3.connect(":memory:")
+    forms = ["{0} = {1}", "{1} <> {0}", "{0} NOT IN ({1})", "{0} IS NOT {1}"]
+    if name in "xn":
+        forms += ["{0} < {1}", "{1} <= {0}", "{0} BETWEEN {1} AND 1"]
+    if name == "b":
+        forms += ["{0}", "{0} IS TRUE"]
+    constants = [*LITERALS[name], "NULL"]
+    for form, substitute, constant in product(forms, constants, LITERALS[name]):
+        test = form.format(f"COALESCE({name}, {substitute})", constant)
+        case = f"CASE WHEN {test} THEN 'p' WHEN NOT ({test}) THEN 'q' ELSE 'r' END"
+        model = from_sql(case)
+        for value in COLUMNS[name]:
+            found = engine.execute(f"SELECT {case} FROM (SELECT ? AS {name})", [value]).fetchone()
+            assert found == (treegen.classify(model, {name: value}),), (case, value)
+
+
+def test_coalesce_may_name_empty_text():
+    model = from_sql("CASE WHEN IFNULL(t, '') = '' THEN 'p' ELSE 'q' END")
+    assert [treegen.classify(model, {"t": t}) for t in (None, "", "a")] == ["p", "p", "q"]
 
 
 def test_leading_zeros_do_not_count_as_digits():

@@ -117,6 +117,8 @@ class ConditionReader:
             return join([self._where(part, truth) for part in _operands(node)])
         if isinstance(node, exp.Column):
             return self._comparison(node, "=", truth, ("boolean",))
+        if isinstance(node, exp.Coalesce):
+            return self._test(node, "=", exp.true(), truth)
         if isinstance(node, exp.Is | exp.NullSafeEQ | exp.NullSafeNEQ):
             same = self._sameness(node)
             negated = isinstance(node, exp.NullSafeNEQ) or bool(node.args.get("negate"))
@@ -147,22 +149,24 @@ class ConditionReader:
 
     def _test(self, left: exp.Expr, sign: str, right: exp.Expr, truth: bool) -> Expression:
         left, right = left.unnest(), right.unnest()
-        if isinstance(right, exp.Column) and not left.find(exp.Column):
+        if isinstance(right, exp.Column | exp.Coalesce) and not left.find(exp.Column):
             left, sign, right = right, _MIRRORED[sign], left
         sign = sign if truth else _OPPOSITE[sign]
         if isinstance(left, exp.Literal) and isinstance(right, exp.Literal) and left == right:
             # People write `WHEN 1 = 1` for a rule that always holds.
             return ALWAYS if sign in ("=", "<=", ">=") else NEVER
+        if isinstance(left, exp.Coalesce):
+            return self._coalesced(left, sign, right)
         if not isinstance(left, exp.Column):
-            fix = f'{_ALLOWED}. A name with signs in it goes in "double quotes"'
+            fix = _ALLOWED
+            if not isinstance(left, exp.Func):
+                fix += '. A name with signs in it goes in "double quotes"'
             raise self.error(left, f"is not a column; {fix}")
         value = self.constant(right)
         if value is None:
             return NEVER
         if sign in ("=", "<>"):
-            may_be_boolean = kind_of(value) == "number" and value in (0, 1)
-            kinds: tuple[Kind, ...] = ("number", "boolean") if may_be_boolean else (kind_of(value),)
-            return self._comparison(left, sign, checked_value(value), kinds)
+            return self._comparison(left, sign, checked_value(value), _kinds_of(value))
         if kind_of(value) != "number":
             raise self.error(right, "has no order here; only numbers take <, > and BETWEEN")
         column = self._column(left, ("number",))
@@ -171,6 +175,20 @@ class ConditionReader:
         if sign in ("<", "<="):
             return predicate(column.name, Condition(le=bound, missing=False))
         return predicate(column.name, Condition(gt=bound, missing=False))
+
+    def _coalesced(self, node: exp.Coalesce, sign: str, right: exp.Expr) -> Expression:
+        """In `COALESCE(x, 0) < 5`, a missing x meets the test if 0 does."""
+        column = node.this and node.this.unnest()
+        if not isinstance(column, exp.Column) or len(node.expressions) != 1:
+            raise self.error(node, "is not supported; COALESCE takes one column and one constant")
+        test = self._test(column, sign, right, True)
+        substitute = self.constant(node.expressions[0])
+        if substitute is None or not isinstance(test, Predicate):
+            return test
+        self._column(column, _kinds_of(substitute))
+        if checked_value(substitute) in test.condition:
+            return any_of([test, predicate(test.feature, _IS_NULL)])
+        return test
 
     def _comparison(
         self, node: exp.Column, sign: str, value: Value, kinds: tuple[Kind, ...]
@@ -223,6 +241,12 @@ class ConditionReader:
         only = None if condition.only is None else condition.only - {""}
         excluded = condition.excluded - {""}
         return predicate(test.feature, replace(condition, only=only, excluded=excluded))
+
+
+def _kinds_of(value: Label) -> tuple[Kind, ...]:
+    """The types of column that may be compared with the constant."""
+    may_be_boolean = kind_of(value) == "number" and value in (0, 1)
+    return ("number", "boolean") if may_be_boolean else (kind_of(value),)
 
 
 def _operands(node: exp.Expr) -> Iterator[exp.Expr]:
