@@ -215,6 +215,8 @@ def test_cells_of_a_workbook_that_only_look_empty_are_refused(tmp_path):
         book(lambda sheet: sheet.merge_range("C3:C4", "< 5"))
     with pytest.raises(TreegenError, match="far outside the table"):
         book(lambda sheet: sheet.write("XFD1048576", "stray"))
+    with pytest.raises(TreegenError, match="row 1048576, column 6: 'stray' has no header"):
+        book(lambda sheet: sheet.write("F1048576", "stray"))
 
 
 def test_a_table_serves_as_overrides():
@@ -261,17 +263,27 @@ def test_a_damaged_workbook_gets_a_short_error():
         loads(bytes(book), "t.xlsx")
 
 
-@pytest.mark.parametrize("place", [b"A1048577", b"A99999999999"])
-def test_a_workbook_with_a_row_past_the_last_is_refused(place):
+def damaged_workbook(old, new):
     damaged = io.BytesIO()
     with (
-        zipfile.ZipFile(io.BytesIO(as_workbook("rule,x,y"))) as book,
+        zipfile.ZipFile(io.BytesIO(as_workbook("rule,x,y\n,1,p"))) as book,
         zipfile.ZipFile(damaged, "w") as copy,
     ):
+        assert any(old in book.read(name) for name in book.namelist())
         for name in book.namelist():
-            copy.writestr(name, book.read(name).replace(b'r="A1"', b'r="%b"' % place))
+            copy.writestr(name, book.read(name).replace(old, new))
+    return damaged.getvalue()
+
+
+@pytest.mark.parametrize("place", [b'r="A1048577"', b'r="A99999999999"'])
+def test_a_workbook_with_a_row_past_the_last_is_refused(place):
     with pytest.raises(TreegenError, match="row past 1,048,576"):
-        loads(damaged.getvalue(), "t.xlsx")
+        loads(damaged_workbook(b'r="A1"', place), "t.xlsx")
+
+
+def test_a_workbooks_count_of_strings_is_not_trusted():
+    model = loads(damaged_workbook(b'uniqueCount="', b'uniqueCount="9999999999'), "t.xlsx")
+    assert treegen.classify(model, {"x": 1}) == "p"
 
 
 def test_a_cell_may_hold_a_long_run_of_spaces():

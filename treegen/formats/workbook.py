@@ -13,6 +13,7 @@ import polars as pl
 from treegen.errors import TreegenError
 
 _ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^>]*\bt=)"e"')
+_STRING_COUNT = re.compile(rb'(<(?:\w+:)?sst [^>]*?)\buniqueCount="[0-9]+"')
 _MERGED_ROWS = re.compile(rb'mergeCell ref="([A-Z]+([0-9]+):[A-Z]+(?!\2")[0-9]+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Za-z]+)([0-9]+)"[^>]*(?<!/)>')
 _LONG_ROW_NUMBER = re.compile(rb' r="[A-Za-z]*([0-9]{7,})"')
@@ -97,6 +98,9 @@ def _prepared(data: bytes, where: str) -> bytes:
         for name in book.namelist():
             part = book.read(name)
             _check_extent(part, where)
+            if name.lower().endswith("sharedstrings.xml"):
+                # The count is optional. fastexcel reserves room for it, and aborts if it cannot.
+                part = _STRING_COUNT.sub(rb"\1", part, count=1)
             # fastexcel gives a cell such as #DIV/0! as an empty one, unless its type is changed.
             copy.writestr(name, _ERROR_CELL.sub(rb'\1"str"', part) if b'"e"' in part else part)
     return buffer.getvalue()

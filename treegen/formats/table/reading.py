@@ -69,7 +69,11 @@ def workbook_rows(data: bytes) -> list[list[str]]:
     with opened(data, "it") as book:
         check_no_merged_rows(data)
         for name in book.sheet_names:
-            rows = [[cell or "" for cell in row] for row in sheet_cells(book, name).iter_rows()]
+            # A stray cell may lie a million empty rows down.
+            rows = [
+                [cell or "" for cell in row] if any(row) else []
+                for row in sheet_cells(book, name).iter_rows()
+            ]
             if _find_header(rows):
                 return rows
     return []
@@ -124,8 +128,12 @@ def _columns(rows: Sequence[Sequence[str]]) -> list[_Column]:
         )
     top, first = found
     width = max(map(len, rows))
-    header, *below = ([*map(str.strip, row), *[""] * (width - len(row))] for row in rows[top - 1 :])
-    body = {number: row for number, row in enumerate(below, top + 1) if any(row)}
+    body = {
+        number: [*map(str.strip, row), *[""] * (width - len(row))]
+        for number, row in enumerate(rows[top - 1 :], top)
+        if any(map(str.strip, row))
+    }
+    header = body.pop(top)
     type_row = next((n for n, row in body.items() if row[first].lower() == TYPE_ROW), 0)
     rules = {n: row for n, row in body.items() if not row[first].startswith(COMMENT)}
     columns: list[_Column] = []
