@@ -187,7 +187,7 @@ def test_a_doubtful_cell_is_refused_with_its_place(kind, cell):
         ("x,y / 1,a", "not a decision table"),
         ("rule,x,y / ,1,", "row 2, column 'y': it is empty"),
         ("rule,x,y / ,1,a / ,2,7", "row 3, column 'y': '7' has a number"),
-        ("rule,x,y / ,EU, UK,a", "row 2, column 4: 'a' has no header"),
+        ("rule,x,y / ,EU, UK,a", "row 2: 'a' has no header"),
         ("rule,x,x,y / ,1,2,a", "two columns are headed 'x'"),
         ("rule,x,y,note / ,1,a,why / # type,number,text answer", "'note' comes after the answer"),
         ("rule,x,y / ,1,a / # type,date,answer", "row 3, column 'x': 'date' is not"),
@@ -215,7 +215,7 @@ def test_cells_of_a_workbook_that_only_look_empty_are_refused(tmp_path):
         book(lambda sheet: sheet.merge_range("C3:C4", "< 5"))
     with pytest.raises(TreegenError, match="far outside the table"):
         book(lambda sheet: sheet.write("XFD1048576", "stray"))
-    with pytest.raises(TreegenError, match="row 1048576, column 6: 'stray' has no header"):
+    with pytest.raises(TreegenError, match="row 1048576: 'stray' has no header"):
         book(lambda sheet: sheet.write("F1048576", "stray"))
 
 

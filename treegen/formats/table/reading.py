@@ -141,9 +141,7 @@ def _columns(rows: Sequence[Sequence[str]]) -> list[_Column]:
         cells = {number: row[at] for number, row in rules.items()}
         if not title and any(cells.values()):
             row = next(number for number in cells if cells[number])
-            raise TreegenError(
-                f"row {row}, column {at + 1}: {cells[row]!r:.60} has no header above it"
-            )
+            raise TreegenError(f"row {row}: {cells[row]!r:.60} has no header above it")
         if title and not title.startswith(COMMENT):
             column = _Column(title, body[type_row][at] if type_row else "", type_row, cells)
             with column.at(top):
