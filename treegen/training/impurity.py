@@ -1,19 +1,30 @@
 """Entropy in nats, times the mass that it is measured on, for many sets of rows at once."""
 
+from functools import cache
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from treegen.data.counting.counts import AnyCounts, Counts, Floats, Ints, SparseCounts
 
 # Entropy per unit of mass is below 2**6 nats, so at this scale it fits a 64-bit integer.
 _FIXED_POINT = 2.0**55
+# Below this mass, looking up a logarithm is four times as fast as computing it.
+_TABLE_SIZE = 1 << 16
 
 
-def xlogx(mass: Floats) -> Floats:
+def xlogx(mass: Floats | Ints) -> Floats:
     """For whole numbers, and 0 at 0."""
-    logs = np.maximum(mass, 1.0)
+    logs: Floats = np.maximum(mass, 1.0)
     np.log(logs, out=logs)
     logs *= mass
     return logs
+
+
+@cache
+def _xlogx_table() -> Floats:
+    return xlogx(np.arange(_TABLE_SIZE, dtype=np.float64))
 
 
 def impurity(mass: Floats) -> Floats:
@@ -30,7 +41,7 @@ def cell_impurity(counts: AnyCounts) -> Floats:
     return xlogx(counts.by_cell(counts.mass)) - counts.by_cell(xlogx(counts.mass))
 
 
-def running_sums(counts: Floats, totals: Floats, starts: Ints) -> Floats:
+def running_sums(counts: NDArray[Any], totals: NDArray[Any], starts: Ints) -> NDArray[Any]:
     """Along the last axis, in place, starting again with each group. `totals` is per group."""
     counts[..., starts[1:-1]] -= totals[..., :-1]
     return np.cumsum(counts, axis=-1, out=counts)
@@ -45,10 +56,22 @@ def cut_impurity(
     """
     if isinstance(counts, SparseCounts):
         return _sparse_cut_impurity(counts, cells, starts, totals)
-    left = running_sums(counts.mass.take(cells, axis=1), totals, starts)
-    right = np.repeat(totals, np.diff(starts), axis=1)
+    # Integers are summed several times faster than doubles.
+    whole_totals = totals.astype(np.intp)
+    left = running_sums(counts.mass.take(cells, axis=1).astype(np.intp), whole_totals, starts)
+    right = np.repeat(whole_totals, np.diff(starts), axis=1)
     right -= left
-    return impurity(left) + impurity(right), left.sum(axis=0), right.sum(axis=0)
+    terms = _xlogx_table().take if totals.sum(axis=0).max() < _TABLE_SIZE else xlogx
+
+    def side(mass: Ints) -> tuple[Floats, Floats]:
+        total = mass.sum(axis=0)
+        nats = terms(total)
+        for one_class in mass:
+            nats -= terms(one_class)
+        return nats, total.astype(np.float64)
+
+    (left_nats, left_mass), (right_nats, right_mass) = side(left), side(right)
+    return left_nats + right_nats, left_mass, right_mass
 
 
 def _sparse_cut_impurity(

@@ -1,6 +1,7 @@
 """Counting rows in memory by feature, bin and class, with as few passes as numpy allows."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -90,15 +91,23 @@ class HistogramBuilder:
 
     def sum_by_cell(self, rows: Ints, amounts: Floats) -> Floats:
         """Shape (amounts, width), whatever the rows' classes. `amounts` has a column for each."""
-        total = np.zeros((len(amounts), self.width))
-        step = max(PIECE // len(self.offsets), 1)
+        n_features = len(self.offsets)
+        # As one complex number, two amounts are summed in one pass.
+        pairs = np.zeros(((len(amounts) + 1) // 2, len(rows)), complex)
+        pairs.real, pairs.imag[: len(amounts) // 2] = amounts[::2], amounts[1::2]
+        total = np.zeros((len(pairs), self.width), complex)
+        step = max(PIECE // 4 // n_features, 1)
         for start in range(0, len(rows), step):
-            piece = rows[start : start + step]
-            keys = self.places.take(piece, axis=0).astype(np.intp)
-            keys -= (self.labels.take(piece).astype(np.intp) * self.width)[:, None]
-            for sums, line in zip(total, amounts[:, start : start + step], strict=True):
-                sums += np.bincount(keys.ravel(), np.repeat(line, len(self.offsets)), self.width)
-        return total
+            keys = self._cells.take(rows[start : start + step], axis=0).astype(np.intp).ravel()
+            for sums, line in zip(total, pairs[:, start : start + step], strict=True):
+                np.add.at(sums, keys, np.repeat(line, n_features))
+        return np.stack([total.real, total.imag], axis=1).reshape(-1, self.width)[: len(amounts)]
+
+    @cached_property
+    def _cells(self) -> NDArray[Any]:
+        """As `places`, but in a histogram of one line for all the classes."""
+        lines = (self.labels.astype(np.intp) * self.width).astype(self.places.dtype)
+        return np.asarray(self.places - lines[:, None])
 
     def from_histograms(self, asked: Ints, histograms: Sequence[Floats]) -> Counts:
         dense = np.concatenate(histograms, axis=2)

@@ -4,7 +4,7 @@ Several models, each with rows of its own, are fitted in the same arrays. Every 
 numbers, and chance is a function of a row's position, so any machine gives the same result.
 """
 
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from treegen.data.counting.counts import Flags, Floats, Ints
 from treegen.data.table import Column, Table
+from treegen.system.threads import in_parallel
 from treegen.training.categories import RareCategories
 
 _ROUNDS = 50
@@ -27,6 +28,8 @@ _STEPS = 1024
 _REACH = 16 * _STEPS
 _GRADIENT_STEPS = 2.0**20
 _GOLDEN_RATIO = 0.6180339887498949
+# From this many rows, threads gain more than fitting the models in the same arrays does.
+_THREADED_ROWS = 15_000
 
 
 class _Cells(NamedTuple):
@@ -46,7 +49,11 @@ def boost(table: Table, rare: RareCategories | None, weights: Floats) -> Floats:
 
     `weights` has the shape (models, rows), with 0 for a row that the model must not see.
     """
-    cells = _find_cells(table, rare)
+    jobs = np.split(weights, len(weights)) if len(table.labels) >= _THREADED_ROWS else [weights]
+    return np.concatenate(in_parallel(partial(_boost, table, _find_cells(table, rare)), jobs))
+
+
+def _boost(table: Table, cells: _Cells, weights: Floats) -> Floats:
     n_rows, n_classes = len(table.labels), len(table.classes)
     # One output is enough for two classes. Otherwise each is set against the rest.
     outputs = np.arange(n_classes) if n_classes > 2 else np.array([1])
@@ -57,7 +64,8 @@ def boost(table: Table, rare: RareCategories | None, weights: Floats) -> Floats:
     log_odds = np.repeat(start[..., None], n_rows, axis=2)
     draws = (np.arange(2 * n_rows) * _GOLDEN_RATIO % 1).astype(np.float32)
     budget = min(max(n_rows / 10, _LEAST_ROWS), _MOST_ROWS)
-    narrow_weights = weights.astype(np.float32)
+    # With a mean of 1, or the rows that are spread evenly would pass their budget.
+    narrow_weights = _relative(weights).astype(np.float32)
     for turn in range(_ROUNDS):
         probabilities = _logistic().take(log_odds, mode="clip")
         gradients = truth - probabilities
@@ -73,6 +81,12 @@ def boost(table: Table, rare: RareCategories | None, weights: Floats) -> Floats:
     found = _logistic().take(log_odds, mode="clip").astype(np.float64)
     found = found / found.sum(axis=0) if n_classes > 2 else np.concatenate([1 - found, found])
     return np.asarray(found.transpose(1, 0, 2))
+
+
+def _relative(weights: Floats) -> Floats:
+    """Each model's weights over their mean, leaving out the rows that it does not see."""
+    n_seen = np.count_nonzero(weights, axis=1, keepdims=True)
+    return np.asarray(weights * n_seen / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300))
 
 
 @cache
@@ -98,21 +112,15 @@ def _fit_trees(
     `picked` holds positions in an array of shape (models, rows), and `derivatives` has the shape
     (outputs, picked).
     """
-    n_rows, n_features = cells.by_row.shape
-    width, l2 = len(cells.feature), _L2 * _GRADIENT_STEPS
-    picked_cells = cells.by_row.take(picked % n_rows, axis=0)
-    repeated = np.repeat(derivatives, n_features, axis=1)
+    n_rows, l2 = len(cells.by_row), _L2 * _GRADIENT_STEPS
     first_feature_end = np.searchsorted(cells.feature, 1)
+    rows = picked % n_rows
     node_of = np.repeat(np.arange(n_models, dtype=np.uint8)[:, None], n_rows, axis=1)
+    sums = _running_sums(cells, rows, picked // n_rows, n_models, derivatives)
     for level in range(_DEPTH):
         nodes = np.arange(n_models << level)
-        keys = picked_cells + (node_of.take(picked).astype(np.intp) * width)[:, None]
-        # Running sums over each node's cells, after a leading zero.
-        sums = np.zeros((len(derivatives), len(nodes), width + 1), complex)
-        histogram = np.zeros((len(derivatives), len(nodes) * width), complex)
-        for line, amounts in zip(histogram, repeated, strict=True):
-            np.add.at(line, keys.ravel(), amounts)
-        np.cumsum(histogram.reshape(-1, len(nodes), width), axis=2, out=sums[..., 1:])
+        if level:
+            sums = _sums_of_children(cells, rows, node_of.take(picked), derivatives, sums)
         left = sums[..., 1:] - sums.take(cells.lowest, axis=2)
         right = sums[..., first_feature_end, None] - left
         gains = left.real**2 / (left.imag + l2) + right.real**2 / (right.imag + l2)
@@ -129,13 +137,47 @@ def _fit_trees(
     return np.asarray(whole_steps.take(node_of, axis=1))
 
 
+def _running_sums(
+    cells: _Cells, rows: Ints, nodes: Ints, n_nodes: int, derivatives: NDArray[Any]
+) -> NDArray[Any]:
+    """Shape (outputs, nodes, cells + 1): the sums up to each cell, after a leading zero."""
+    n_features, width = len(cells.by_feature), len(cells.feature)
+    keys = cells.by_row.take(rows, axis=0).astype(np.intp)
+    if n_nodes > 1:
+        keys += (nodes * width)[:, None]
+    histogram = np.zeros((len(derivatives), n_nodes * width), complex)
+    for line, amounts in zip(histogram, derivatives, strict=True):
+        np.add.at(line, keys.ravel(), np.repeat(amounts, n_features))
+    sums = np.zeros((len(derivatives), n_nodes, width + 1), complex)
+    np.cumsum(histogram.reshape(-1, n_nodes, width), axis=2, out=sums[..., 1:])
+    return sums
+
+
+def _sums_of_children(
+    cells: _Cells, rows: Ints, nodes: NDArray[Any], derivatives: NDArray[Any], parents: NDArray[Any]
+) -> NDArray[Any]:
+    """Of each parent's two children only the smaller is summed, and the larger is what remains."""
+    n_parents = parents.shape[1]
+    sizes = np.bincount(nodes, minlength=2 * n_parents).reshape(n_parents, 2)
+    is_smaller = (np.arange(2) == sizes.argmin(axis=1)[:, None]).ravel()
+    used = np.flatnonzero(is_smaller.take(nodes))
+    parent_of = nodes.take(used).astype(np.intp) // 2
+    smaller = _running_sums(
+        cells, rows.take(used), parent_of, n_parents, derivatives.take(used, axis=1)
+    )
+    sums = np.repeat(parents - smaller, 2, axis=1)
+    sums[:, is_smaller] = smaller
+    return sums
+
+
 def _find_cells(table: Table, rare: RareCategories | None) -> _Cells:
-    bins = [
-        _bin_categories(column, rare.flags[position] if rare else None)
-        if column.feature.categorical
-        else _bin_numbers(column)
-        for position, column in enumerate(table.columns)
-    ]
+    def bin_column(position: int) -> Ints:
+        column = table.columns[position]
+        if column.feature.categorical:
+            return _bin_categories(column, rare.flags[position] if rare else None)
+        return _bin_numbers(column)
+
+    bins = in_parallel(bin_column, range(len(table.columns)))
     sizes = np.array([each.max() + 1 for each in bins])
     firsts, width = np.cumsum(sizes) - sizes, sizes.sum()
     by_feature = (np.array(bins) + firsts[:, None]).astype(np.min_scalar_type(width))
@@ -149,7 +191,7 @@ def _bin_numbers(column: Column) -> Ints:
     """Bins are finer in the tails, where rare events lie. NaN sorts last, into a bin of its own."""
     ordered = np.sort(column.values)
     ordered = ordered[: np.searchsorted(ordered, np.nan)]
-    edges = np.unique(ordered)
+    edges = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
     if len(edges) > _BINS:
         even = np.arange(1, _BINS + 1) / _BINS
         ranks = even * even * (3 - 2 * even) * (len(ordered) - 1)
