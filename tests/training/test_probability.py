@@ -150,8 +150,30 @@ def test_any_number_of_classes(n_classes):
         treegen.train(table, cutoff=0.5)
 
 
+def test_a_sample_of_the_common_class_gives_no_more_leaves_than_all_rows():
+    random = np.random.default_rng(0)
+    columns = random.normal(size=(6, 150_000))
+    is_event = columns[0] + columns[1] / 2 - 6 > random.logistic(size=150_000)
+    table = pl.DataFrame({**dict(zip("abcdef", columns, strict=True)), "y": is_event})
+    found, exact = fitted(table), fitted(table, all_rows=True)
+    assert found.sampled_rows < 25_000
+    assert found.model.n_leaves <= 1.5 * exact.model.n_leaves
+    assert set(found.model.tested) == {"a", "b"}
+
+
+def test_with_ample_events_the_tree_finds_what_the_teacher_cannot():
+    random = np.random.default_rng(0)
+    a, b, c, d = random.random((4, 90_000))
+    # The teacher's trees have two levels, too few for the parity of three flags.
+    rates = np.where(d > 0.7, 0.5, np.where((a > 0.4) ^ (b > 0.4) ^ (c > 0.4), 0.23, 0.03))
+    table = pl.DataFrame({"a": a, "b": b, "c": c, "d": d, "y": random.random(90_000) < rates})
+    model = treegen.train(table)
+    assert np.abs(treegen.predict_proba(model, table)[:, 1] - rates).mean() < 0.02
+
+
 def test_a_sample_chooses_the_splits_and_every_row_is_counted(monkeypatch):
     monkeypatch.setattr(source, "_SAMPLE_ROWS", 3000)
+    monkeypatch.setattr(source, "_SMALL_SAMPLE_ROWS", 1200)
     table = loans(12_000)
     found = fitted(table, min_leaf=400)
     assert found.sampled_rows < 3000

@@ -14,6 +14,7 @@ def small_samples(monkeypatch):
     """So that a table of a few thousand rows is a large one."""
     for name, rows in {"_SAMPLE_ROWS": 2000, "_UNSAMPLED_ROWS": 4000, "_MOST_ROWS": 5000}.items():
         monkeypatch.setattr(source, name, rows)
+    monkeypatch.setattr(source, "_SMALL_SAMPLE_ROWS", 800)
     monkeypatch.setattr(sampling, "_FIRST_ROWS", 2000)
 
 
@@ -65,6 +66,14 @@ def test_counts_are_of_every_row_in_any_order(options):
     assert_counts_are_true(model, frame.to_dicts())
     assert min(node.rows for node in model.nodes) >= options.get("min_leaf", 1)
     assert model == treegen.train(frame.reverse(), **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"class_weight": "balanced"}, {"weight": "w"}], ids=str)
+def test_a_sample_that_grows_to_the_whole_table_counts_each_row_once(options):
+    frame = smooth(4800).with_columns(w=pl.int_range(4800) % 3 + 1).select(pl.exclude("y"), "y")
+    found = fitted(frame, **options)
+    assert found.sampled_rows == 4560
+    assert_counts_are_true(found.model, frame.to_dicts())
 
 
 def test_a_table_of_repeated_rows_is_sampled_in_proportion():

@@ -130,8 +130,13 @@ class _Run:
         if not self.source.may_read(self.options.all_rows):
             return None
         self.progress("Fitting the teacher", 0, 1)
-        sample = self.source.sample(self.whole.rows, self.options.all_rows)
-        return Student(sample, self.params, self.weighing)
+        sample = partial(self.source.sample, self.whole.rows, self.options.all_rows)
+        # A list, or a tree of a given size, may have leaves that a small sample says little about.
+        if self.options.shape == "tree" and not self.options.max_leaves:
+            student = Student(sample(small=True), self.params, self.weighing)
+            if not student.needs_more_rows:
+                return student
+        return Student(sample(), self.params, self.weighing)
 
     def cross_validate(self, report: bool) -> Fit:
         def learn(sample: Sampled, grown_on: Sequence[int] | None) -> CrossValidated:
@@ -139,7 +144,9 @@ class _Run:
 
         if self.samples.are_used:
             tree, sample = self.samples.learn(learn)
-            self._count_all_rows(tree.root, sample.counter, tree.root.counts.n_rows)
+            self._count_all_rows(
+                tree.root, sample.counter, tree.root.counts.n_rows, counted=tree.grown_on
+            )
             # All the rows may give both sides of a split the same answer.
             prune_by_cost(tree.root, self.params.objective, 0)
             source = Source.in_memory(sample.counter)
@@ -231,9 +238,10 @@ class _Run:
         sample: MemoryCounter,
         n_sampled: int,
         fixed: Collection[TreeNode] = (),
+        counted: Collection[int] = (),
     ) -> None:
         self.progress("Counting every row", 0, 1)
-        self._plain_counts = self.samples.count_all_rows(root, sample, fixed)
+        self._plain_counts = self.samples.count_all_rows(root, sample, fixed, counted)
         self._sampled_rows = n_sampled if n_sampled < self.schema.rows else None
 
     def _finish(self, root: TreeNode, old_leaves: Mapping[TreeNode, Node] | None = None) -> Fit:

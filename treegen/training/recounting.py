@@ -21,7 +21,14 @@ from treegen.data.table import Table
 from treegen.model import Cut, Match, Split, Value
 from treegen.model.options import Options
 from treegen.training.categories import RareCategories
-from treegen.training.nodes import ClassCounts, TreeNode, count_classes, levels, with_inner_nodes
+from treegen.training.nodes import (
+    ClassCounts,
+    Level,
+    TreeNode,
+    count_classes,
+    levels,
+    with_inner_nodes,
+)
 from treegen.training.thresholds import threshold_between
 
 # A threshold may move past this many of the sample's rows, or this share of a small branch's.
@@ -47,11 +54,29 @@ def count_all_rows(
 
     Neither counter has class weights.
     """
+    ranges, sampled = _find_ranges(sample, root, fixed, counter.schema.rows)
+    return _count(counter, counter.select(ALL_FOLDS), root, rare, ranges, sampled)
+
+
+def count_folds(
+    counter: MemoryCounter, folds: Collection[int], root: TreeNode, rare: RareCategories | None
+) -> dict[TreeNode, ClassCounts]:
+    """For a tree that was grown on nearly all the rows, whose thresholds are sharp already."""
+    return _count(counter, counter.select(folds), root, rare, {}, {})
+
+
+def _count(
+    counter: TableCounter,
+    counted: Part,
+    root: TreeNode,
+    rare: RareCategories | None,
+    ranges: Mapping[TreeNode, _Range],
+    sampled: Mapping[TreeNode, ClassCounts],
+) -> dict[TreeNode, ClassCounts]:
     schema = counter.schema
-    ranges, sampled = _find_ranges(sample, root, fixed, schema.rows)
     tested = {schema.positions[node.split.feature] for node in root.breadth_first() if node.split}
     named = _nameable(schema, rare)
-    leaves, in_doubt = _sort_rows(counter, root, ranges, named)
+    leaves, in_doubt = _sort_rows(counter, [(root, counted)], ranges, named)
     rows, mass, table = counter.sift(list(leaves.values()), in_doubt, sorted(tested))
     handed_over = MemoryCounter(replace(table, weights=None), Options())
     slots = {leaf: slot for slot, leaf in enumerate(leaves)}
@@ -175,14 +200,13 @@ def _keep_clear(bounds: dict[TreeNode, _Range], node: TreeNode, other: TreeNode)
 
 def _sort_rows(
     counter: TableCounter,
-    root: TreeNode,
+    level: Level,
     ranges: Mapping[TreeNode, _Range],
     named: Mapping[str, Mapping[int, Value]],
 ) -> tuple[dict[TreeNode, Part], list[Part]]:
     """The rows that are sure to reach each leaf, and those that some split leaves in doubt."""
     leaves: dict[TreeNode, Part] = {}
     in_doubt = []
-    level = [(root, counter.select(ALL_FOLDS))]
     while level:
         leaves |= {node: part for node, part in level if not node.split}
         inner = [(node, part) for node, part in level if node.split]

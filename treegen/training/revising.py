@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import islice
 
-from treegen.data.counting.counter import ALL_FOLDS, RowCounter
+from treegen.data.counting.counter import ALL_FOLDS, RowCounter, Schema
 from treegen.training.grower import Progress, grow
 from treegen.training.nodes import Level, TreeNode, levels, next_level
 from treegen.training.objective import Objective
@@ -17,6 +17,12 @@ _FEATURES = 3
 # The best of several alternatives is always a little ahead on the rows that it was fitted to, so
 # one of the same size must win by this many standard errors.
 _MARGIN = 0.5
+# Revising costs as much as ten more trees, so it is kept for tables of up to this many cells.
+_MOST_CELLS = 1_000_000
+
+
+def is_worth_revising(schema: Schema) -> bool:
+    return schema.rows * len(schema.features) <= _MOST_CELLS
 
 
 def revise(

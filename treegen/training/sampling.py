@@ -16,7 +16,7 @@ from treegen.model.options import Options
 from treegen.training.categories import find_rare_categories
 from treegen.training.nodes import ClassCounts, TreeNode, count_classes
 from treegen.training.params import TreeParams
-from treegen.training.recounting import count_all_rows
+from treegen.training.recounting import count_all_rows, count_folds
 from treegen.training.sizing import CrossValidated
 from treegen.training.source import Source, is_sampled, most_sampled
 
@@ -24,6 +24,8 @@ from treegen.training.source import Source, is_sampled, most_sampled
 # fold 1, and another on four times the rows.
 _FIRST_ROWS = 200_000
 _FIRST_FOLDS = 1, 0, 2, 0, 2, 0, 2, 0
+# If the smaller tree has this many leaves, it is short of rows, and the other need not be grown.
+_MANY_LEAVES = 128
 # A larger sample holds out a twentieth.
 _LATER_FOLDS = (0,) + (1,) * 19
 # The loss that more rows may be left to save: 0.05 points of accuracy, or less for a small loss.
@@ -66,9 +68,11 @@ class Samples:
     def learn(self, learner: Learner) -> tuple[CrossValidated, Sampled]:
         """Two small trees show how fast the loss falls, and so whether more rows would help."""
         first = self._take(_FIRST_ROWS, _FIRST_FOLDS)
-        smaller, larger = learner(first, [1]), learner(first, [1, 2])
-        tried = _FIRST_ROWS / 2
-        needed = max(tried * _enlargement(smaller, larger), _least_rows(self._schema))
+        tried, needed = _FIRST_ROWS / 2, math.inf
+        smaller = larger = learner(first, [1])
+        if smaller.root.count_leaves() < _MANY_LEAVES:
+            larger = learner(first, [1, 2])
+            needed = max(tried * _enlargement(smaller, larger), _least_rows(self._schema))
         if self._schema.held_out.kind != "rows":
             # One fold may hold much of a few groups, or the latest rows, which the tree needs.
             sample = self._take(max(needed, _FIRST_ROWS))
@@ -79,14 +83,24 @@ class Samples:
         return learner(sample, [1]), sample
 
     def count_all_rows(
-        self, root: TreeNode, sample: MemoryCounter, fixed: Collection[TreeNode] = ()
+        self,
+        root: TreeNode,
+        sample: MemoryCounter,
+        fixed: Collection[TreeNode] = (),
+        counted: Collection[int] = (),
     ) -> dict[TreeNode, ClassCounts]:
-        """Give a sample's tree the counts of all rows, and return them without class weights."""
-        sample = sample.without_class_weights()
-        # The largest sample may be the whole table, which need not be read again.
-        is_whole = sample.schema.rows == self._schema.rows
-        counter = sample if is_whole else self._source.plain_counter()
-        plain = count_all_rows(counter, sample, root, self._params.rare, fixed)
+        """Give a sample's tree the counts of all rows, and return them without class weights.
+
+        The tree's counts are those of the sample's `counted` folds.
+        """
+        sample, rare = sample.without_class_weights(), self._params.rare
+        if sample.schema.rows < self._schema.rows:
+            plain = count_all_rows(self._source.plain_counter(), sample, root, rare, fixed)
+        elif not counted or self._options.class_weight:
+            plain = count_folds(sample, ALL_FOLDS, root, rare)
+        else:
+            more = count_folds(sample, set(ALL_FOLDS) - set(counted), root, rare)
+            plain = {node: node.counts + counts for node, counts in more.items()}
         whole, totals = self._whole.mass, plain[root].mass
         factors = {label: whole.get(label, 0) / mass for label, mass in totals.items()}
         for node in root.bottom_up():

@@ -1,6 +1,6 @@
 """The two ways to a tree of the right size: by cross-validation, or by what a teacher knows."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -18,11 +18,14 @@ from treegen.training.probability.probabilities import ranks_by_chance, smoothed
 from treegen.training.probability.ranking import Folds
 from treegen.training.probability.student import Student
 from treegen.training.pruning import ALPHAS, prune_by_cost, prune_to_size, pruning_path
-from treegen.training.revising import revise
-from treegen.training.validation import ValidationCurve, train_test_folds, validation_curve
+from treegen.training.revising import is_worth_revising, revise
+from treegen.training.validation import (
+    TrainTest,
+    ValidationCurve,
+    train_test_folds,
+    validation_curve,
+)
 
-# Revising costs as much as ten more trees, so it is kept for tables of up to this many cells.
-_MOST_REVISED = 1_000_000
 # A report gives sizes up to this, or up to twice the tree's own.
 _LARGEST_REPORTED = 32
 
@@ -33,9 +36,12 @@ class CrossValidated:
     # Unpruned, unless the leaves were limited.
     fold_trees: Sequence[TreeNode] = ()
     # None where no rows were held out.
+    folds: TrainTest | None = None
     curve: ValidationCurve | None = None
     # A position in `ALPHAS`; None for an unpruned tree.
     step: int | None = None
+    # The folds whose rows `root` counts, if it was pruned.
+    grown_on: Collection[int] = ()
 
     @property
     def loss(self) -> float | None:
@@ -73,10 +79,10 @@ class CrossValidated:
         probabilities: Callable[[ClassCounts], Sequence[float]],
     ) -> dict[int, Folds]:
         """`counter` has no class weights."""
-        if self.curve is None:
+        if self.curve is None or self.folds is None:
             return {}
         trees, objective = self.fold_trees, params.objective
-        trained, held_out = _count_folds(counter, trees)
+        trained, held_out = _count_folds(counter, trees, self.folds)
 
         def measure() -> Folds:
             return _held_out_leaves(
@@ -112,11 +118,11 @@ def cross_validate(
     objective, n_rows = params.objective, counter.schema.rows
     parts = [counter.select(ALL_FOLDS)]
     (root,) = map(TreeNode, count_classes(counter, parts))
-    train_folds, test_folds = train_test_folds(counter.schema)
+    folds = train_test_folds(counter.schema.held_out, n_rows)
     if grown_on:
-        train_folds, test_folds = [list(grown_on)], [[0]]
+        folds = TrainTest([list(grown_on)], [[0]])
     if n_rows > SMALL_ROWS and (params.prune or report):
-        parts += map(counter.select, train_folds)
+        parts += map(counter.select, folds.train)
     fold_trees = list(map(TreeNode, count_classes(counter, parts[1:])))
     roots = list(zip([root, *fold_trees], parts, strict=True))
     grow(counter, roots[1:] if grown_on else roots, params, progress)
@@ -132,21 +138,22 @@ def cross_validate(
     if not fold_trees:
         return CrossValidated(root)
     progress("Measuring on held-out rows", 0, 1)
-    held_out = recount(counter, list(zip(fold_trees, map(counter.select, test_folds), strict=True)))
+    held_out = recount(counter, list(zip(fold_trees, map(counter.select, folds.test), strict=True)))
     curve = validation_curve(fold_trees, held_out, objective)
     if curve is None:
         return CrossValidated(root)
-    # The fold trees stand in for the whole tree, so the sizes to choose from are its own.
-    n_leaves, _ = pruning_path(root, objective)
-    curve = replace(curve, n_leaves=n_leaves)
+    if not grown_on:
+        # The fold trees stand in for the whole tree, so the sizes to choose from are its own.
+        n_leaves, _ = pruning_path(root, objective)
+        curve = replace(curve, n_leaves=n_leaves)
     if not params.prune:
-        return CrossValidated(root, fold_trees, curve)
+        return CrossValidated(root, fold_trees, folds, curve)
     step = curve.best_step(favour_small=not max_leaves)
     alpha = float(ALPHAS[step]) * objective.loss(root)
     prune_by_cost(root, objective, alpha)
-    if revised and n_rows * len(counter.schema.features) <= _MOST_REVISED and not grown_on:
+    if revised and is_worth_revising(counter.schema) and not grown_on:
         revise(counter, root, params, alpha, progress)
-    return CrossValidated(root, fold_trees, curve, step)
+    return CrossValidated(root, fold_trees, folds, curve, step, grown_on or ALL_FOLDS)
 
 
 @dataclass(frozen=True)
@@ -165,7 +172,7 @@ def distil(student: Student, max_leaves: int | None, progress: Progress, report:
     if not report:
         student.prune(trees, max_leaves)
     soft = student.soft_counts(trees)
-    trained, held_out = _count_folds(student.counter, fold_trees)
+    trained, held_out = _count_folds(student.counter, fold_trees, student.folds)
     n_classes, n_rows = len(student.counter.schema.classes), student.counter.schema.rows
 
     def measure() -> Folds:
@@ -199,12 +206,11 @@ def distil(student: Student, max_leaves: int | None, progress: Progress, report:
 
 
 def _count_folds(
-    counter: RowCounter, trees: Sequence[TreeNode]
+    counter: RowCounter, trees: Sequence[TreeNode], folds: TrainTest
 ) -> tuple[dict[TreeNode, ClassCounts], dict[TreeNode, ClassCounts]]:
     """At each node of the fold trees: its training rows, and its held-out rows."""
     trained, held_out = (
-        recount(counter, list(zip(trees, map(counter.select, folds), strict=True)))
-        for folds in train_test_folds(counter.schema)
+        recount(counter, list(zip(trees, map(counter.select, side), strict=True))) for side in folds
     )
     return trained, held_out
 

@@ -17,8 +17,9 @@ from treegen.data.table import Table
 from treegen.errors import TreegenError, option
 from treegen.model.options import Options
 
-# A sample has about this many rows, shared equally among the classes that have enough.
-_SAMPLE_ROWS = 100_000
+# A sample has about this many rows, shared equally among the classes that have enough. A table of
+# no more is taken whole. Where the labels are easy to tell apart, a small sample does as well.
+_SAMPLE_ROWS, _SMALL_SAMPLE_ROWS = 100_000, 40_000
 # Splits are chosen from all the rows of a table of up to this many.
 _UNSAMPLED_ROWS = 400_000
 # No sample has more rows than these, or more cells while it has over the least rows.
@@ -47,6 +48,7 @@ class Sample(NamedTuple):
     copies: Floats
     # The share of the rarest class that was kept.
     share: float
+    table_rows: int
 
     @property
     def is_whole(self) -> bool:
@@ -83,7 +85,9 @@ class Source:
         """Whether `sample` may be called. With `all_rows`, no row leaves an engine."""
         return isinstance(self.counter, MemoryCounter) or not all_rows
 
-    def sample(self, class_rows: Mapping[int, float], all_rows: bool = False) -> Sample:
+    def sample(
+        self, class_rows: Mapping[int, float], all_rows: bool, *, small: bool = False
+    ) -> Sample:
         """`class_rows` counts the whole table."""
         if not self.may_read(all_rows):
             raise TreegenError(
@@ -95,7 +99,8 @@ class Source:
         # Of each class, one row in so many is kept. Whole multiples keep all sums exact.
         steps = np.ones(len(sizes))
         if schema.rows > _SAMPLE_ROWS and not all_rows:
-            steps = np.maximum(np.rint(sizes * len(sizes) / _SAMPLE_ROWS), 1)
+            n_wanted = _SMALL_SAMPLE_ROWS if small else _SAMPLE_ROWS
+            steps = np.maximum(np.rint(sizes * len(sizes) / n_wanted), 1)
         multiples = np.rint(steps / steps.min())
         table = self.counter.sample(1 / (multiples * steps.min()))
         folds = deal_folds(table)
@@ -105,4 +110,4 @@ class Source:
         if multiples.max() > 1:
             weights = copies if table.weights is None else copies * table.weights
             table = replace(table, weights=weights)
-        return Sample(table, folds.take(order), copies, float(1 / steps.min()))
+        return Sample(table, folds.take(order), copies, float(1 / steps.min()), schema.rows)

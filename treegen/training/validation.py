@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from treegen.data.counting.counter import ALL_FOLDS, Schema
+from treegen.data.counting.counter import ALL_FOLDS
 from treegen.data.counting.counts import Floats
+from treegen.data.table import HeldOut
 from treegen.training.nodes import ClassCounts, TreeNode
 from treegen.training.objective import Objective
 from treegen.training.pruning import ALPHAS, pruning_path
@@ -19,13 +21,19 @@ COST_OF_DOUBLING = 0.005
 _SMOOTHING = 2.0
 
 
-def train_test_folds(schema: Schema) -> tuple[list[list[int]], list[list[int]]]:
+class TrainTest(NamedTuple):
     """For each fold tree, the folds that it is grown on, and the fold that it is measured on."""
-    tested = ALL_FOLDS if schema.rows < _LARGE_ROWS else ALL_FOLDS[:1]
-    if schema.held_out.kind == "latest":
+
+    train: list[list[int]]
+    test: list[list[int]]
+
+
+def train_test_folds(held_out: HeldOut, n_rows: int, *, every_fold: bool = False) -> TrainTest:
+    tested = ALL_FOLDS if n_rows < _LARGE_ROWS or every_fold else ALL_FOLDS[:1]
+    if held_out.kind == "latest":
         tested = ALL_FOLDS[-1:]
     training = [[fold for fold in ALL_FOLDS if fold != test] for test in tested]
-    return training, [[test] for test in tested]
+    return TrainTest(training, [[test] for test in tested])
 
 
 @dataclass(frozen=True, eq=False)

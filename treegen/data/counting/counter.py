@@ -146,7 +146,7 @@ class TableCounter(RowCounter, Protocol):
     ) -> Sifted:
         """In one pass: the totals of some parts, and these features of the rows of the others.
 
-        Together the parts hold every row once.
+        No row is in two parts, and in an engine every row is in one.
         """
 
 

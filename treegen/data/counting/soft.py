@@ -28,10 +28,15 @@ class SoftRows(NamedTuple):
 class SoftCounter:
     """A row belongs to no one class, so the `rows` of its counts have a single line."""
 
-    def __init__(self, counter: MemoryCounter, amounts: dict[frozenset[int], Floats]) -> None:
-        """Each set of folds that may be selected has labels of its own, in whole numbers."""
+    def __init__(
+        self, counter: MemoryCounter, amounts: dict[frozenset[int], Floats], table_rows: int
+    ) -> None:
+        """Each set of folds that may be selected has labels of its own, in whole numbers.
+
+        `counter` may hold just a sample of the table's rows.
+        """
         self._counter, self._amounts = counter, amounts
-        self.schema = replace(counter.schema, unit=1.0)
+        self.schema = replace(counter.schema, unit=1.0, rows=table_rows)
 
     def select(self, folds: Collection[int] = ALL_FOLDS) -> SoftRows:
         return SoftRows(self._counter.select(folds), self._amounts[frozenset(folds)])

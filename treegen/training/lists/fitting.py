@@ -27,7 +27,7 @@ from treegen.training.probability.probabilities import ranks_by_chance
 from treegen.training.probability.ranking import Folds, Ranking
 from treegen.training.probability.student import Student
 from treegen.training.pruning import ALPHAS, prune_by_cost
-from treegen.training.revising import revise
+from treegen.training.revising import is_worth_revising, revise
 from treegen.training.sizing import cross_validate
 from treegen.training.source import Sample, Source
 from treegen.training.validation import train_test_folds
@@ -36,9 +36,9 @@ from treegen.training.validation import train_test_folds
 _ROW_MASS = 2.0**16
 # Segments are cut from trees of so many leaves.
 _SEGMENT_LEAVES = 32
-# Past this many cells a tree is not revised, and so is quick. The search for a list then keeps to
-# about so many rows, which holds its time within three times the tree's.
-_MOST_CELLS, _SEARCHED_ROWS = 1_000_000, 40_000
+# A large table's tree is not revised, and so is quick. The search for a list then keeps to about
+# so many rows, which holds its time within three times the tree's.
+_SEARCHED_ROWS = 40_000
 # The options that shape a tree, and have no meaning for a list.
 _TREE_OPTIONS = "algorithm", "max_depth", "prune", "split_first", "increasing", "decreasing"
 
@@ -105,9 +105,10 @@ class ListRun:
         if student:
             root, *fold_trees = grown = student.grow(self.progress)
             student.prune(grown, max(_SEGMENT_LEAVES, options.max_leaves or 0))
-            trees = [root]
+            trees, train_test = [root], student.folds
         else:
             trees, fold_trees = self._pruned_trees(sample, weight_options)
+            train_test = train_test_folds(schema.held_out, len(sample.folds))
         fold_of = sample.folds
         if self._is_large and not (student or options.all_rows):
             # A sample lies in order of class and fold, so each keeps its share.
@@ -116,7 +117,7 @@ class ListRun:
             rows, fold_of = rows._replace(copies=rows.copies * step).take(kept), fold_of[kept]
         folds = [
             Fold(tree, *(rows.take(np.flatnonzero(np.isin(fold_of, part))) for part in parts))
-            for tree, *parts in zip(fold_trees, *self._folds(sample), strict=False)
+            for tree, *parts in zip(fold_trees, *train_test, strict=False)
         ]
         self.progress("Searching for rules", 0, 1)
         limits = Limits(options.max_leaves, options.min_leaf)
@@ -163,9 +164,6 @@ class ListRun:
             mass = count_classes(plain, [plain.select(ALL_FOLDS)])[0].mass
         return 0 if mass.get(0, 0) < mass.get(1, 0) else 1
 
-    def _folds(self, sample: Sample) -> tuple[list[list[int]], list[list[int]]]:
-        return train_test_folds(replace(self.source.counter.schema, rows=len(sample.folds)))
-
     def _pruned_trees(
         self, sample: Sample, weight_options: Options
     ) -> tuple[list[TreeNode], list[TreeNode]]:
@@ -192,8 +190,7 @@ class ListRun:
 
     @property
     def _is_large(self) -> bool:
-        schema = self.source.counter.schema
-        return schema.rows * len(schema.features) > _MOST_CELLS
+        return not is_worth_revising(self.source.counter.schema)
 
 
 def _weighted_rows(sample: Sample, weight_options: Options, positive: int | None) -> Rows:

@@ -7,6 +7,7 @@ evidence of the whole table, so its probabilities still show the right split the
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from treegen.training.probability.teacher import boost
 from treegen.training.pruning import prune_by_cost, prune_to_size
 from treegen.training.revising import revise
 from treegen.training.source import Sample
-from treegen.training.validation import train_test_folds
+from treegen.training.validation import TrainTest, train_test_folds
 
 # The teacher's work grows with the classes. Past this many, a tree is grown on the labels.
 MOST_TAUGHT_CLASSES = 10
@@ -36,6 +37,10 @@ _OWN_SHARES = 0.25, 0.99
 # from which a split is significant. The first decides how large trees are.
 _LEAF_SHARE = 0.011
 _SPLIT_SHARE = 0.002
+# With so many nats to gain, a leaf must repay five times what chance could give it.
+_AMPLE_STAKE = 5_000
+# From this many rows outside the commonest class, one held-out fold has enough of them.
+_AMPLE_EVENTS = 1_500
 # The labels refute a split if they fall this many standard errors short of the teacher.
 _REFUTED = 1.0
 
@@ -47,17 +52,15 @@ class Student:
         self.sample, self._params, self._max_leaves = sample, params, options.max_leaves
         self.monotone, table = params.monotone, sample.table
         self.counter = MemoryCounter(table, Options(), sample.folds)
-        self.train_folds, self.test_folds = train_test_folds(self.counter.schema)
+        self.folds = _train_test_folds(sample)
         weights = np.ones(len(table.labels)) if table.weights is None else table.weights
         # A row of the rarest class weighs about 1, so that each of its events counts in full.
         self._weights = weights / (weights.mean() or 1) * sample.copies.mean()
-        taught, self._own_share = self._teach()
+        taught, skill = self._teach()
         own = table.labels == np.arange(len(table.classes))[:, None]
-        self._soft_labels = (1 - self._own_share) * taught + self._own_share * own
         masses = (own * self._weights).sum(axis=1)
         factors = class_weights(options, table.classes, lambda: masses)
         self._class_weights = factors * _rounded(masses.sum() / (factors @ masses or 1))
-        self._counter = self._soft_counter(self._class_weights)
         # What there is to find: the loss of one leaf, less that of a leaf for each row.
         mass = taught[0] * self._weights * self._class_weights[:, None]
         whole = mass.sum(axis=1, keepdims=True)
@@ -68,43 +71,55 @@ class Student:
         self._ranking_per_nat = ranked / known if min(ranked, known) > 0 else 1
         # As a share of the log-loss of a single leaf.
         self.leaf_cost = _LEAF_SHARE * self._stake / (_entropy(whole) or 1)
+        # A teacher only takes out noise. The more of the labels it explains, the less there is,
+        # and the more rows there are, the less it matters.
+        trust = max(skill, self._stake / _AMPLE_STAKE)
+        self._own_share = round(float(np.clip(trust, *_OWN_SHARES)), 3)
+        self._soft_labels = (1 - self._own_share) * taught + self._own_share * own
+        self._counter = self._soft_counter(self._class_weights)
+        self._grown: list[TreeNode] = []
+
+    @property
+    def needs_more_rows(self) -> bool:
+        """Whether chance still has a say, and a larger sample would hold more of every class."""
+        return self._stake < _AMPLE_STAKE and self.sample.share < 1
 
     def _teach(self) -> tuple[Floats, float]:
-        """The teacher's probabilities, of shape (trees, classes, rows), and the label's share.
+        """The teacher's probabilities, of shape (trees, classes, rows), and its Brier skill.
 
         A fold tree's teacher never sees its held-out rows.
         """
         table, weights = self.sample.table, self._weights
         rare = self._params.rare
-        seen = np.array([np.isin(self.sample.folds, folds) for folds in self.train_folds])
+        seen = np.array([np.isin(self.sample.folds, folds) for folds in self.folds.train])
         if len(seen) == 1:
             taught = boost(table, rare, np.array([weights, weights * seen[0]]))
         else:
             taught = boost(table, rare, weights * seen)
             taught = np.concatenate([taught.mean(axis=0, keepdims=True), taught])
-        # A teacher only takes out noise. The more of the labels it explains, the less there is.
         own = table.labels == np.arange(len(table.classes))[:, None]
-        rates = (own * weights).mean(axis=1, keepdims=True)
+        rates = (own * weights).sum(axis=1, keepdims=True) / (weights.sum() or 1)
         held_out = (weights * ~seen)[:, None]
         error = ((own - taught[1:]) ** 2 * held_out).sum()
         baseline = ((own - rates) ** 2 * held_out).sum()
-        skill = 1 - error / baseline if baseline else 0
-        return taught, round(float(np.clip(skill, *_OWN_SHARES)), 3)
+        return taught, 1 - error / baseline if baseline else 0
 
     def _soft_counter(self, class_weights: Floats) -> SoftCounter:
         scale = class_weights[:, None] * self._weights * _ROW_MASS
         amounts = {
             frozenset(folds): np.vstack([self.sample.copies, np.rint(labels * scale)])
-            for folds, labels in zip([ALL_FOLDS, *self.train_folds], self._soft_labels, strict=True)
+            for folds, labels in zip([ALL_FOLDS, *self.folds.train], self._soft_labels, strict=True)
         }
-        return SoftCounter(self.counter, amounts)
+        return SoftCounter(self.counter, amounts, self.sample.table_rows)
 
     def grow(self, progress: Progress) -> list[TreeNode]:
         """The whole tree and then the fold trees, unpruned. Their counts are of soft labels."""
-        parts = [self._counter.select(folds) for folds in (ALL_FOLDS, *self.train_folds)]
-        trees = list(map(TreeNode, count_classes(self._counter, parts)))
-        grow(self._counter, list(zip(trees, parts, strict=True)), self._soft_params(), progress)
-        return trees
+        if not self._grown:
+            parts = [self._counter.select(folds) for folds in (ALL_FOLDS, *self.folds.train)]
+            self._grown = list(map(TreeNode, count_classes(self._counter, parts)))
+            roots = list(zip(self._grown, parts, strict=True))
+            grow(self._counter, roots, self._soft_params(), progress)
+        return [tree.copy() for tree in self._grown]
 
     def _soft_params(self) -> TreeParams:
         min_gain = max(1, _SPLIT_SHARE * self._stake)
@@ -138,18 +153,22 @@ class Student:
             prune_by_cost(tree, objective, alpha * share)
             if max_leaves:
                 prune_to_size(tree, objective, max_leaves)
-        if not max_leaves:
+        if max_leaves:
+            return
+        if self.sample.is_whole:
             # A greedy first split can make a crisp rule repeat its tests under several branches.
-            params = replace(self._soft_params(), objective=objective)
+            params = replace(
+                self._soft_params(), objective=objective, min_gain=nats / self._own_share
+            )
             revise(self._counter, trees[0], params, alpha, no_progress)
-            self._prune_refuted(trees)
+        self._prune_refuted(trees)
 
     def _prune_refuted(self, trees: Sequence[TreeNode]) -> None:
         """Drop each last split that the teacher expects much of and the labels show nothing of.
 
         The teacher blurs a crisp rule of several conditions, and so sees slopes beside it.
         """
-        parts = map(self.counter.select, (ALL_FOLDS, *self.train_folds))
+        parts = map(self.counter.select, (ALL_FOLDS, *self.folds.train))
         true = recount(self.counter, list(zip(trees, parts, strict=True)))
         soft = self.soft_counts(trees)
         for node in (node for tree in trees for node in tree.bottom_up()):
@@ -162,9 +181,23 @@ class Student:
 
     def soft_counts(self, trees: Sequence[TreeNode]) -> dict[TreeNode, ClassCounts]:
         """Without class weights, for the whole tree and any fold trees after it."""
-        counter = self._soft_counter(np.ones_like(self._class_weights))
-        parts = map(counter.select, (ALL_FOLDS, *self.train_folds))
-        return recount(counter, list(zip(trees, parts, strict=False)))
+        parts = map(self._plain_counter.select, (ALL_FOLDS, *self.folds.train))
+        return recount(self._plain_counter, list(zip(trees, parts, strict=False)))
+
+    @cached_property
+    def _plain_counter(self) -> SoftCounter:
+        if (self._class_weights == 1).all():
+            return self._counter
+        return self._soft_counter(np.ones_like(self._class_weights))
+
+
+def _train_test_folds(sample: Sample) -> TrainTest:
+    """As for the whole table, but a class of few rows is measured on all five folds."""
+    class_rows = np.bincount(sample.table.labels)
+    has_ample_events = class_rows.sum() - class_rows.max() >= _AMPLE_EVENTS
+    return train_test_folds(
+        sample.table.held_out, sample.table_rows, every_fold=not has_ample_events
+    )
 
 
 def _z_score(node: TreeNode, counts: Mapping[TreeNode, ClassCounts], rows: int) -> float:

@@ -95,7 +95,7 @@ def _estimate_regrowths(
     objective, n_rows, tree_leaves = params.objective, counter.schema.rows, root.count_leaves()
     spare_leaves = max((max_leaves or MAX_LEAVES) - tree_leaves, 0)
     favour_small = params.prune and not max_leaves
-    training, testing = train_test_folds(counter.schema)
+    training, testing = train_test_folds(counter.schema.held_out, counter.schema.rows)
     descents = [levels(counter, [(root, counter.select(folds))]) for folds in training + testing]
     estimates, barred = {}, locked_columns(root)
     # One fold may be easier or harder than the rest, so the old tree is measured on it too.
