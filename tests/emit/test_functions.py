@@ -4,8 +4,9 @@ import pytest
 
 import treegen
 from tests import trees
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.functions import split_steps
-from treegen.emit.lowering.steps import lower
+from treegen.emit.lowering.steps import steps_of
 
 MODELS = {
     "bushy": lambda: treegen.from_dict(trees.balanced(6)),
@@ -37,7 +38,8 @@ def paths(functions, entry=0, before=()):
 @pytest.mark.parametrize("most", [8, 20, 10_000])
 @pytest.mark.parametrize("name", MODELS)
 def test_functions_are_small_and_keep_every_path(name, most):
-    steps = lower(MODELS[name]())
+    model = MODELS[name]()
+    steps = steps_of(model, Forms(model).by_label)
     functions = split_steps(steps, most)
     assert list(paths(functions)) == list(paths([steps]))
     for function in functions:

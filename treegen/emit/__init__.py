@@ -7,16 +7,24 @@ from pathlib import Path
 from treegen.emit.backends import BACKENDS
 from treegen.emit.environment import TemplateInput, render
 from treegen.emit.fingerprint import fingerprint, header
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.errors import TreegenError, Unsupported, unknown
 from treegen.model import Model
 from treegen.system.garbage_collection import collector_paused
 
-__all__ = ["BACKENDS", "Settings", "compile_files", "compile_model"]
+__all__ = ["BACKENDS", "Forms", "Settings", "compile_files", "compile_forms", "compile_model"]
 
 
 @collector_paused()
 def compile_model(model: Model, to: str, settings: Settings) -> str:
+    return compile_forms(Forms(model), to, settings)
+
+
+@collector_paused()
+def compile_forms(forms: Forms, to: str, settings: Settings) -> str:
+    """As `compile_model`, for several outputs of one model."""
+    model = forms.model
     if to not in BACKENDS:
         raise unknown("back end", to, BACKENDS)
     backend, settings = BACKENDS[to], settings.for_model(model)
@@ -24,10 +32,10 @@ def compile_model(model: Model, to: str, settings: Settings) -> str:
         if feature.kind not in backend.kinds:
             raise Unsupported(f"the {to} back end cannot test the {feature.kind} column {name!r}")
     module = import_module(f"treegen.emit.backends.{backend.module}")
-    prepared: TemplateInput = module.prepare(model, settings)
+    prepared: TemplateInput = module.prepare(forms, settings)
     reasons = "reason" in settings.outputs or (backend.explains and "rule" in settings.outputs)
     mark = fingerprint(
-        model,
+        forms,
         by_rule=backend.lists_rules or settings.outputs != ("label",),
         probabilities="probability" in settings.outputs,
         reasons=reasons,

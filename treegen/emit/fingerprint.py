@@ -3,24 +3,23 @@
 import hashlib
 
 from treegen.code import Code, comment
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.inputs import inputs_of
-from treegen.emit.lowering.simplify import routes, simplify, walk
+from treegen.emit.lowering.simplify import routes, walk
 from treegen.formats.json_entries import expression_entry
 from treegen.model import Model
 from treegen.model.outputs import reason
-from treegen.model.rules import rules
 from treegen.model.wording import value_in_words
 
 
-def fingerprint(model: Model, *, by_rule: bool, probabilities: bool, reasons: bool) -> Code:
+def fingerprint(forms: Forms, *, by_rule: bool, probabilities: bool, reasons: bool) -> Code:
     """A hash of what an output computes, and of nothing else in the model.
 
     `by_rule` is for an output that tells apart the leaves of one label. A rule's id follows
     from its conditions, but its words also depend on what training saw.
     """
-    simplified = simplify(
-        model, lambda position: position if by_rule else model.nodes[position].label
-    )
+    model = forms.model
+    simplified = forms.by_leaf if by_rule else forms.by_label
     parts: list[object] = [model.target, model.classes if probabilities else ()]
     for feature, replacements, codes in inputs_of(model, simplified):
         notation = feature.thousands, feature.decimal, feature.booleans
@@ -38,9 +37,9 @@ def fingerprint(model: Model, *, by_rule: bool, probabilities: bool, reasons: bo
         parts.append(routes(each.split) if each.split else answer(each.leaves[0]))
     if by_rule and model.ordered:
         # An id also follows from the tests that an earlier rule has made idle.
-        parts += ((rule.id, answer(rule.position)) for rule in rules(model))
+        parts += ((rule.id, answer(rule.position)) for rule in forms.rules)
     if reasons:
-        parts += map(reason, rules(model))
+        parts += map(reason, forms.rules)
     return Code(hashlib.sha256(ascii(parts).encode()).hexdigest()[:12])
 
 

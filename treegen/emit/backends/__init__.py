@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Backend:
-    # Its module in this package, whose `prepare(model, settings)` gives a `TemplateInput`.
+    # Its module in this package, whose `prepare(forms, settings)` gives a `TemplateInput`.
     module: str
     template: str
     suffix: str

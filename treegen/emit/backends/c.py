@@ -6,6 +6,7 @@ from typing import Any
 
 from treegen.code import Code, comment, unique_names
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.program import lower_program
 from treegen.emit.lowering.typed import label_type
 from treegen.emit.settings import Settings
@@ -69,8 +70,9 @@ def _variable_names(model: Model, prefix: str) -> dict[str, Code]:
     return unique_names(model.tested, {*_RESERVED.split(), *hiding, "row", "isnan"})
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
-    program = lower_program(model, settings)
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    model = forms.model
+    program = lower_program(forms, settings)
     kind = label_type(model, "C")
     if kind is not str and model.can_abstain:
         raise Unsupported(

@@ -6,9 +6,9 @@ from dataclasses import replace
 from treegen.code import Code
 from treegen.emit.backends import sql
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.errors import TreegenError, option
-from treegen.model import Model
 from treegen.model.values import is_visible, to_json
 from treegen.sql import spelling
 from treegen.sql.dialects import dialect_named
@@ -16,7 +16,8 @@ from treegen.sql.dialects import dialect_named
 _INPUT = "treegen_input"
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    model = forms.model
     if settings.expression:
         raise TreegenError(
             f"a dbt model is a whole query; use {option('to', 'sql')} "
@@ -37,7 +38,7 @@ def prepare(model: Model, settings: Settings) -> TemplateInput:
         raise TreegenError(
             f"the dbt model {name!r} would select from itself; pass {option('table')}"
         )
-    query = sql.prepare(model, replace(settings, table=_INPUT, view=None), from_with=True)
+    query = sql.prepare(forms, replace(settings, table=_INPUT, view=None), from_with=True)
     dialect = dialect_named(settings.dialect)
     fields = {
         "source": [Code(part) for part in source],

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from treegen.code import Code
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.picture import picture_fields
 from treegen.emit.settings import Settings
-from treegen.model import Model
 
 # Graphviz expands HTML entities even in a quoted label.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
@@ -16,5 +16,6 @@ def label(lines: Iterable[str]) -> Code:
     return Code('"' + "\\n".join(line.translate(_ESCAPES) for line in lines) + '"')
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    model = forms.model
     return TemplateInput({"label": label}, picture_fields(model, settings))

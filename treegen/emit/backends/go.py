@@ -6,6 +6,7 @@ from typing import Any
 
 from treegen.code import Code, comment
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.typed import label_type, lower_typed
 from treegen.emit.naming import camel_case, pascal_case, styled_names, words_in
 from treegen.emit.settings import Settings
@@ -53,8 +54,9 @@ def package_name(settings: Settings) -> Code:
     return Code(name if is_importable else f"model{name}")
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
-    program = lower_typed(model, settings)
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    model = forms.model
+    program = lower_typed(forms, settings)
     kind = label_type(model, "Go")
     spelled = {label: f"label {label}" for label in model.classes}
     constants = styled_names(spelled.values(), pascal_case, "label", reserved=["Label"])

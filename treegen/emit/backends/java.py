@@ -9,6 +9,7 @@ from typing import Any
 
 from treegen.code import Code, comment
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.typed import TypedProgram, label_type, lower_typed
 from treegen.emit.naming import camel_case, pascal_case, styled_names, upper_case, words_in
 from treegen.emit.settings import Settings
@@ -84,8 +85,9 @@ def class_name(settings: Settings) -> Code:
     return Code(given or name)
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
-    program = lower_typed(model, settings)
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    model = forms.model
+    program = lower_typed(forms, settings)
     _check_limits(model, program)
     if settings.package is not None and not _is_package(settings.package.split(".")):
         raise TreegenError(

@@ -4,10 +4,10 @@ from typing import Any
 
 from treegen.code import Code, comment, unique_names
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.program import lower_program
 from treegen.emit.settings import Settings
 from treegen.errors import Unsupported
-from treegen.model import Model
 from treegen.model.outputs import reason
 from treegen.model.values import to_json
 from treegen.model.wording import region_in_words
@@ -28,8 +28,8 @@ def literal(value: Any) -> Code:
     return Code(to_json(value).replace("</", "\\u003c/").replace("<!", "\\u003c!"))
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
-    program = lower_program(model, settings)
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    program = lower_program(forms, settings)
     names = unique_names([feature.name for feature in program.features], _RESERVED.split())
     filters: dict[str, Any] = {
         "literal": literal,

@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 from treegen.code import Code
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.formats.model_file import feature_entry
-from treegen.model import Feature, Model, Value, plain_number
+from treegen.model import Feature, Value, plain_number
 from treegen.model.expressions import And, Expression, Predicate
 from treegen.model.outputs import check_outputs, reason
-from treegen.model.rules import Condition, Rule, rules
+from treegen.model.rules import Condition, Rule
 from treegen.model.values import to_json
 
 Listed = TypeVar("Listed", bound=Value | None)
@@ -22,7 +23,8 @@ def literal(value: Any) -> Code:
     return Code(to_json(value))
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    model = forms.model
     check_outputs(model, settings.outputs)
     features = [feature_entry(feature) for feature in model.tested.values()]
     for entry in features:
@@ -65,7 +67,7 @@ def prepare(model: Model, settings: Settings) -> TemplateInput:
 
     filters: dict[str, Any] = {"literal": literal, "condition": condition, "figures": figures}
     filters["conditions"] = conditions
-    return TemplateInput(filters, {"rules": rules(model), "features": features})
+    return TemplateInput(filters, {"rules": forms.rules, "features": features})
 
 
 def with_spellings(values: Collection[Listed], feature: Feature) -> list[Listed | str]:

@@ -5,17 +5,19 @@ from typing import Any
 
 from treegen.emit.backends.json_rules import literal, with_spellings
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.program import lower_program
 from treegen.emit.lowering.terms import Missing
 from treegen.emit.settings import Settings
 from treegen.errors import Unsupported
-from treegen.model import Feature, Model, Value, plain_number
+from treegen.model import Feature, Value, plain_number
 from treegen.model.outputs import output_columns, output_values
 from treegen.model.rules import Rule
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
-    program = lower_program(model, settings, _missing)
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    model = forms.model
+    program = lower_program(forms, settings, _missing)
     for feature in program.features:
         _check(feature)
     columns = output_columns(model, settings.outputs)

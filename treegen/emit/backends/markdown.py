@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from treegen.code import Code, comment, joined
 from treegen.emit.backends import mermaid
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.model import Label, Model, Node, Value
 from treegen.model.cutoffs import positive_class
@@ -14,7 +15,7 @@ from treegen.model.expression_wording import parts_in_words
 from treegen.model.expressions import Expression
 from treegen.model.importance import feature_importances
 from treegen.model.rates import Rate, lift_in_words, percent_in_words, rate_of, shows_rates
-from treegen.model.rules import Condition, Region, Rule, rules
+from treegen.model.rules import Condition, Region, Rule
 from treegen.model.wording import MOST_VALUES, Wording, condition_in_words, value_in_words
 
 # GitHub stops drawing a page at about half a megabyte.
@@ -53,9 +54,10 @@ def literal(value: Value | None) -> Code:
     return code_span(value_in_words(value))
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    model = forms.model
     counted = settings.counts and model.has_counts
-    every = rules(model)
+    every = forms.rules
     ordered, of_tree = every[: len(model.ordered)], every[len(model.ordered) :]
     ranked = sorted(of_tree, key=lambda rule: -rule.leaf.rows) if counted else of_tree
     rated = settings.counts and shows_rates(model)
@@ -80,7 +82,7 @@ def prepare(model: Model, settings: Settings) -> TemplateInput:
     lists = _long_lists(each.when for each in leaves if isinstance(each.when, Mapping))
     has_positive = positive_class(model) is not None
     shares = feature_importances(model) if counted else {}
-    picture = mermaid.prepare(model, settings)
+    picture = mermaid.prepare(forms, settings)
     fields = {
         "counted": counted,
         "rules": rows,

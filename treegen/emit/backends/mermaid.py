@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from treegen.code import Code
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.picture import picture_fields
 from treegen.emit.settings import Settings
 from treegen.errors import option
-from treegen.model import Model
 
 # Mermaid's own default for `maxEdges`, which a diagram cannot raise.
 _MOST_ARROWS = 500
@@ -30,7 +30,9 @@ def label(lines: Iterable[str]) -> Code:
     return Code('"' + "<br>".join(escaped) + '"')
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    model = forms.model
+
     def review(text: str) -> None:
         if text.count(" -->|") > _MOST_ARROWS:
             logging.getLogger("treegen").warning(

@@ -5,22 +5,22 @@ from typing import Any
 from treegen.code import Code, comment, module_name
 from treegen.emit.backends.python import literal
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.errors import TreegenError, option
-from treegen.model import Model
 from treegen.model.examples import rule_examples, threshold_examples
 from treegen.model.outputs import check_outputs
-from treegen.model.rules import rules
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    model = forms.model
     check_outputs(model, settings.outputs)
     package = settings.package.split(".") if settings.package else []
     if any(module_name(part) != part for part in package):
         raise TreegenError(f"{option('package')}: Python cannot import {settings.package!r}")
     fields = {
         "module": Code(".".join([*package, module_name(settings.name)])),
-        "rule_at": {rule.position: rule for rule in rules(model)},
+        "rule_at": forms.rule_at,
         "rule_examples": list(rule_examples(model)),
         "threshold_examples": list(threshold_examples(model)),
     }

@@ -8,10 +8,11 @@ from unicodedata import is_normalized
 
 from treegen.code import Code, comment, unique_names
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.program import lower_program
 from treegen.emit.lowering.steps import Step
 from treegen.emit.settings import Settings
-from treegen.model import Label, Model
+from treegen.model import Label
 from treegen.model.outputs import reason
 from treegen.model.values import is_visible
 from treegen.model.wording import region_in_words
@@ -39,8 +40,9 @@ def _visible(character: str) -> str:
     return character if is_visible(character) else ascii(character)[1:-1]
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
-    program = lower_program(model, settings)
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    model = forms.model
+    program = lower_program(forms, settings)
     names = _argument_names([feature.name for feature in program.features])
     fields = {
         **program._asdict(),

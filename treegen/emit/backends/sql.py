@@ -9,12 +9,14 @@ from treegen.code import Code, comment
 from treegen.emit.backends.sql_checks import check_query, warn_if_long, warn_if_not_upper
 from treegen.emit.backends.sql_names import Names
 from treegen.emit.environment import TemplateInput
-from treegen.emit.lowering.steps import Step, features_in, lower, with_spellings_listed
+from treegen.emit.lowering.forms import Forms
+from treegen.emit.lowering.simplify import simplify
+from treegen.emit.lowering.steps import Step, features_in, steps_of, with_spellings_listed
 from treegen.emit.settings import Settings
 from treegen.errors import TreegenError
 from treegen.model import Feature, Model, Value
 from treegen.model.outputs import OutputColumn, output_columns, output_values
-from treegen.model.rules import Rule, rules
+from treegen.model.rules import Rule
 from treegen.model.wording import value_in_words
 from treegen.sql import spelling
 from treegen.sql.cells import shared_value
@@ -44,13 +46,14 @@ class Lookup(NamedTuple):
     values: Sequence[Value | None]
 
 
-def prepare(model: Model, settings: Settings, *, from_with: bool = False) -> TemplateInput:
+def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> TemplateInput:
     """from_with: the table is a WITH clause that the caller writes above the query."""
+    model = forms.model
     dialect = dialect_named(settings.dialect)
     outputs = output_columns(model, settings.outputs, settings.output_name)
     check_query(model, settings, dialect, outputs)
     names = Names(model, settings, dialect, outputs)
-    steps, numbered = _lowered(model, settings, dialect, outputs)
+    steps, numbered = _lowered(forms, settings, dialect, outputs)
     features = features_in(model, steps)
     layout = dialect.layout if features and not settings.expression else "inline"
     joins = len(numbered) > 1 and dialect.lookup in ("values", "union")
@@ -146,20 +149,20 @@ def prepare(model: Model, settings: Settings, *, from_with: bool = False) -> Tem
 
 
 def _lowered(
-    model: Model, settings: Settings, dialect: Dialect, outputs: Sequence[OutputColumn]
+    forms: Forms, settings: Settings, dialect: Dialect, outputs: Sequence[OutputColumn]
 ) -> tuple[list[Step], list[Rule]]:
     """Steps that end in the one output, or else in numbers, from 1, for the rules returned."""
     counts = settings.counts and "label" in settings.outputs
-    lowered = partial(lower, model, counts=counts, max_depth=dialect.max_depth)
+    lowered = partial(steps_of, forms.model, counts=counts, max_depth=dialect.max_depth)
     if settings.outputs == ("label",):
-        return lowered(), []
-    rule_at = {rule.position: rule for rule in rules(model)}
+        return lowered(forms.by_label), []
     if len(outputs) == 1:
-        return lowered(lambda position: output_values(rule_at[position], outputs)[0]), []
+        results = {rule.position: output_values(rule, outputs)[0] for rule in forms.rules}
+        return lowered(simplify(forms.model, results.__getitem__)), []
     steps, numbered = [], []
-    for step in lowered(lambda position: rule_at[position].position):
+    for step in lowered(forms.by_leaf):
         if step.leaf:
-            numbered.append(rule_at[step.leaf.result])
+            numbered.append(forms.rule_at[step.leaf.result])
             steps.append(step._replace(leaf=step.leaf._replace(result=len(numbered))))
         else:
             steps.append(step)

@@ -6,16 +6,17 @@ import subprocess
 from treegen.code import Code
 from treegen.emit import compile_model
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.errors import TreegenError, option
-from treegen.model import Model
 from treegen.model.limits import check_limit
 
 # Graphviz takes minutes over more.
 _MOST_ARROWS = 5000
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    model = forms.model
     source = compile_model(model, "dot", settings)
     # An arrow is two edges, with its words between them.
     arrows = source.count(" -> ") // 2

@@ -9,6 +9,7 @@ from datetime import datetime
 
 from treegen.code import Code
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.errors import Unsupported
 from treegen.formats.model_file import feature_entry
@@ -18,7 +19,7 @@ from treegen.model import PADDING, Feature, Model, Value
 from treegen.model.conditions import Condition, Region
 from treegen.model.expressions import Expression, Or, Predicate
 from treegen.model.limits import MAX_LEAVES
-from treegen.model.rules import any_value, rules
+from treegen.model.rules import any_value
 from treegen.model.values import kind_of, to_json
 from treegen.system.seal import BLANK_SEAL, sealed
 
@@ -27,13 +28,14 @@ _BYTE_ORDER_MARK = "\ufeff"
 _WIDEST_COLUMN = 40
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    model = forms.model
     features = model.tested.values()
     kinds = {kind_of(label) for label in model.classes} or {"text"}
     answer = f"{MIXED if len(kinds) > 1 else min(kinds)} {ANSWER}"
     rows = [
         [NAME_COLUMN, *map(text_cell, model.tested), text_cell(model.target)],
-        *_rule_rows(model),
+        *_rule_rows(forms),
         [TYPE_ROW, *map(_type_cell, features), answer],
         [f"{_LEGEND} ({BLANK_SEAL})", *("" for _ in features), ""],
     ]
@@ -46,8 +48,9 @@ def prepare(model: Model, settings: Settings) -> TemplateInput:
     return TemplateInput({}, {"lines": [Code(line) for line in lines]})
 
 
-def _rule_rows(model: Model) -> Iterator[list[str]]:
-    for rule in rules(model):
+def _rule_rows(forms: Forms) -> Iterator[list[str]]:
+    model = forms.model
+    for rule in forms.rules:
         # The tree's rules share no rows, so one that has no answer can go unsaid.
         if rule.leaf.label is None and not rule.is_ordered:
             continue

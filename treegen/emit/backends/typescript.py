@@ -6,10 +6,10 @@ from typing import Any
 from treegen.code import Code, comment
 from treegen.emit.backends.javascript import literal
 from treegen.emit.environment import TemplateInput
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.typed import lower_typed
 from treegen.emit.naming import camel_case, styled_names
 from treegen.emit.settings import Settings
-from treegen.model import Model
 from treegen.model.outputs import reason
 
 # Reserved words, and the names that the template uses where a feature's variable is in scope.
@@ -24,8 +24,9 @@ def key(name: str) -> Code:
     return Code(name) if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else literal(name)
 
 
-def prepare(model: Model, settings: Settings) -> TemplateInput:
-    program = lower_typed(model, settings)
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    model = forms.model
+    program = lower_typed(forms, settings)
     reserved = {*_RESERVED.split(), *(f"part{at}" for at in range(len(program.functions)))}
     filters: dict[str, Any] = {
         "literal": literal,

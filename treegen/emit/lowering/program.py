@@ -5,16 +5,17 @@ is wanted, a step gives one of the `rules`, from which every output is looked up
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.inputs import Input, inputs_of
-from treegen.emit.lowering.simplify import simplify
 from treegen.emit.lowering.steps import Step, steps_of
 from treegen.emit.lowering.terms import Missing, nan_or_empty
 from treegen.emit.settings import Settings
-from treegen.model import Feature, Model
+from treegen.model import Feature
 from treegen.model.outputs import check_outputs
-from treegen.model.rules import Rule, rules
+from treegen.model.rules import Rule
 
 
 class Program(NamedTuple):
@@ -31,17 +32,18 @@ class Program(NamedTuple):
 
 
 def lower_program(
-    model: Model, settings: Settings, missing: Callable[[Feature], Missing] = nan_or_empty
+    forms: Forms, settings: Settings, missing: Callable[[Feature], Missing] = nan_or_empty
 ) -> Program:
     """One tree for all the outputs. `missing` says how a cleaned input holds a missing value."""
+    model = forms.model
     check_outputs(model, settings.outputs)
+    lowered = partial(steps_of, model, missing=missing, counts=settings.counts)
     if settings.outputs == ("label",):
-        every_rule = []
-        simplified = simplify(model, lambda position: model.nodes[position].label)
+        every_rule, simplified = [], forms.by_label
+        steps = lowered(simplified)
     else:
-        every_rule = rules(model)
-        simplified = simplify(model, {rule.position: rule for rule in every_rule}.__getitem__)
-    steps = steps_of(model, simplified, missing=missing, counts=settings.counts)
+        every_rule, simplified = forms.rules, forms.by_leaf
+        steps = lowered(simplified, forms.rule_at.__getitem__)
     inputs = inputs_of(model, simplified)
     features = [each.feature for each in inputs]
     trims = {feature.trim for feature in features if feature.kind == "text"}

@@ -5,11 +5,11 @@ missing value fails every plain test, so most splits need not mention it at all.
 are the outermost chain, and the tree is its `else`.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from treegen.code import Code, comment
-from treegen.emit.lowering.simplify import Simplified, Tree, simplify
+from treegen.emit.lowering.simplify import Simplified, Tree
 from treegen.emit.lowering.terms import (
     IsIn,
     Junction,
@@ -59,28 +59,19 @@ class Step(NamedTuple):
     call: int | None = None
 
 
-def lower(
+def steps_of(
     model: Model,
-    result: Callable[[int], Hashable] | None = None,
+    simplified: Simplified,
+    result: Callable[[Any], Any] = lambda result: result,
     *,
     missing: Callable[[Feature], Missing] = lambda _: Missing(),
     counts: bool = True,
     max_depth: int = 20,
 ) -> list[Step]:
-    """The steps that give each leaf's `result`; by default, its label."""
-    simplified = simplify(model, result or (lambda position: model.nodes[position].label))
-    return steps_of(model, simplified, missing=missing, counts=counts, max_depth=max_depth)
+    """Steps nested at most `max_depth` deep. The default fits any model with one test a step.
 
-
-def steps_of(
-    model: Model,
-    simplified: Simplified,
-    *,
-    missing: Callable[[Feature], Missing],
-    counts: bool,
-    max_depth: int = 20,
-) -> list[Step]:
-    """Steps nested at most `max_depth` deep. The default fits any model with one test a step."""
+    `result` turns the result of a simplified leaf into what its step returns.
+    """
     counts = counts and model.has_counts
     held_as = {name: missing(feature) for name, feature in model.tested.items()}
     steps: list[Step] = []
@@ -91,12 +82,14 @@ def steps_of(
         name = comment(tree.name.strip()) if tree.name else Code()
         nodes = [model.nodes[position] for position in tree.leaves]
         if not counts or not nodes[0].counts:
-            return Leaf(tree.result, None, None, name)
+            return Leaf(result(tree.result), None, None, name)
         rows = sum(node.rows for node in nodes)
         right = sum(map(model.correct_rows, nodes))
         figure = _rate(model, nodes) if model.objective == "probability" else f"{right:,} right"
         figures = f"{count_in_words(rows, 'row')}, {figure}"
-        return Leaf(tree.result, rows, right, Code(f"{name}: {figures}" if name else figures))
+        return Leaf(
+            result(tree.result), rows, right, Code(f"{name}: {figures}" if name else figures)
+        )
 
     def chain(tree: Tree, depth: int) -> None:
         branches, last = _branches(model, tree, max_depth - depth - 1, ())

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.functions import split_steps
 from treegen.emit.lowering.program import lower_program
 from treegen.emit.lowering.steps import Step, features_in, with_spellings_listed
@@ -43,17 +44,17 @@ class TypedProgram(NamedTuple):
     padding: str | None
 
 
-def lower_typed(model: Model, settings: Settings) -> TypedProgram:
-    program = lower_program(model, settings)
+def lower_typed(forms: Forms, settings: Settings) -> TypedProgram:
+    program = lower_program(forms, settings)
     has_probabilities = "probability" in settings.outputs
     has_reason = "rule" in settings.outputs or "reason" in settings.outputs
     steps = list(map(with_spellings_listed, program.steps))
     branch_bytes = _BRANCH_BYTES + (_RULE_BYTES if program.rules else 0)
     if has_probabilities:
-        branch_bytes += _NUMBER_BYTES * len(model.classes)
+        branch_bytes += _NUMBER_BYTES * len(forms.model.classes)
     parts = split_steps(steps, max(_MOST_BYTES // branch_bytes, _FEWEST_BRANCHES))
     return TypedProgram(
-        functions=[Function(part, features_in(model, part)) for part in parts],
+        functions=[Function(part, features_in(forms.model, part)) for part in parts],
         features=program.features,
         kinds={feature.kind for feature in program.features},
         listed={kind for step in steps for kind in _listed_kinds(step.condition)},
