@@ -64,7 +64,7 @@ def test_the_solver_agrees_with_trying_every_row(monkeypatch, most_boxes):
         for _ in range(80):
             meets, fails = rng.sample(pool, rng.randint(0, 2)), rng.sample(pool, rng.randint(0, 4))
             met = set(range(len(ROWS))).intersection(*map(rows.get, meets))
-            row, cover = shared.find(meets, fails), shared.cover(meets, fails)
+            row, cover = shared.find(meets, fails), Solver(FEATURES, fails).cover(meets, len(fails))
             outcomes.append(row is None)
             if met.difference(*map(rows.get, fails)):
                 clean = {each.name: read_value(each, row[each.name]) for each in FEATURES}
@@ -98,8 +98,24 @@ def test_the_search_agrees_with_brute_force_where_it_must_guess():
             assert not any(holds(each, row.get) for each in rules)
             rules.append(random_rule())
             left = [row for row in left if not holds(rules[-1], row.get)]
-        cover = [rules[at] for at in shared.cover([], rules)]
+        cover = [rules[at] for at in Solver(features, rules).cover([], len(rules))]
         assert all(any(holds(each, row.get) for each in cover) for row in rows)
+
+
+@pytest.mark.parametrize("most_boxes", [1, 32])
+def test_a_row_meets_no_ordered_expression_but_those_that_it_may(monkeypatch, most_boxes):
+    monkeypatch.setattr(solver, "_MOST_BOXES", most_boxes)
+    rng = random.Random(most_boxes)
+    ordered = [random_expression(rng, rng.randint(0, 3)) for _ in range(30)]
+    shared = Solver(FEATURES, ordered)
+    spared = 0
+    for row in rng.sample(ROWS, 200):
+        count = rng.randint(0, len(ordered))
+        listed = shared.may_meet(row, count)
+        met = [at for at in range(count) if holds(ordered[at], row.get)]
+        assert set(met) <= set(listed) <= set(range(count))
+        spared += count - len(listed)
+    assert spared > 500
 
 
 def test_flattening_keeps_the_meaning_and_the_complement_turns_it():
@@ -122,12 +138,12 @@ def test_constants():
     assert (all_of([]), any_of([])) == (ALWAYS, NEVER)
     assert Solver([]).find([ALWAYS], [NEVER]) == {}
     assert Solver([]).find([NEVER]) is None
-    assert Solver([]).cover([], [NEVER, ALWAYS]) == [1]
+    assert Solver([], [NEVER, ALWAYS]).cover([], 2) == [1]
 
 
 def test_a_product_of_many_ors_is_not_multiplied_out():
     features = [Feature(f"c{index}", "boolean", True) for index in range(80)]
     true = [Predicate(each.name, Condition(frozenset({True}), missing=False)) for each in features]
     rule = all_of(any_of(true[at : at + 2]) for at in range(0, 80, 2))
-    assert Solver(features).cover([rule], [true[0], rule]) == [1]
+    assert Solver(features, [true[0], rule]).cover([rule], 2) == [1]
     assert holds(rule, Solver(features).find([rule], true[::2]).get)

@@ -77,7 +77,7 @@ def _numbers_in(condition: Condition, numbers: NDArray[np.float64]) -> Mask:
 
 
 def _categories_in(condition: Condition, column: NDArray[Any], ids: Mapping[Value, int]) -> Mask:
-    holds_for_others = condition.only is None and (condition.gt, condition.le) == (-inf, inf)
+    holds_for_others = condition.only is None and not condition.has_bounds
     if condition.only is None and not holds_for_others:
         # A range, over numbers that are split by value.
         exceptions = [at for value, at in ids.items() if value in condition]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from math import inf
 
 from treegen.errors import TreegenError, unknown
 from treegen.model import Feature, Value, plain_number
@@ -40,7 +39,7 @@ def bound_to(expression: Expression, features: Mapping[str, Feature]) -> Express
 
 
 def _typed(condition: Condition, feature: Feature) -> Condition:
-    if feature.kind == "text" and (condition.gt, condition.le) != (-inf, inf):
+    if feature.kind == "text" and condition.has_bounds:
         raise TreegenError(f"{feature.name!r} is text, so it has no order; use = or IN")
     values = frozenset(_read(value, feature) for value in condition.only or condition.excluded)
     if condition.only is None:

@@ -44,8 +44,17 @@ class Condition:
         return Condition(None, excluded, gt, le, missing)
 
     @property
+    def has_bounds(self) -> bool:
+        return self.gt > -inf or self.le < inf
+
+    @property
     def is_empty(self) -> bool:
         return self.only is not None and not self.only and not self.missing
+
+
+def exactly(value: Value | None) -> Condition:
+    """The set of one value, which may be the missing one."""
+    return Condition(frozenset()) if value is None else Condition(frozenset([value]), missing=False)
 
 
 # A box of inputs: a row is inside when each named feature's value is in its condition.

@@ -4,6 +4,7 @@ A set of parts is an int with a bit for each, which is what makes the solver fas
 """
 
 from bisect import bisect_left
+from collections.abc import Iterator
 from math import inf, nextafter
 
 from treegen.model import Feature, Value
@@ -38,7 +39,8 @@ class Numbers:
         return len(self._bounds) > before
 
     def possible(self) -> int:
-        return self.parts(Condition()) & ~self.parts(self._tokens)
+        every_part = (4 << len(self._bounds)) - 1
+        return every_part & ~self.parts(self._tokens)
 
     def parts(self, condition: Condition) -> int:
         listed = sum(self._bit(float(value)) for value in condition.only or condition.excluded)
@@ -48,21 +50,30 @@ class Numbers:
         lowest = 2 if condition.gt == -inf else self._bit(condition.gt) << 1
         return ((self._bit(condition.le) << 1) - lowest) & ~listed | missing
 
+    def part_of(self, value: Value | None) -> int:
+        return MISSING if value is None else self._bit(float(value))
+
     def _bit(self, number: float) -> int:
         return 2 << bisect_left(self._bounds, number)
 
+    def runs(self, parts: int) -> Iterator[tuple[float, float]]:
+        """The `gt` and the `le` of each run of neighbouring parts."""
+        parts >>= 1
+        while parts:
+            lowest = parts & -parts
+            # Adding the lowest bit carries to the first one past the run.
+            past = (parts + lowest) & ~parts
+            first, last = lowest.bit_length() - 1, past.bit_length() - 2
+            gt = self._bounds[first - 1] if first else -inf
+            yield gt, self._bounds[last] if last < len(self._bounds) else inf
+            parts &= -past
+
     def example(self, parts: int) -> Value | None:
         """A short number from the first run of parts."""
-        parts >>= 1
-        if not parts:
-            return None
-        first = last = (parts & -parts).bit_length() - 1
-        while parts >> (last + 1) & 1:
-            last += 1
-        edges = [-inf, *self._bounds, inf]
-        within = Condition(gt=edges[first], le=edges[last + 1], missing=False)
-        value = sample(within, [self._feature])
-        return within.le if value is None else value
+        for gt, le in self.runs(parts):
+            value = sample(Condition(gt=gt, le=le, missing=False), [self._feature])
+            return le if value is None else value
+        return None
 
 
 class Categories:
@@ -100,6 +111,9 @@ class Categories:
         if condition.only is not None:
             return listed | missing
         return self._possible & ~MISSING & ~listed | missing
+
+    def part_of(self, value: Value | None) -> int:
+        return MISSING if value is None else self._bits.get(value, _UNLISTED)
 
     def example(self, parts: int) -> Value | None:
         """A known category if there is one, then a new one, and last the missing value."""

@@ -37,7 +37,7 @@ class _Unfolding:
         self._required: dict[str, list[tuple[int, Condition]]] = {name: [] for name in model.tested}
         for index, rule in enumerate(model.ordered):
             for each in predicates(rule.when):
-                if (each.condition.gt, each.condition.le) != (-inf, inf):
+                if each.condition.has_bounds:
                     self._ranged.add(each.feature)
             for part in rule.when.parts if isinstance(rule.when, And) else [rule.when]:
                 if isinstance(part, Predicate):

@@ -1,15 +1,18 @@
 """Rows built to meet a given rule, so that their answer is known without deciding anything."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from math import inf, isfinite, nextafter
 from typing import NamedTuple
 
 from treegen.model import Cut, Model, Value
+from treegen.model.conditions import exactly
 from treegen.model.expressions import And, Expression, Predicate, predicates
 from treegen.model.reach import Reach
-from treegen.model.rules import Condition, Region, Rule, any_value, reachable_branches, regions
+from treegen.model.rules import Condition, Region, Rule, any_value, regions
 from treegen.model.samples import sample
+from treegen.model.solver import Row, Solver
 
 # The pairs of leaves that are tried in search of two labels on the two sides of a threshold.
 _MOST_PAIRS = 500
@@ -17,9 +20,13 @@ _MOST_PAIRS = 500
 
 class Example(NamedTuple):
     # A value for each tested feature; None is missing.
-    row: dict[str, Value | None]
+    row: Row
     # The position of the leaf that it reaches.
     leaf: int
+
+
+_Pair = tuple[Example, Example]
+_RowIn = Callable[[Region], Row | None]
 
 
 def rule_examples(model: Model) -> Iterator[Example]:
@@ -29,8 +36,10 @@ def rule_examples(model: Model) -> Iterator[Example]:
         for rule in reach.rules:
             yield from _solved(reach, rule)
         return
-    for position, region in _leaves(model, 0, {}):
-        yield from _example(model, position, region)
+    row_in = _row_finder(model)
+    for position, region in regions(model):
+        if model.nodes[position].split is None and (row := row_in(region)) is not None:
+            yield Example(row, position)
 
 
 def threshold_examples(model: Model) -> Iterator[Example]:
@@ -38,27 +47,27 @@ def threshold_examples(model: Model) -> Iterator[Example]:
     if model.ordered:
         yield from _edges_of_rules(model)
         return
+    row_in = _row_finder(model)
     for position, region in regions(model):
-        split = model.nodes[position].split
-        for threshold in split.thresholds if isinstance(split, Cut) else ():
-            assert split is not None
-            tried = list(
-                islice(_pairs(model, position, region, split.feature, threshold), _MOST_PAIRS)
-            )
-            # Only where the label differs does a moved threshold show in it.
-            telling = [
-                (low, high)
-                for low, high in tried
-                if model.nodes[low.leaf].label != model.nodes[high.leaf].label
-            ]
-            if tried:
-                yield from (telling or tried)[0]
+        if isinstance(split := model.nodes[position].split, Cut):
+            for threshold in split.thresholds:
+                pairs = _pairs(model, position, region, split.feature, threshold, row_in)
+                yield from _most_telling(model, islice(pairs, _MOST_PAIRS))
+
+
+def _most_telling(model: Model, pairs: Iterable[_Pair]) -> Sequence[Example]:
+    """Only where the label differs does a moved threshold show in it."""
+    first: Sequence[Example] = ()
+    for low, high in pairs:
+        if model.nodes[low.leaf].label != model.nodes[high.leaf].label:
+            return low, high
+        first = first or (low, high)
+    return first
 
 
 def _edges_of_rules(model: Model) -> Iterator[Example]:
     """For each bound of each rule, a row just inside it and the same row just outside."""
     reach = Reach(model)
-    conditions = [(rule.position, rule.expression) for rule in reach.rules]
     for rule in reach.rules:
         for test in predicates(rule.expression):
             for bound in filter(isfinite, (test.condition.gt, test.condition.le)):
@@ -70,14 +79,22 @@ def _edges_of_rules(model: Model) -> Iterator[Example]:
                     or outside in model.tested[test.feature].missing_numbers
                 ):
                     continue
-                on = Predicate(test.feature, Condition(frozenset([inside]), missing=False))
+                on = Predicate(test.feature, exactly(inside))
                 for example in _solved(reach, rule, on):
                     yield example
                     row = example.row | {test.feature: outside}
-                    yield Example(row, next(at for at, when in conditions if _meets(row, when)))
+                    yield Example(row, _leaf_of(model, reach.solver, row))
 
 
-def _meets(row: dict[str, Value | None], when: Expression) -> bool:
+def _leaf_of(model: Model, solver: Solver, row: Row) -> int:
+    for index in solver.may_meet(row, len(model.ordered)):
+        if _meets(row, model.ordered[index].when):
+            return model.ordered[index].position
+    point = {name: exactly(value) for name, value in row.items()}
+    return next(_leaves(model, 0, point))[0]
+
+
+def _meets(row: Row, when: Expression) -> bool:
     if isinstance(when, Predicate):
         return row[when.feature] in when.condition
     return (all if isinstance(when, And) else any)(_meets(row, part) for part in when.parts)
@@ -91,40 +108,35 @@ def _solved(reach: Reach, rule: Rule, *meets: Expression) -> list[Example]:
 
 
 def _pairs(
-    model: Model, position: int, region: Region, name: str, threshold: float
-) -> Iterator[tuple[Example, Example]]:
+    model: Model, position: int, region: Region, name: str, threshold: float, row_in: _RowIn
+) -> Iterator[_Pair]:
     above = nextafter(threshold, inf)
     possible = region.get(name, Condition())
     if above == inf or threshold not in possible or above not in possible:
         return
-    on, past = (Condition(frozenset([value]), missing=False) for value in (threshold, above))
+    on, past = exactly(threshold), exactly(above)
     for low, low_region in _leaves(model, position, {**region, name: on}):
         for high, both in _leaves(model, position, {**low_region, name: past}):
-            below = _example(model, low, {**both, name: on})
-            yield from zip(below, _example(model, high, both), strict=False)
+            if (low_row := row_in({**both, name: on})) and (high_row := row_in(both)):
+                yield Example(low_row, low), Example(high_row, high)
 
 
 def _leaves(model: Model, position: int, region: Region) -> Iterator[tuple[int, Region]]:
-    """The leaves below a node, each with the part of the region that reaches it."""
-    stack = [(position, region)]
-    while stack:
-        position, region = stack.pop()
-        node = model.nodes[position]
-        if node.split is None:
-            yield position, region
-            continue
-        name = node.split.feature
-        possible = region.get(name) or any_value(model.tested[name])
-        for condition, child in reversed(reachable_branches(node.split, node.children, possible)):
-            stack.append((child, {**region, name: condition}))
+    below = regions(model, position, region)
+    return ((at, part) for at, part in below if model.nodes[at].split is None)
 
 
-def _example(model: Model, leaf: int, region: Region) -> list[Example]:
-    """Empty if cleaning would change every value that a condition allows."""
-    row = {}
-    for name, feature in model.tested.items():
-        condition = region.get(name) or any_value(feature)
-        row[name] = sample(condition, [feature])
-        if row[name] not in condition:
-            return []
-    return [Example(row, leaf)]
+def _row_finder(model: Model) -> _RowIn:
+    """It gives None if cleaning would change every value that a condition allows."""
+
+    @cache
+    def value_in(name: str, condition: Condition) -> Value | None:
+        return sample(condition, [model.tested[name]])
+
+    plain = {name: value_in(name, any_value(feature)) for name, feature in model.tested.items()}
+
+    def row_in(region: Region) -> Row | None:
+        row = plain | {name: value_in(name, condition) for name, condition in region.items()}
+        return row if all(row[name] in region[name] for name in region) else None
+
+    return row_in

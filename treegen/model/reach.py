@@ -23,19 +23,14 @@ class Reach:
 
     def __init__(self, model: Model) -> None:
         self.rules = rules(model)
-        self._conditions = [rule.when for rule in model.ordered]
-        self._index = {rule.position: index for index, rule in enumerate(model.ordered)}
-        self.solver = Solver(model.features, self._conditions)
-
-    def before(self, rule: Rule) -> list[Expression]:
-        """The conditions that a row must fail to get as far as this rule."""
-        return self._conditions[: self._index.get(rule.position)]
+        self.solver = Solver(model.features, (rule.when for rule in model.ordered))
 
     def example(
         self, rule: Rule, meets: Iterable[Expression] = (), fails: Iterable[Expression] = ()
     ) -> Row | None:
         """A row that the rule answers, and that meets and fails these too."""
-        return self.solver.find([rule.expression, *meets], [*self.before(rule), *fails])
+        before = self.solver.boxes_of_first(_rules_before(rule))
+        return self.solver.find([rule.expression, *meets], fails, before)
 
     def answered(
         self, wanted: Callable[[Label | None], bool], when: Expression = ALWAYS
@@ -53,7 +48,12 @@ class Reach:
         """The ordered rules and the leaves that no row reaches, in order."""
         found = []
         for rule in self.rules:
-            cover = self.solver.cover([rule.expression], self.before(rule))
+            cover = self.solver.cover([rule.expression], _rules_before(rule))
             if cover is not None:
                 found.append(Hidden(rule, tuple(self.rules[index] for index in cover)))
         return found
+
+
+def _rules_before(rule: Rule) -> int:
+    """How many ordered rules a row must fail to get as far as this one."""
+    return rule.index if rule.is_ordered else len(rule.model.ordered)

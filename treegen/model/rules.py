@@ -71,12 +71,15 @@ def reachable_branches(
     return [(condition, child) for condition, child in branches if not condition.is_empty]
 
 
-def regions(model: Model) -> Iterator[tuple[int, Region]]:
+def regions(
+    model: Model, root: int = 0, within: Region | None = None
+) -> Iterator[tuple[int, Region]]:
     """Each node of the tree that some input reaches, in preorder, with the inputs that reach it.
 
+    Or else those from `root` down, with their inputs `within` a region.
     Ordered rules play no part: they may take some or all of those inputs first.
     """
-    stack: list[tuple[int, Region]] = [(0, {})]
+    stack: list[tuple[int, Region]] = [(root, within or {})]
     while stack:
         position, region = stack.pop()
         yield position, region

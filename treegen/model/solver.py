@@ -2,19 +2,20 @@
 
 The answer is exact over all clean inputs, missing and unseen values included. Every question
 becomes boxes that the row must stay out of, a box being one condition on each of a few variables.
-The search is DPLL with backjumping. A set of boxes is an int with a bit for each, so one step
-looks at all of them at once.
+The search is DPLL with backjumping. A set of boxes is an int, so one step looks at all of them.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, count
 from operator import or_
 
 from treegen.model import Feature, Value
-from treegen.model.domains import MISSING, domain_of
+from treegen.model.domains import MISSING
 from treegen.model.expressions import And, Expression, Or, Predicate, complement
 from treegen.model.rules import Condition
+from treegen.model.variables import Boxes, Variable, members
 
 Row = dict[str, Value | None]
 
@@ -28,61 +29,21 @@ _TRUE = Condition(frozenset({True}), missing=False)
 _NOT_TRUE = Condition(frozenset({False}))
 
 
-class _Variable:
-    """A feature, or the truth of part of an expression, and what the boxes ask of it."""
-
-    def __init__(self, feature: Feature) -> None:
-        self.domain = domain_of(feature)
-        self.boxes = 0
-        self._conditions: dict[int, Condition] = {}
-        self._parts: dict[int, int] = {}
-        self._effects: dict[int, tuple[int, int]] = {}
-
-    def refine(self, condition: Condition) -> None:
-        if self.domain.refine(condition):
-            self._parts.clear()
-            self._effects.clear()
-
-    def add(self, box: int, condition: Condition) -> None:
-        self.refine(condition)
-        self.boxes |= 1 << box
-        self._conditions[box] = condition
-        self._effects.clear()
-
-    def parts(self, box: int) -> int:
-        if box not in self._parts:
-            self._parts[box] = self.domain.parts(self._conditions[box])
-        return self._parts[box]
-
-    def effect(self, parts: int) -> tuple[int, int]:
-        """The boxes that these values all avoid, and those that at least one of them avoids."""
-        if parts not in self._effects:
-            avoided = avoidable = 0
-            for box in self._conditions:
-                inside = parts & self.parts(box)
-                if inside != parts:
-                    avoidable |= 1 << box
-                    if not inside:
-                        avoided |= 1 << box
-            self._effects[parts] = avoided, avoidable
-        return self._effects[parts]
-
-
-_Box = dict[_Variable, Condition]
+_Box = dict[Variable, Condition]
 
 
 @dataclass(slots=True)
 class _State:
     # The values left to each variable, and the boxes that they do not yet avoid.
-    parts: dict[_Variable, int]
+    parts: dict[Variable, int]
     boxes: int
     # The boxes, and in higher bits the guesses, that took each variable's other values away.
-    reasons: dict[_Variable, int]
+    reasons: dict[Variable, int]
 
-    def narrow(self, variable: _Variable, parts: int, reason: int) -> None:
+    def narrow(self, variable: Variable, parts: int, reason: int) -> None:
         self.parts[variable] = parts
         self.reasons[variable] = self.reasons.get(variable, 0) | reason
-        self.boxes &= ~variable.effect(parts)[0]
+        self.boxes &= ~variable.effect(parts).avoided
 
     def copy(self) -> "_State":
         return _State(self.parts.copy(), self.boxes, self.reasons.copy())
@@ -91,25 +52,48 @@ class _State:
 class Solver:
     """Keep one for many questions: it remembers each expression object that it has been given."""
 
-    def __init__(self, features: Iterable[Feature], expected: Iterable[Expression] = ()) -> None:
-        """Naming the expressions that rows will be `expected` to fail only saves time."""
-        self._features = {feature.name: _Variable(feature) for feature in features}
+    def __init__(self, features: Iterable[Feature], ordered: Iterable[Expression] = ()) -> None:
+        """`ordered` are expressions of which a row is often asked to fail the first so many."""
+        self._features = {feature.name: Variable(feature) for feature in features}
         self._variables = list(self._features.values())
         self._boxes: list[_Box] = []
         # By identity, which is much faster than hashing. Holding the expression keeps its id.
-        self._known: dict[tuple[int, bool], tuple[Expression, int]] = {}
-        for expression in expected:
-            self._boxes_of(expression, False)
+        self._known: dict[tuple[int, bool], tuple[Expression, Boxes]] = {}
+        self._ordered = list(ordered)
+        # For each `n`, how many boxes the first `n` of them have.
+        self._ends = [0]
+        for expression in self._ordered:
+            self.boxes_of(expression)
+            self._ends.append(len(self._boxes))
+
+    def boxes_of(self, expression: Expression) -> Boxes:
+        """What a row must `avoid` to fail the expression. Join several with `|`."""
+        return self._boxes_of(expression, False)
+
+    def boxes_of_first(self, count: int) -> Boxes:
+        """What a row must `avoid` to fail so many of the ordered expressions."""
+        return (1 << self._ends[count]) - 1
+
+    def may_meet(self, row: Row, count: int) -> list[int]:
+        """The positions of a few of the first ordered expressions. The row fails all the others."""
+        boxes = self.boxes_of_first(count)
+        for name, value in row.items():
+            variable = self._features[name]
+            boxes &= ~variable.effect(variable.domain.part_of(value)).avoided
+        return self._owners(boxes)
+
+    def _owners(self, boxes: Boxes) -> list[int]:
+        return sorted({bisect_right(self._ends, box) - 1 for box in members(boxes)})
 
     def expect(self, test: Predicate) -> None:
         """Naming a predicate that a row will be asked to meet only saves time."""
         self._features[test.feature].refine(test.condition)
 
     def find(
-        self, meets: Iterable[Expression] = (), fails: Iterable[Expression] = ()
+        self, meets: Iterable[Expression] = (), fails: Iterable[Expression] = (), avoid: Boxes = 0
     ) -> Row | None:
         """A clean value for every feature, present where that is easy; None if no row can be."""
-        start = self._start(meets, fails)
+        start = self._start(meets, fails, avoid)
         present = start.copy()
         for variable, parts in start.parts.items():
             present.narrow(variable, parts & ~MISSING or parts, 0)
@@ -118,30 +102,33 @@ class Solver:
             solved = self._search(start.copy())
         return None if isinstance(solved, int) else self._row(start, solved)
 
-    def exists(self, meets: Iterable[Expression] = (), fails: Iterable[Expression] = ()) -> bool:
-        return not isinstance(self._search(self._start(meets, fails)), int)
+    def exists(
+        self, meets: Iterable[Expression] = (), fails: Iterable[Expression] = (), avoid: Boxes = 0
+    ) -> bool:
+        return not isinstance(self._search(self._start(meets, fails, avoid)), int)
 
-    def cover(self, meets: Sequence[Expression], by: Sequence[Expression]) -> list[int] | None:
-        """The positions of some of `by` that together take every row that meets all of `meets`.
+    def cover(self, meets: Sequence[Expression], count: int) -> list[int] | None:
+        """The positions of some ordered expressions that together take every row of `meets`.
 
-        If they are few, none of them can be spared. None if all of `by` do not suffice.
+        If they are few, none of them can be spared. None if the first `count` do not suffice.
         """
-        conflict = self._search(self._start(meets, by))
+        conflict = self._search(self._start(meets, (), self.boxes_of_first(count)))
         if not isinstance(conflict, int):
             return None
-        needed = [at for at, each in enumerate(by) if conflict & self._boxes_of(each, False)]
+        needed = self._owners(conflict & self.boxes_of_first(count))
         if len(needed) > _MOST_TO_TRIM:
             return needed
         for position in reversed(needed.copy()):
-            if not self.exists(meets, [by[at] for at in needed if at != position]):
+            if not self.exists(meets, [self._ordered[at] for at in needed if at != position]):
                 needed.remove(position)
         return needed
 
-    def _start(self, meets: Iterable[Expression], fails: Iterable[Expression]) -> _State:
-        boxes = 0
+    def _start(
+        self, meets: Iterable[Expression], fails: Iterable[Expression], boxes: Boxes
+    ) -> _State:
         for expression in fails:
-            boxes |= self._boxes_of(expression, False)
-        required: list[tuple[_Variable, Condition]] = []
+            boxes |= self.boxes_of(expression)
+        required: list[tuple[Variable, Condition]] = []
         for expression in meets:
             for part in expression.parts if isinstance(expression, And) else [expression]:
                 if isinstance(part, Predicate):
@@ -155,7 +142,7 @@ class Solver:
             parts = state.parts.get(variable, variable.domain.possible())
             state.parts[variable] = parts & variable.domain.parts(condition)
         for variable, parts in state.parts.items():
-            state.boxes &= ~variable.effect(parts)[0]
+            state.boxes &= ~variable.effect(parts).avoided
         return state
 
     def _boxes_of(self, expression: Expression, wanted: bool) -> int:
@@ -183,7 +170,7 @@ class Solver:
             others = self._as_boxes(part)
             if len(others) > 1 and len(boxes) * len(others) > _MOST_BOXES:
                 # Tseitin's encoding: the new variable must be true wherever the part is.
-                truth = _Variable(Feature("", "boolean", categorical=True))
+                truth = Variable(Feature("", "boolean", categorical=True))
                 self._variables.append(truth)
                 for other in others:
                     self._add(other | {truth: _NOT_TRUE})
@@ -198,7 +185,7 @@ class Solver:
         """
         if not all(state.parts.values()):
             return 0
-        untried: list[tuple[_State, _Variable, int]] = []
+        untried: list[tuple[_State, Variable, int]] = []
         for _ in count() if steps is None else range(steps):
             conflict, tightest = self._propagate(state)
             if not conflict:
@@ -230,20 +217,20 @@ class Solver:
             for variable, parts in state.parts.items():
                 if not (boxes := variable.boxes & state.boxes):
                     continue
-                if parts & MISSING and not boxes & ~variable.effect(MISSING)[0]:
+                if parts & MISSING and not boxes & ~variable.effect(MISSING).avoided:
                     # A missing value avoids them all, as it does most hand-written rules.
                     state.narrow(variable, MISSING, 0)
                     continue
-                avoidable = variable.effect(parts)[1]
+                avoidable = variable.effect(parts).avoidable
                 four |= three & avoidable
                 three |= two & avoidable
                 two |= one & avoidable
                 one |= avoidable
             if entered := state.boxes & ~one:
-                return self._reason(state, next(_members(entered))), 0
+                return self._reason(state, next(members(entered))), 0
             if not (forced := state.boxes & ~two):
                 return 0, state.boxes & ~three or state.boxes & ~four or state.boxes
-            for box in _members(forced):
+            for box in members(forced):
                 for variable in self._boxes[box]:
                     outside = state.parts[variable] & ~variable.parts(box)
                     if outside and state.boxes >> box & 1:
@@ -258,32 +245,32 @@ class Solver:
 
     def _row(self, start: _State, solved: _State) -> Row:
         """Gives each variable in turn any value that the others allow, to spare missing ones."""
-        avoided = [variable.effect(parts)[0] for variable, parts in solved.parts.items()]
+        avoided = [variable.effect(parts).avoided for variable, parts in solved.parts.items()]
         by_later = list(accumulate(reversed(avoided), or_, initial=0))
         by_earlier = 0
-        chosen: dict[_Variable, int] = {}
+        chosen: dict[Variable, int] = {}
         for variable, parts in start.parts.items():
             by_later.pop()
-            for box in _members(start.boxes & variable.boxes & ~by_earlier & ~by_later[-1]):
+            for box in members(start.boxes & variable.boxes & ~by_earlier & ~by_later[-1]):
                 parts &= ~variable.parts(box)
             chosen[variable] = parts & ~MISSING or parts
-            by_earlier |= variable.effect(chosen[variable])[0]
+            by_earlier |= variable.effect(chosen[variable]).avoided
         return {
             name: variable.domain.example(chosen.get(variable) or variable.domain.possible())
             for name, variable in self._features.items()
         }
 
 
-def _guess(state: _State, tightest: int) -> tuple[_Variable, int]:
+def _guess(state: _State, tightest: int) -> tuple[Variable, int]:
     """The variable that most of the tightest boxes hang on, and its values outside the median."""
 
-    def at_stake(variable: _Variable) -> tuple[int, int]:
-        avoidable = variable.effect(state.parts[variable])[1]
+    def at_stake(variable: Variable) -> tuple[int, int]:
+        avoidable = variable.effect(state.parts[variable]).avoidable
         return (avoidable & tightest).bit_count(), (avoidable & state.boxes).bit_count()
 
     variable = max(state.parts, key=at_stake)
     parts = state.parts[variable]
-    boxes = _members(variable.effect(parts)[1] & tightest)
+    boxes = members(variable.effect(parts).avoidable & tightest)
     outside = sorted((parts & ~variable.parts(box) for box in boxes), key=int.bit_count)
     return variable, outside[(len(outside) - 1) // 2]
 
@@ -291,10 +278,3 @@ def _guess(state: _State, tightest: int) -> tuple[_Variable, int]:
 def _overlap(first: _Box, second: _Box) -> _Box:
     shared = {variable: first[variable] & second[variable] for variable in first.keys() & second}
     return first | second | shared
-
-
-def _members(bits: int) -> Iterator[int]:
-    while bits:
-        lowest = bits & -bits
-        yield lowest.bit_length() - 1
-        bits ^= lowest

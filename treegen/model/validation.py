@@ -102,10 +102,9 @@ def _check_expression(expression: Expression, features: Mapping[str, Feature], d
     if name not in features:
         raise TreegenError(f"the condition on {name!r} names no listed feature")
     _check_values(condition.only or condition.excluded, features[name])
-    is_range = (condition.gt, condition.le) != (-math.inf, math.inf)
-    if is_range and features[name].kind != "number":
+    if condition.has_bounds and features[name].kind != "number":
         raise TreegenError(f"{name!r} is not a number, so it has no thresholds")
-    if condition.only is not None and (is_range or condition.excluded):
+    if condition.only is not None and (condition.has_bounds or condition.excluded):
         raise TreegenError(f"the condition on {name!r} lists its values, so it takes nothing else")
     if condition.is_empty or condition == Condition() or not condition.gt < condition.le:
         raise TreegenError(f"the condition on {name!r} holds for no value, or for all")

@@ -81,8 +81,7 @@ class RuleOverlay:
         self._merged: list[_Clause] = []
         self._leads: list[_Lead] = []
         self._merge()
-        self._conditions = [clause.when for clause in self._merged]
-        self._solver = Solver(self._inputs.features, self._conditions)
+        self._solver = Solver(self._inputs.features, (clause.when for clause in self._merged))
 
     def reaches_the_trees(self, point: Point) -> bool:
         sides = zip(point.leaves, self._models, strict=True)
@@ -92,8 +91,9 @@ class RuleOverlay:
         """A region of the two trees, less what the ordered rules take; None if they take it all."""
         inside = self._inputs.inside(change.when, change.written)
         plain = self._inputs.inside({}, {n: ALIKE for n in self._may_be_alike()})
-        row = self._solver.find([inside, plain], self._conditions)
-        if row is None and (row := self._solver.find([inside], self._conditions)) is None:
+        every_rule = self._solver.boxes_of_first(len(self._merged))
+        row = self._solver.find([inside, plain], avoid=every_rule)
+        if row is None and (row := self._solver.find([inside], avoid=every_rule)) is None:
             return None
         return replace(change, by=ByRules(Answering(), Answering(), self._inputs.as_cells(row)))
 
@@ -163,29 +163,29 @@ class RuleOverlay:
 
     def _answering(self, lead: _Lead, within: Expression) -> dict[Hashable, "_Others"]:
         """By their result, the other model's clauses that answer the lead's rows differently."""
-        meets, fails = [lead.clause.when, within], self._conditions[: lead.rank]
+        meets, earlier = [lead.clause.when, within], self._solver.boxes_of_first(lead.rank)
         later = self._ordered[1 - lead.side][lead.passed :]
         found: dict[Hashable, _Others] = {}
         for index, other in enumerate([*later, *self._leaves[1 - lead.side]]):
             # A like rule close by has usually taken all the rows, so ask at 0, 1, 2, 4 and so on.
             is_time_to_ask = index <= len(later) and index.bit_count() <= 1
-            if is_time_to_ask and not self._solver.exists(meets, fails):
+            if is_time_to_ask and not self._solver.exists(meets, avoid=earlier):
                 break
             others = found.get(identity(other.result))
             if (
                 (others is None or len(others.clauses) <= _MOST_NAMED)
                 and self._differ(lead.clause.result, other.result)
                 and _may_overlap(lead.clause.box, other.box)
-                and self._solver.exists([*meets, other.when], fails)
+                and self._solver.exists([*meets, other.when], avoid=earlier)
             ):
                 if others is None:
-                    row = cast(Row, self._solver.find([*meets, other.when], fails))
+                    row = cast(Row, self._solver.find([*meets, other.when], avoid=earlier))
                     before = [*self._merged[: lead.rank], *later[:index]]
                     failed = [clause.box for clause in before if clause.fills_box]
                     others = found[identity(other.result)] = _Others([], row, failed)
                 others.clauses.append(other)
             if index < len(later):
-                fails.append(other.when)
+                earlier |= self._solver.boxes_of(other.when)
         return found
 
     def _sorted_into_regions(self, points: Sequence[Point]) -> dict[Hashable, list[Point]]:

@@ -1,13 +1,12 @@
 """Rows that get past the earlier ordered rules to the test that they are meant for."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from treegen.model import Model, Value
-from treegen.model.expressions import And, Expression, Predicate, predicates
+from treegen.model.conditions import exactly
+from treegen.model.expressions import And, Expression, Predicate
 from treegen.model.interpreter import holds, read_value
-from treegen.model.rules import Condition
 from treegen.model.solver import Row, Solver
 
 
@@ -37,14 +36,10 @@ class RowFinder:
         self._features = model.tested
         self._conditions = [rule.when for rule in model.ordered]
         self._solver = Solver(model.tested.values(), self._conditions)
-        self._testing: dict[str, list[int]] = defaultdict(list)
-        for index, when in enumerate(self._conditions):
-            for name in {each.feature for each in predicates(when)}:
-                self._testing[name].append(index)
 
     def row(self, place: Place, *meets: Expression) -> Row | None:
-        fails = [*self._conditions[: place.passed], *place.fails]
-        return self._solver.find([*place.meets, *meets], fails)
+        earlier = self._solver.boxes_of_first(place.passed)
+        return self._solver.find([*place.meets, *meets], place.fails, earlier)
 
     def expect(self, name: str, cells: Iterable[Value | None]) -> None:
         """Naming the cells of `varied` beforehand only saves time."""
@@ -59,19 +54,16 @@ class RowFinder:
             near = self.row(place)
         if near is None:
             return
-        earlier = [self._conditions[at] for at in self._testing[name] if at < place.passed]
-        fails = [*place.fails, *earlier]
         for cell in cells:
             clean = near | {name: read_value(self._features[name], cell)}
-            if _is_in(place.meets, fails, clean):
+            earlier = (self._conditions[at] for at in self._solver.may_meet(clean, place.passed))
+            if _is_in(place.meets, [*place.fails, *earlier], clean):
                 yield near | {name: cell}
             elif (row := self.row(place, self._equal_to(name, cell))) is not None:
                 yield row | {name: cell}
 
     def _equal_to(self, name: str, cell: Value | None) -> Predicate:
-        value = read_value(self._features[name], cell)
-        values = frozenset(() if value is None else [value])
-        return Predicate(name, Condition(values, missing=value is None))
+        return Predicate(name, exactly(read_value(self._features[name], cell)))
 
 
 def _is_in(meets: Iterable[Expression], fails: Iterable[Expression], row: Row) -> bool:

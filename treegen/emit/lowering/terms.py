@@ -98,7 +98,7 @@ def tests_for(feature: Feature, condition: Condition) -> Iterator[Test]:
         yield Test(feature, ">", (condition.gt,), condition.missing)
     if condition.le < inf:
         yield Test(feature, "<=", (condition.le,), condition.missing)
-    if condition.excluded or (condition.gt, condition.le) == (-inf, inf):
+    if condition.excluded or not condition.has_bounds:
         yield Test(feature, "not in", tuple(sorted(condition.excluded)), condition.missing)
 
 
