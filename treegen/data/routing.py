@@ -11,6 +11,7 @@ from treegen.data.distribution import named_values
 from treegen.data.matching import Mask, rows_meeting
 from treegen.data.values import MISSING, Vocabulary
 from treegen.model import Cut, Match, Model, Value
+from treegen.system.garbage_collection import collector_paused
 
 Rows = NDArray[np.intp]
 
@@ -34,6 +35,7 @@ class Router:
         }
         self._routes: dict[int, CategoryRoutes] = {}
 
+    @collector_paused()
     def route(
         self,
         rows: int,
@@ -94,6 +96,8 @@ class Router:
         stack = [(0, rows)]
         while stack:
             position, here = stack.pop()
+            if not len(here):
+                continue
             node = self._nodes[position]
             split = node.split
             if split is None:
@@ -109,9 +113,7 @@ class Router:
                     self._routes[position] = CategoryRoutes(split, vocabulary.ids)
                 branches = self._routes[position].branches(ids[split.feature].take(here))
             parts = divide_rows(here, branches, len(node.children))
-            stack += (
-                (child, part) for child, part in zip(node.children, parts, strict=True) if len(part)
-            )
+            stack += zip(node.children, parts, strict=True)
         return bad_cells
 
 
@@ -119,18 +121,21 @@ class CategoryRoutes:
     """The branches of a split by value, for categories that are numbered from 0."""
 
     def __init__(self, split: Match, ids: Mapping[Value, int]) -> None:
-        listed = [(MISSING, split.missing)]
+        listed, branches = [MISSING], [split.missing]
         for branch, group in enumerate(split.groups):
             if branch != split.unseen:
-                listed += ((ids[value], branch) for value in group if value in ids)
-        self._ids, self._branches = np.array(listed).T
-        self._split, self._categories = split, len(ids)
+                known = [ids[value] for value in group if value in ids]
+                listed += known
+                branches += [branch] * len(known)
+        self._ids = np.array(listed)
+        self._branches: NDArray[Any] = np.array(branches, _branch_type(len(split.groups)))
+        self._unseen, self._categories = split.unseen, len(ids)
 
     def branches(self, ids: NDArray[Any]) -> NDArray[Any]:
         """`ids` may also hold MISSING and UNSEEN."""
         # The table is not kept, as nodes times categories can exceed memory.
-        dtype = _branch_type(len(self._split.groups))
-        table: NDArray[Any] = np.full(self._categories + 2, self._split.unseen, dtype)
+        table = np.empty(self._categories + 2, self._branches.dtype)
+        table.fill(self._unseen)
         table[self._ids] = self._branches
         return table.take(ids)
 
@@ -154,7 +159,7 @@ def branches_of_numbers(split: Cut, numbers: NDArray[np.float64]) -> NDArray[Any
 
 def divide_rows(rows: Rows, branches: NDArray[Any], count: int) -> list[Rows]:
     """For each of `count` branches, the rows that take it, in their order."""
-    if branches.dtype == np.bool_:
+    if branches.dtype.kind == "b":
         return [rows.compress(~branches), rows.compress(branches)][:count]
     if count == 3:
         return [rows.compress(branches == branch) for branch in range(count)]

@@ -174,7 +174,7 @@ class Model:
                 depths[child] = depths[position] + 1
         return tuple(depths)
 
-    @property
+    @cached_property
     def depth(self) -> int:
         return max(self.depths)
 
@@ -182,7 +182,7 @@ class Model:
     def has_counts(self) -> bool:
         return bool(self.nodes[0].counts)
 
-    @property
+    @cached_property
     def can_abstain(self) -> bool:
         """Whether some leaf has no label, as in a bare nested dict without a default."""
         return any(node.label is None and not node.split for node in self.nodes)

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import NamedTuple, cast
 
 from treegen.model import Model
@@ -78,6 +78,10 @@ class RuleOverlay:
         self._leaves: list[list[_Clause]] = []
         for side in (0, 1):
             self._add_clauses(side)
+        self._answers = [
+            {identity(clause.result): clause.result for clause in (*ordered, *leaves)}
+            for ordered, leaves in zip(self._ordered, self._leaves, strict=True)
+        ]
         self._merged: list[_Clause] = []
         self._leads: list[_Lead] = []
         self._merge()
@@ -166,24 +170,36 @@ class RuleOverlay:
         meets, earlier = [lead.clause.when, within], self._solver.boxes_of_first(lead.rank)
         later = self._ordered[1 - lead.side][lead.passed :]
         found: dict[Hashable, _Others] = {}
-        for index, other in enumerate([*later, *self._leaves[1 - lead.side]]):
-            # A like rule close by has usually taken all the rows, so ask at 0, 1, 2, 4 and so on.
-            is_time_to_ask = index <= len(later) and index.bit_count() <= 1
-            if is_time_to_ask and not self._solver.exists(meets, avoid=earlier):
+        # The answers for which more clauses could be named.
+        wanted = {
+            key
+            for key, result in self._answers[1 - lead.side].items()
+            if self._differ(lead.clause.result, result)
+        }
+        has_found_more = False
+        for index, other in enumerate(chain(later, self._leaves[1 - lead.side])):
+            if not wanted:
                 break
-            others = found.get(identity(other.result))
+            # A like rule close by has usually taken all the rows, so ask at 0, 1, 2, 4 and so on.
+            if index <= len(later) and index.bit_count() <= 1:
+                if not has_found_more and not self._solver.exists(meets, avoid=earlier):
+                    break
+                has_found_more = False
+            key = identity(other.result)
             if (
-                (others is None or len(others.clauses) <= _MOST_NAMED)
-                and self._differ(lead.clause.result, other.result)
+                key in wanted
                 and _may_overlap(lead.clause.box, other.box)
                 and self._solver.exists([*meets, other.when], avoid=earlier)
             ):
-                if others is None:
+                if key not in found:
                     row = cast(Row, self._solver.find([*meets, other.when], avoid=earlier))
                     before = [*self._merged[: lead.rank], *later[:index]]
                     failed = [clause.box for clause in before if clause.fills_box]
-                    others = found[identity(other.result)] = _Others([], row, failed)
-                others.clauses.append(other)
+                    found[key] = _Others([], row, failed)
+                found[key].clauses.append(other)
+                if len(found[key].clauses) > _MOST_NAMED:
+                    wanted.remove(key)
+                has_found_more = True
             if index < len(later):
                 earlier |= self._solver.boxes_of(other.when)
         return found
@@ -256,8 +272,9 @@ def _may_overlap(first: Region, second: Region) -> bool:
 
 def _narrowed(when: Region, failed: Sequence[Region]) -> Region:
     """The box without what the `failed` boxes cut off one of its sides."""
+    names = set(when)
     for box in reversed(failed):
-        if not box.keys() <= when.keys():
+        if not names.issuperset(box):
             continue
         cut = [name for name in box if when[name] & box[name] != when[name]]
         if len(cut) == 1:
