@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 import treegen
 from tests.engines import EXAMPLES
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql_case import from_sql, read_condition
 from treegen.model import PADDING, Cut, Feature, Match, Model, Node, preorder, rounded_estimate
+from treegen.model.binding import bound_to
 from treegen.model.conditions import Condition
 from treegen.model.cutoffs import with_cutoff
 from treegen.model.expressions import ALWAYS, NEVER, all_of, any_of, predicate
@@ -65,6 +66,10 @@ NUMBERS += [17.999999999999996, -5e-324]
 
 def example(name):
     return treegen.train(EXAMPLES / name / f"{name}.csv")
+
+
+def parse_condition(text, features):
+    return bound_to(read_condition(text)[0], {feature.name: feature for feature in features})
 
 
 def trained(folder, text, **options):

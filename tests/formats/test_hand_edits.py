@@ -61,3 +61,20 @@ def test_a_slip_is_placed_by_line_and_node(old, new, at, message):
     with pytest.raises(TreegenError, match=f"line {line_of(at)}, {message}") as caught:
         edited((old, new))
     assert "damaged" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("key", "beside"),
+    [
+        ("categorical", '"name": "x"'),
+        ("booleans", '"name": "x"'),
+        ("any_type", '"name": "x"'),
+        ("saw_missing", '"split": "x"'),
+        ("missing", '"le": 50'),
+    ],
+)
+def test_a_flag_in_quotes_is_refused(key, beside):
+    text = TEXT.replace(', "missing": true', "")
+    text = text.replace('"gt": 50', '"gt": 50, "missing": true')
+    with pytest.raises(TreegenError, match=f"'{key}' should be true or false"):
+        edited((beside, f'{beside}, "{key}": "true"'), text=text)

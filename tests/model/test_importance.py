@@ -1,6 +1,6 @@
 import pytest
 
-from treegen.formats.sql_case import parse_condition
+from tests.trees import parse_condition
 from treegen.model import Feature, Model, Node
 from treegen.model.importance import feature_importances
 from treegen.model.ordered import Entry, with_ordered

@@ -4,10 +4,11 @@ from dataclasses import replace
 import pytest
 
 import treegen
+from tests.trees import parse_condition
 from treegen.errors import TreegenError, Unsupported
 from treegen.formats import loads
 from treegen.formats.model_file import to_text
-from treegen.formats.sql_case import from_sql, parse_condition
+from treegen.formats.sql_case import from_sql
 from treegen.model import Cut, Feature, Model, Node, equivalent_tree
 from treegen.model.cutoffs import with_cutoff
 from treegen.model.display import as_rules, as_tree

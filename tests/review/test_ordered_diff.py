@@ -8,8 +8,9 @@ import pytest
 
 import treegen
 from tests.formats.test_sql_case import random_condition
+from tests.trees import parse_condition
 from treegen.errors import TreegenError
-from treegen.formats.sql_case import from_sql, parse_condition
+from treegen.formats.sql_case import from_sql
 from treegen.model import Feature, Node
 from treegen.model.interpreter import find_leaf, holds, read_value
 from treegen.model.ordered import Entry, entries, with_ordered

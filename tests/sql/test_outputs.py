@@ -42,6 +42,15 @@ def test_every_output_comes_from_the_rows_rule_and_rows_keep_their_order(databas
     assert query(database, model, {name: "text"}, rows, outputs=OUTPUTS) == expected
 
 
+def test_long_lists_of_text_keep_every_value(database):
+    labels = [None, "null", "1", 'a "b" \\ {c}', "é", *(f"label {at}" for at in range(40))]
+    model = treegen.from_dict({"x": {f"v{at}": label for at, label in enumerate(labels)}})
+    rows = [[f"v{at}"] for at in range(len(labels))]
+    found = query(database, model, {"x": "text"}, rows, outputs="label,rule")
+    assert {cell: label for cell, label, _ in found} == model.to_dict()["x"] | {"v0": None}
+    assert len({rule for _, _, rule in found}) == len(labels)
+
+
 def test_a_single_leaf_gives_constants(database, tmp_path):
     model = trees.trained(tmp_path, "x,y / p,a / p,a / p,a / p,b")
     found = query(database, model, {"x": "text"}, [["q"]], outputs="label,probability")

@@ -33,7 +33,7 @@ def compile_forms(forms: Forms, to: str, settings: Settings) -> str:
             raise Unsupported(f"the {to} back end cannot test the {feature.kind} column {name!r}")
     module = import_module(f"treegen.emit.backends.{backend.module}")
     prepared: TemplateInput = module.prepare(forms, settings)
-    reasons = "reason" in settings.outputs or (backend.explains and "rule" in settings.outputs)
+    reasons = settings.explains if backend.explains else "reason" in settings.outputs
     mark = fingerprint(
         forms,
         by_rule=backend.lists_rules or settings.outputs != ("label",),
@@ -44,6 +44,7 @@ def compile_forms(forms: Forms, to: str, settings: Settings) -> str:
         "model": model,
         "settings": asdict(settings)
         | {"templates": settings.templates and str(settings.templates)},
+        "explains": settings.explains,
         "fingerprint": mark,
         "header": header(model, mark, reasons=reasons),
     }

@@ -53,6 +53,11 @@ class Settings:
         if self.depth is not None and self.depth < 1:
             raise TreegenError(f"{option('depth')} must be 1 or more, not {self.depth}")
 
+    @property
+    def explains(self) -> bool:
+        """Whether code tells which rule answered."""
+        return "rule" in self.outputs or "reason" in self.outputs
+
     def for_model(self, model: Model) -> "Settings":
         """With the model's default outputs, unless some were asked for, and no false counts."""
         counts = self.counts and not model.outdated_counts

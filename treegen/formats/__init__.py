@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from treegen.errors import TreegenError, option
-from treegen.formats import model_file
+from treegen.formats import model_file, model_reading
 from treegen.formats.plain_values import decode, parse
 from treegen.model import Label, Model
 from treegen.system.files import write_texts
@@ -34,13 +34,13 @@ def loads(data: bytes, where: str, default: Label | None = None) -> Model:
                 workbook_rows(data) if is_workbook else csv_rows(decode(data)), default
             )
         document = parse(data)
-        if not model_file.is_model_file(document):
+        if not model_reading.is_model_file(document):
             from treegen.formats.nested import from_dict
 
             if not isinstance(document, dict | Label):
                 raise TreegenError("not a model file or a nested dict; `treegen train` makes one")
             return from_dict(document, default)
-        model = model_file.from_document(document, data, where)
+        model = model_reading.from_document(document, data, where)
         if default is not None:
             raise TreegenError(
                 f"a model file already has every answer; leave out {option('default')}"

@@ -86,19 +86,22 @@ def _branches(split: Split) -> list[str]:
 
 
 def _answer(model: Model, leaf: Node) -> str:
+    label, figures = value_in_words(leaf.label), _figures(model, leaf)
+    return f"{label}  ({figures})" if figures else label
+
+
+def _figures(model: Model, leaf: Node) -> str | None:
     if not leaf.counts or leaf.label is None:
-        return value_in_words(leaf.label)
-    if model.outdated_counts:
-        rate = rate_of(model, leaf)
-        chance = f"  ({percent_in_words(rate.rate)} {value_in_words(rate.label)})"
-        return value_in_words(leaf.label) + (chance if shows_rates(model) else "")
+        return None
     if shows_rates(model):
         rate = rate_of(model, leaf)
-        share, lift = percent_in_words(rate.share), lift_in_words(rate.lift)
         chance = f"{percent_in_words(rate.rate)} {value_in_words(rate.label)}"
-        return f"{value_in_words(leaf.label)}  ({share} of rows, {chance}, {lift})"
-    right = model.correct_rows(leaf)
-    return f"{value_in_words(leaf.label)}  ({count_in_words(leaf.rows, 'row')}, {right:,} right)"
+        if model.outdated_counts:
+            return chance
+        return f"{percent_in_words(rate.share)} of rows, {chance}, {lift_in_words(rate.lift)}"
+    if model.outdated_counts:
+        return None
+    return f"{count_in_words(leaf.rows, 'row')}, {model.correct_rows(leaf):,} right"
 
 
 def _footer(model: Model) -> list[str]:

@@ -7,7 +7,6 @@ explains between two samples of these sizes.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from statistics import NormalDist
 from typing import Literal
 
 from treegen.data import Dataset
@@ -25,6 +24,7 @@ from treegen.model.expressions import predicates
 from treegen.model.ordered import entries, with_ordered
 from treegen.model.rules import Rule, branch_conditions, regions, rules
 from treegen.model.wording import MOST_VALUES, Wording
+from treegen.scoring.two_samples import Samples, chi_square_bound
 
 # The usual bound on the population stability index of a population that has not changed.
 STABLE_PSI = 0.1
@@ -32,11 +32,10 @@ STABLE_PSI = 0.1
 _MOST_THRESHOLD = 0.5
 # For each kind of test: the index, the ordered rules, the branches and the columns.
 _FALSE_ALARMS = 0.003
-# A share has moved enough once it has grown, or the rest has shrunk, by this factor, and besides:
-_FACTOR = 1.5
-# a branch's term of the index, weighed by the rows that reach its split, is this large;
+# Besides passing `Samples.rose`, a branch has moved once its term of the index, weighed by the rows
+# that reach its split, is this large.
 _BRANCH_PSI = 0.01
-# a column's rate has changed by this much.
+# A column has moved once its rate has changed by this much.
 _RATE_CHANGE = 0.02
 
 
@@ -132,53 +131,6 @@ class Drift:
         return as_text(self)
 
 
-@dataclass(frozen=True, slots=True)
-class _Samples:
-    """The rows that have some property, out of how many, in training and now."""
-
-    before: float
-    before_total: float
-    after: float
-    after_total: float
-
-    @property
-    def training(self) -> float:
-        return self.before / self.before_total
-
-    @property
-    def now(self) -> float:
-        return self.after / self.after_total
-
-    @property
-    def others(self) -> "_Samples":
-        before, after = self.before_total - self.before, self.after_total - self.after
-        return _Samples(before, self.before_total, after, self.after_total)
-
-    @property
-    def log_ratio(self) -> float:
-        """A sample with no such row counts as having half of one, unless that is a rise."""
-        if not self.before and not self.after:
-            return 0.0
-        training = self.training or min(0.5 / self.before_total, self.now)
-        now = self.now or min(0.5 / self.after_total, self.training)
-        return math.log(now / training)
-
-    @property
-    def log_odds_ratio(self) -> float:
-        return self.log_ratio - self.others.log_ratio
-
-    def rose(self, chance: float) -> bool:
-        """Whether the share grew enough, and by a G-test would do so by luck less than `chance`."""
-        if max(self.log_ratio, -self.others.log_ratio) < math.log(_FACTOR):
-            return False
-        return self._deviance() + self.others._deviance() > NormalDist().inv_cdf(chance) ** 2
-
-    def _deviance(self) -> float:
-        pooled = (self.before + self.after) / (self.before_total + self.after_total)
-        samples = ((self.before, self.training), (self.after, self.now))
-        return 2 * sum(rows * math.log(share / pooled) for rows, share in samples if rows)
-
-
 def drift(model: Model, dataset: Dataset) -> Drift:
     if not model.overall.rows:
         raise Unsupported(
@@ -212,22 +164,22 @@ def _compared(model: Model, dataset: Dataset) -> Drift:
     found = dataset.distribution(model)
     if not found.leaves.total():
         raise TreegenError(f"{dataset.sample.where} has no rows")
-    return from_distribution(model, found)
+    return _from_distribution(model, found)
 
 
-def from_distribution(model: Model, found: Distribution) -> Drift:
+def _from_distribution(model: Model, found: Distribution) -> Drift:
     before, after = _rows_below(model, found)
     trained = before[0] + sum(before[rule.position] for rule in model.ordered)
     rows = found.leaves.total()
     moved = _moved_rules(model, before, after, trained, rows)
     shares = []
     for rule in rules(model):
-        samples = _Samples(before[rule.position], trained, after[rule.position], rows)
+        samples = Samples(before[rule.position], trained, after[rule.position], rows)
         psi = abs((samples.now - samples.training) * samples.log_ratio)
         share = _rule_share(rule, samples.training, samples.now, psi)
         shares.append(replace(share, moved=rule.position in moved))
     # Between two samples of one population, the index is about this multiple of a chi-square.
-    by_chance = (1 / trained + 1 / rows) * _chi_square_bound(len(shares) - 1)
+    by_chance = (1 / trained + 1 / rows) * chi_square_bound(len(shares) - 1, _FALSE_ALARMS)
     return Drift(
         rows,
         trained,
@@ -254,7 +206,7 @@ def _moved_rules(
     for rule in model.ordered:
         if not left_before or not left_after:
             break
-        samples = _Samples(before[rule.position], left_before, after[rule.position], left_after)
+        samples = Samples(before[rule.position], left_before, after[rule.position], left_after)
         grown = samples if samples.now > samples.training else samples.others
         gained = (grown.now - grown.training) * left_after / rows
         chance = _FALSE_ALARMS / 2 / len(model.ordered)
@@ -276,25 +228,16 @@ def _rows_below(model: Model, found: Distribution) -> tuple[list[int], list[int]
     return before, after
 
 
-def _chi_square_bound(degrees: int) -> float:
-    """What a chi-square passes only as a false alarm, by Wilson and Hilferty's approximation."""
-    if not degrees:
-        return 0.0
-    variance = 2 / (9 * degrees)
-    normal = NormalDist(1 - variance, math.sqrt(variance))
-    return degrees * normal.inv_cdf(1 - _FALSE_ALARMS) ** 3
-
-
 def _column_rates(model: Model, found: Distribution, trained: int) -> tuple[ColumnRate, ...]:
     rows, rates = found.leaves.total(), []
     chance = _FALSE_ALARMS / (3 * len(model.tested) or 1)
 
-    def rose(samples: _Samples) -> bool:
+    def rose(samples: Samples) -> bool:
         return samples.now - samples.training >= _RATE_CHANGE and samples.rose(chance)
 
     for name, feature in model.tested.items():
         before = min(most_missing_in_training(model, feature), trained)
-        missing = _Samples(before, trained, found.missing.get(name, 0), rows)
+        missing = Samples(before, trained, found.missing.get(name, 0), rows)
         exact = feature.n_missing is not None or not before
         moved = rose(missing) or (exact and rose(missing.others))
         rates.append(ColumnRate(name, "missing", missing.training, missing.now, exact, moved))
@@ -302,7 +245,7 @@ def _column_rates(model: Model, found: Distribution, trained: int) -> tuple[Colu
             before = min(most_unseen_in_training(model, feature), trained)
             exact = feature.n_rare is not None or not before
             likely = min(before + _overcounted(feature), trained)
-            unseen = _Samples(likely, trained, found.unseen.get(name, 0), rows)
+            unseen = Samples(likely, trained, found.unseen.get(name, 0), rows)
             rates.append(
                 ColumnRate(name, "unseen", before / trained, unseen.now, exact, rose(unseen))
             )
@@ -333,7 +276,7 @@ def _branch_shifts(
         chance = _FALSE_ALARMS * before[at] / all_splits / len(node.children)
         name, reach = node.split.feature, after[at] / after[0]
         for child, condition in zip(node.children, branch_conditions(node.split), strict=True):
-            samples = _Samples(before[child], before[at], after[child], after[at])
+            samples = Samples(before[child], before[at], after[child], after[at])
             gained = (samples.now - samples.training) * reach
             tested = samples
             if isinstance(node.split, Match) and child == node.children[node.split.unseen]:

@@ -119,6 +119,8 @@ class Dialect(NamedTuple):
     lookup: Literal["array", "decode", "values", "union"] = "array"
     # What stands before and after the list.
     pick: tuple[str, str] = ("[", "][{}]")
+    # Replaces it for a long list of text, where `pick` would step through the values before.
+    pick_from_long_text: tuple[str, str] | None = None
     join: str = "JOIN"
     # Pairs of a construct and what it is for, which a query that uses it says once.
     notes: tuple[tuple[str, str], ...] = ()

@@ -114,6 +114,8 @@ _ROWS = (
         bare_columns=True,
         lateral_end="OFFSET 0",
         pick=("(ARRAY[", "])[{}]"),
+        # The subquery is run once, where the bare call would be run for each row.
+        pick_from_long_text=("(SELECT to_jsonb(ARRAY[", "])) ->> ({} - 1)"),
         notes=(
             ("typcategory", "The types in categories S and E are strings and enums."),
             ("' || ", "Casting a message stops the query, and shows it."),

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from treegen.emit import Settings, compile_model
+from treegen.emit import Forms, Settings, compile_forms
 from treegen.errors import EngineError
 from treegen.model import Model
 from treegen.model.interpreter import find_leaf
 from treegen.model.outputs import output_values
-from treegen.model.rules import rules
 from treegen.verification.runners.job import Answer, Job, Row, Runner
 from treegen.verification.table_rows import ScoredRow
 
@@ -43,8 +42,7 @@ class Comparison:
     """The right answers on some batches of rows, worked out once for all engines."""
 
     def __init__(self, model: Model, batches: Iterable[Sequence[Row]]) -> None:
-        self.model = model
-        self.rules = {rule.position: rule for rule in rules(model)}
+        self.model, self._forms = model, Forms(model)
         self.batches = [(rows, [self._leaf(row) for row in rows]) for rows in batches if rows]
         self._right: dict[tuple[str, ...], dict[int, list[Any]]] = {}
 
@@ -55,9 +53,16 @@ class Comparison:
         """By the position of the leaf."""
         outputs = job.settings.outputs
         if outputs not in self._right:
-            rules = self.rules.items()
+            rules = self._forms.rule_at.items()
             self._right[outputs] = {at: output_values(rule, job.columns) for at, rule in rules}
         return self._right[outputs]
+
+    def _batches_for(self, runner: Runner) -> list[tuple[Sequence[Row], list[int]]]:
+        """A table's column holds one type. A program takes any, and is slow to compile."""
+        if runner.dialect or len(self.batches) < 2:
+            return self.batches
+        rows = [row for rows, _ in self.batches for row in rows]
+        return [(rows, [leaf for _, leaves in self.batches for leaf in leaves])]
 
     def run(self, runner: Runner, variants: Iterable[Settings]) -> Result:
         tried: dict[tuple[int, int], int] = {}
@@ -65,8 +70,8 @@ class Comparison:
         errors: list[str] = []
         for variant in variants:
             settings = replace(variant, dialect=runner.dialect or variant.dialect)
-            source = compile_model(self.model, runner.backend, settings)
-            for batch, (rows, leaves) in enumerate(self.batches):
+            source = compile_forms(self._forms, runner.backend, settings)
+            for batch, (rows, leaves) in enumerate(self._batches_for(runner)):
                 job = Job(self.model, settings, source, rows)
                 try:
                     answers = runner.run(job)
@@ -80,5 +85,5 @@ class Comparison:
                         if isinstance(answer, EngineError) or list(answer) != right[leaf]:
                             found = Mismatch(rows[index], right[leaf], answer)
                             mismatches.setdefault((batch, index), found)
-        figures = len(tried), len(set(tried.values())), len(self.rules)
+        figures = len(tried), len(set(tried.values())), len(self._forms.rules)
         return Result(runner.name, *figures, [*mismatches.values()], [*dict.fromkeys(errors)])

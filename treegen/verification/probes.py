@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import cycle
 from math import inf, nextafter
 from typing import Any
@@ -17,7 +18,8 @@ from treegen.verification.rule_probes import Place, RowFinder, deciding
 _SPLITS_WITH_ODD_NUMBERS = 20
 
 Row = dict[str, Any]
-_Pick = Callable[[Feature, Condition], Value | None]
+# Picks a value of the named feature from a set.
+_Pick = Callable[[str, Condition], Value | None]
 
 
 def typed_probes(model: Model) -> list[Row]:
@@ -25,15 +27,16 @@ def typed_probes(model: Model) -> list[Row]:
     plain = _plain_row(model)
     rows: dict[tuple[Any, ...], Row] = {}
     forms: Counter[tuple[str, int, int]] = Counter()
+    inside, *at_leaves = (_picker(model, how) for how in (_inside, _low, _high, _missing))
     for position, region in regions(model):
         if split := model.nodes[position].split:
-            base = _row(model, plain, region, _inside)
+            base = _row(plain, region, inside)
             form = split.feature, len(model.nodes[position].children), split.missing
             forms[form] += 1
             cells = _near(model, split, odd_numbers=forms[form] <= _SPLITS_WITH_ODD_NUMBERS)
             found = [base | {split.feature: value} for value in cells]
         else:
-            found = [_row(model, plain, region, pick) for pick in (_low, _high, _missing)]
+            found = [_row(plain, region, pick) for pick in at_leaves]
         for row in found:
             rows.setdefault(tuple(row.values()), row)
     for row in _through_ordered_rules(model) if model.ordered else ():
@@ -119,11 +122,12 @@ def text_probes(model: Model) -> list[Row]:
             text = f"{value:,}".translate(marks)
         return f"{feature.trim}{text}{feature.trim}"
 
+    picks = [_picker(model, how) for how in (_inside, _missing)]
     found: list[Row] = []
     for position, region in regions(model):
         # Some engines read a number from text to within a last digit, so keep clear of edges.
         if not model.nodes[position].split and all(map(_survives_parsing, region.values())):
-            found += (_row(model, plain, region, pick) for pick in (_inside, _missing))
+            found += (_row(plain, region, pick) for pick in picks)
     if model.ordered:
         # A row made for a leaf may lie on the edge of an ordered rule.
         found = [row for row in (*found, *_one_for_each_rule(model)) if _has_short_numbers(row)]
@@ -138,7 +142,8 @@ def _one_for_each_rule(model: Model) -> Iterator[Row]:
     """A row that the rule answers, and the same with one of its columns missing."""
     finder = RowFinder(model)
     for index, rule in enumerate(rules(model)):
-        if (row := finder.row(Place(index), rule.expression)) is not None:
+        place = Place(min(index, len(model.ordered)))
+        if (row := finder.row(place, rule.expression)) is not None:
             yield _typed_row(model, row)
             if names := [test.feature for test in predicates(rule.expression)]:
                 yield _typed_row(model, row | {names[index % len(names)]: None})
@@ -159,8 +164,13 @@ def _plain_row(model: Model) -> Row:
     return {name: _inside(feature, any_value(feature)) for name, feature in model.tested.items()}
 
 
-def _row(model: Model, plain: Row, region: Region, pick: _Pick) -> Row:
-    return plain | {name: pick(model.tested[name], within) for name, within in region.items()}
+def _picker(model: Model, how: Callable[[Feature, Condition], Value | None]) -> _Pick:
+    """Neighbouring regions share most of their conditions."""
+    return lru_cache(maxsize=4096)(lambda name, condition: how(model.tested[name], condition))
+
+
+def _row(plain: Row, region: Region, pick: _Pick) -> Row:
+    return plain | {name: pick(name, within) for name, within in region.items()}
 
 
 def _typed(feature: Feature, value: Value) -> Value:

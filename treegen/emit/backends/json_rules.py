@@ -9,7 +9,7 @@ from treegen.code import Code
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
-from treegen.formats.model_file import feature_entry
+from treegen.formats.feature_entries import feature_entry
 from treegen.model import Feature, Value, plain_number
 from treegen.model.expressions import And, Expression, Predicate
 from treegen.model.outputs import check_outputs, reason

@@ -23,6 +23,9 @@ from treegen.sql.cells import shared_value
 from treegen.sql.columns import SAFE_TYPES, Prepared, prepare_column
 from treegen.sql.dialects import Dialect, dialect_named
 
+# Up to about this many values, PostgreSQL steps through an array as fast as it indexes JSON.
+_LONG_LIST = 32
+
 
 class Column(NamedTuple):
     name: Code
@@ -44,6 +47,9 @@ class Lookup(NamedTuple):
     name: Code
     # In the order of the rules' numbers.
     values: Sequence[Value | None]
+    # What stands around the list.
+    before: Code
+    after: Code
 
 
 def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> TemplateInput:
@@ -88,19 +94,20 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
     guards = [column for column in prepared.values() if layout == "inline" and column.can_fail]
 
     answers = zip(*(output_values(rule, outputs) for rule in numbered), strict=True)
-    lookups = list(map(Lookup, map(names.heading, outputs), answers))
-    if len(numbered) == 1:
-        cases = [Case(each.name, _constant(steps, each.values[0]), [], []) for each in lookups]
-        lookups = []
+    listed = list(zip(map(names.heading, outputs), answers, strict=False))
+    matched = names.unused("matched")
+    lookups = []
+    if not numbered:
+        cases = [Case(names.heading(outputs[0]), steps, columns, guards)]
+    elif len(numbered) == 1:
+        cases = [Case(name, _constant(steps, each[0]), [], []) for name, each in listed]
     else:
-        name = _number_name(names, layout) if lookups else names.heading(outputs[0])
-        cases = [Case(name, steps, columns, guards)]
+        cases = [Case(_number_name(names, layout), steps, columns, guards)]
+        number = cases[0].name if layout == "aliases" else f"{matched}.{cases[0].name}"
+        lookups = [_lookup(dialect, name, each, number) for name, each in listed]
 
     # Numbers alone cost less to convert at each test than once for every row.
     has_text = any(feature.kind == "text" for feature in features)
-    matched = names.unused("matched")
-    number = cases[0].name if layout == "aliases" else f"{matched}.{cases[0].name}"
-    before, after = (Code(part.format(number)) for part in dialect.pick)
     fields = {
         "dialect": Code(dialect.title),
         "layout": layout,
@@ -123,8 +130,6 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
         "lookups": lookups,
         "lookup": {
             "kind": dialect.lookup,
-            "before": before,
-            "after": after,
             "table": names.unused("rules"),
             "join": Code(dialect.join) if joins else None,
         },
@@ -167,6 +172,14 @@ def _lowered(
         else:
             steps.append(step)
     return steps, numbered
+
+
+def _lookup(dialect: Dialect, name: Code, values: Sequence[Value | None], number: str) -> Lookup:
+    pick = dialect.pick
+    if len(values) > _LONG_LIST and any(isinstance(value, str) for value in values):
+        pick = dialect.pick_from_long_text or pick
+    before, after = (Code(part.format(number)) for part in pick)
+    return Lookup(name, values, before, after)
 
 
 def _constant(steps: list[Step], value: Value | None) -> list[Step]:

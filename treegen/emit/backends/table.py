@@ -12,7 +12,7 @@ from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.errors import Unsupported
-from treegen.formats.model_file import feature_entry
+from treegen.formats.feature_entries import feature_entry
 from treegen.formats.table import ANSWER, COMMENT, MIXED, NAME_COLUMN, TYPE_ROW
 from treegen.formats.table.spelling import condition_cell, label_cell, text_cell
 from treegen.model import PADDING, Feature, Model, Value

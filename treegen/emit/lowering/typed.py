@@ -47,7 +47,6 @@ class TypedProgram(NamedTuple):
 def lower_typed(forms: Forms, settings: Settings) -> TypedProgram:
     program = lower_program(forms, settings)
     has_probabilities = "probability" in settings.outputs
-    has_reason = "rule" in settings.outputs or "reason" in settings.outputs
     steps = list(map(with_spellings_listed, program.steps))
     branch_bytes = _BRANCH_BYTES + (_RULE_BYTES if program.rules else 0)
     if has_probabilities:
@@ -60,7 +59,7 @@ def lower_typed(forms: Forms, settings: Settings) -> TypedProgram:
         listed={kind for step in steps for kind in _listed_kinds(step.condition)},
         has_rule=bool(program.rules),
         has_probabilities=has_probabilities,
-        has_reason=has_reason,
+        has_reason=settings.explains,
         lacks_probabilities=program.lacks_probabilities,
         padding=program.padding,
     )

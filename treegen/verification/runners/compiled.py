@@ -8,7 +8,6 @@ import json
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 
 from treegen.model import Feature, Label
@@ -22,14 +21,14 @@ def wants_probabilities(job: Job) -> bool:
     return "probability" in job.settings.outputs
 
 
-def wants_rule(job: Job) -> bool:
-    return "rule" in job.settings.outputs or "reason" in job.settings.outputs
-
-
 @contextmanager
 def compiled(compile: Compile, sources: Mapping[str, str]) -> Iterator[Path]:
     """A temporary folder that holds the compiled program."""
-    with _folder_of(_compiled_files(compile, tuple(sources.items()))) as folder:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for file, text in sources.items():
+            (folder / file).write_bytes(text.encode())
+        compile(folder)
         yield folder
 
 
@@ -38,25 +37,6 @@ def run_rows(job: Job, *command: object) -> list[Answer]:
     lines = (" ".join(_cell(job, each, row) for each in features) + "\n" for row in job.rows)
     output = run_program(*command, given="".join(lines).encode())
     return [_answer(job, line.split(" ")) for line in output.decode().splitlines()]
-
-
-# A compiler is slow to start, and the same code is tried on several batches of rows.
-@lru_cache(maxsize=4)
-def _compiled_files(compile: Compile, sources: tuple[tuple[str, str], ...]) -> dict[str, bytes]:
-    with _folder_of({name: text.encode() for name, text in sources}) as folder:
-        compile(folder)
-        files = filter(Path.is_file, folder.rglob("*"))
-        return {str(path.relative_to(folder)): path.read_bytes() for path in files}
-
-
-@contextmanager
-def _folder_of(files: Mapping[str, bytes]) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        for name, content in files.items():
-            path = Path(folder, name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-        yield Path(folder)
 
 
 def _cell(job: Job, feature: Feature, row: Row) -> str:

@@ -9,7 +9,6 @@ from treegen.verification.runners.compiled import (
     compiled,
     run_rows,
     wants_probabilities,
-    wants_rule,
 )
 from treegen.verification.runners.job import Answer, Job, find_program, run_program
 
@@ -60,14 +59,13 @@ def run(job: Job) -> list[Answer]:
         for at, feature in enumerate(job.model.tested.values())
     ]
     statements = [_PROBABILITIES] if wants_probabilities(job) else []
-    statements.append(_RULE if wants_rule(job) else _NO_RULE)
+    statements.append(_RULE if job.settings.explains else _NO_RULE)
     sources = {
         # In one package the two files need no module.
         "tree.go": re.sub(r"(?m)^package \w+", "package main", job.source, count=1),
         "main.go": _MAIN.substitute(fields=", ".join(fields), statements="\n".join(statements)),
     }
     with compiled(_compile, sources) as folder:
-        (folder / "main.exe").chmod(0o700)
         return run_rows(job, folder / "main.exe")
 
 

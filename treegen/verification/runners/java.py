@@ -8,7 +8,6 @@ from treegen.verification.runners.compiled import (
     compiled,
     run_rows,
     wants_probabilities,
-    wants_rule,
 )
 from treegen.verification.runners.job import Answer, Job, find_program, run_program
 
@@ -57,7 +56,9 @@ def run(job: Job) -> list[Answer]:
     tree, package = class_name(job.settings), job.settings.package
     features = job.model.tested.values()
     statements = [_PROBABILITIES.substitute(tree=tree)] if wants_probabilities(job) else []
-    statements.append(_RULE.substitute(tree=tree) if wants_rule(job) else 'output.print(" - -");')
+    statements.append(
+        _RULE.substitute(tree=tree) if job.settings.explains else 'output.print(" - -");'
+    )
     main = _MAIN.substitute(
         package=f"package {package};" if package else "",
         tree=tree,

@@ -13,7 +13,7 @@ def run(job: Job) -> list[Answer]:
     except Exception as error:  # noqa: BLE001 (a user's template can break it in any way)
         raise EngineError(repr(error)) from None
     outputs, classes = job.settings.outputs, job.model.classes
-    explains = "rule" in outputs or "reason" in outputs
+    explains = job.settings.explains
 
     def answer(row: Row) -> Answer:
         try:

@@ -1,0 +1,64 @@
+"""Tests of whether a share differs between two samples by more than chance explains."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+# A share has moved enough once it has grown, or the rest has shrunk, by this factor.
+_FACTOR = 1.5
+
+
+@dataclass(frozen=True, slots=True)
+class Samples:
+    """The rows that have some property, out of how many, in training and now."""
+
+    before: float
+    before_total: float
+    after: float
+    after_total: float
+
+    @property
+    def training(self) -> float:
+        return self.before / self.before_total
+
+    @property
+    def now(self) -> float:
+        return self.after / self.after_total
+
+    @property
+    def others(self) -> "Samples":
+        before, after = self.before_total - self.before, self.after_total - self.after
+        return Samples(before, self.before_total, after, self.after_total)
+
+    @property
+    def log_ratio(self) -> float:
+        """A sample with no such row counts as having half of one, unless that is a rise."""
+        if not self.before and not self.after:
+            return 0.0
+        training = self.training or min(0.5 / self.before_total, self.now)
+        now = self.now or min(0.5 / self.after_total, self.training)
+        return math.log(now / training)
+
+    @property
+    def log_odds_ratio(self) -> float:
+        return self.log_ratio - self.others.log_ratio
+
+    def rose(self, chance: float) -> bool:
+        """Whether the share grew enough, and by a G-test would do so by luck less than `chance`."""
+        if max(self.log_ratio, -self.others.log_ratio) < math.log(_FACTOR):
+            return False
+        return self._deviance() + self.others._deviance() > NormalDist().inv_cdf(chance) ** 2
+
+    def _deviance(self) -> float:
+        pooled = (self.before + self.after) / (self.before_total + self.after_total)
+        samples = ((self.before, self.training), (self.after, self.now))
+        return 2 * sum(rows * math.log(share / pooled) for rows, share in samples if rows)
+
+
+def chi_square_bound(degrees: int, chance: float) -> float:
+    """What a chi-square passes only with this `chance`, by Wilson and Hilferty's approximation."""
+    if not degrees:
+        return 0.0
+    variance = 2 / (9 * degrees)
+    normal = NormalDist(1 - variance, math.sqrt(variance))
+    return degrees * normal.inv_cdf(1 - chance) ** 3
