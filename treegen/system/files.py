@@ -16,7 +16,7 @@ from treegen.system.seal import is_sealed
 # Every output says so in its opening comments or, being JSON, in its first entry.
 _SIGNATURE = re.compile(
     rb"""(?x) (?: [ \t]* (?: (?:\#|--|//|/\*|\*|<!--|%%|\{) .* )? \r?\n )*?
-    .* (?: Generated\ by\ treegen (?:\ from\ model\ |\ diff\.|\.\ Do\ not)
+    .* (?: [Gg]enerated\ by\ treegen (?:\ from\ model\ |\ diff\.|\.\ Do\ not)
          | "format":\ "treegen- )"""
 )
 _SIGNATURE_WITHIN = 8192
