@@ -204,13 +204,9 @@ def _condition(key: Any) -> Condition:
     raise TreegenError("a tuple key should be like ('in', ('a', 'b')), ('<=', 5) or ('>', 5)")
 
 
-def _is_range(condition: Condition) -> bool:
-    return (condition.gt, condition.le) != (-inf, inf)
-
-
 def _feature(name: str, branches: list[_Entry]) -> Feature:
     values = [value for b in branches for value in b.condition.only or b.condition.excluded]
-    ranges = any(_is_range(branch.condition) for branch in branches)
+    ranges = any(branch.condition.has_bounds for branch in branches)
     kinds = {kind_of(value) for value in values}
     in_tuples = any(isinstance(b.key, tuple) and b.key[0] in ("in", "not in") for b in branches)
     if "text" in kinds and not in_tuples and (original := _json_kind(set(values))):
@@ -248,7 +244,7 @@ def _split(feature: Feature, entries: list[_Entry]) -> tuple[Split, tuple[int, .
     overlap = TreegenError(f"the keys of {where} overlap; make them distinct")
     if sum(condition.missing for condition, _ in branches) > 1:
         raise overlap
-    by_range = any(_is_range(condition) for condition, _ in branches)
+    by_range = any(condition.has_bounds for condition, _ in branches)
     if by_range:
         branches = builder.in_range_order(branches)
     conditions = [condition for condition, _ in branches]

@@ -1,7 +1,7 @@
 """A hand-written SQL CASE as a model, and a bare SQL condition as an expression."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from math import inf
 
@@ -53,13 +53,8 @@ def from_sql(text: str, default: Label | None = None) -> Model:
     return with_ordered(Model(target, classes, columns, (otherwise.leaf,), default=default), typed)
 
 
-def parse_condition(text: str, features: Sequence[Feature]) -> Expression:
-    """A condition such as `age < 18 AND region IN ('EU', 'UK')`, over a model's features."""
-    return bound_to(read_condition(text)[0], {feature.name: feature for feature in features})
-
-
 def read_condition(text: str) -> tuple[Expression, list[Feature]]:
-    """A condition as it is written, and its columns with the types of their constants."""
+    """A condition such as `age < 18`, and its columns with the types of their constants."""
     reader = ConditionReader()
     with deep_recursion():
         try:

@@ -7,12 +7,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from math import inf
 from typing import get_args
 
 from treegen.errors import TreegenError
+from treegen.formats.feature_entries import read_feature
 from treegen.formats.json_entries import Unknown
-from treegen.formats.model_file import read_feature
 from treegen.formats.nested import default_as_given, trim_for
 from treegen.formats.table import ANSWER, COMMENT, MIXED, NAME_COLUMN, TYPE_ROW
 from treegen.formats.table.cells import read_condition, read_label, read_text
@@ -203,7 +202,7 @@ def _conditions(column: _Column) -> tuple[Feature, dict[int, Expression]]:
                 _check_kind(cell, found, kind)
         for test in predicates(read[cell]):
             values.update(test.condition.only or test.condition.excluded)
-            has_ranges |= (test.condition.gt, test.condition.le) != (-inf, inf)
+            has_ranges |= test.condition.has_bounds
     inferred = kind or "text"
     feature = declared or Feature(column.name, inferred, True, trim=trim_for(inferred, values))
     for cell, row in first_rows.items():
