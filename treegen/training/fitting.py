@@ -129,7 +129,7 @@ class _Run:
             return None
         if not self.source.may_read(self.options.all_rows):
             return None
-        self.progress("Fitting the teacher", 0, 1)
+        self.progress("Estimating probabilities", 0, 1)
         sample = partial(self.source.sample, self.whole.rows, self.options.all_rows)
         # A list, or a tree of a given size, may have leaves that a small sample says little about.
         if self.options.shape == "tree" and not self.options.max_leaves:

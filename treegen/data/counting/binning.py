@@ -41,7 +41,7 @@ def encode(numbers: Floats, bins: Bins) -> NDArray[np.uint8]:
     """Each number's bin, and for NaN the one after the last."""
     edges = bins.edges
     span = float(edges[-1]) - float(edges[0]) if len(edges) else 0
-    if len(numbers) > _GRID and 1e-300 < span < 1e300:
+    if len(numbers) > _GRID // 8 and 1e-300 < span < 1e300:
         codes = _look_up(numbers, edges)
     else:
         codes = np.searchsorted(edges, numbers).astype(np.uint8)

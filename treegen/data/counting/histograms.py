@@ -22,6 +22,8 @@ from treegen.system.threads import in_parallel
 
 # Array elements handled at a time, so that temporaries stay in the processor's cache.
 PIECE = 1 << 17
+# A wide table is counted this many features at a time, so that their cells stay there too.
+_FEATURES_AT_ONCE = 64
 
 
 class HistogramBuilder:
@@ -78,15 +80,19 @@ class HistogramBuilder:
     def histogram(self, rows: Ints) -> Floats:
         """Shape (1 or 2, classes, width): the rows and, if weighted, their mass."""
         size = self.classes * self.width
-        step = max(4 * PIECE // len(self.offsets), 1)
+        n_features = len(self.offsets)
+        step = PIECE // min(n_features, _FEATURES_AT_ONCE)
         total = np.zeros((1 if self.mass is None else 2, size))
         for start in range(0, len(rows), step):
             piece = rows[start : start + step]
-            keys = self.places.take(piece, axis=0).ravel()
-            # Unlike `bincount`, this lets other threads run, and takes narrow keys as they are.
-            np.add.at(total[0], keys, 1.0)
-            if (masses := self._masses(piece)) is not None:
-                np.add.at(total[1], keys, masses)
+            places = self.places.take(piece, axis=0)
+            for first in range(0, n_features, _FEATURES_AT_ONCE):
+                keys = places[:, first : first + _FEATURES_AT_ONCE].astype(np.intp)
+                # Unlike `bincount`, this lets other threads run.
+                np.add.at(total[0], keys.ravel(), 1.0)
+                if self.mass is not None:
+                    masses = np.repeat(self.mass.take(piece), keys.shape[1])
+                    np.add.at(total[1], keys.ravel(), masses)
         return total.reshape(-1, self.classes, self.width)
 
     def sum_by_cell(self, rows: Ints, amounts: Floats) -> Floats:
@@ -151,7 +157,8 @@ class HistogramBuilder:
         """The `starts` and `values` of these cells, where the parts' widths lie end to end."""
         firsts = np.add.outer(np.arange(n_parts) * self.width, self.offsets)
         starts = np.append(np.searchsorted(cells, firsts.ravel()), len(cells))
-        return starts, self.values.take(cells - cells // self.width * self.width)
+        part_sizes = np.diff(starts[:: len(self.offsets)])
+        return starts, self.values.take(cells - np.repeat(firsts[:, 0], part_sizes))
 
 
 def tally(keys: NDArray[Any], mass: Floats | None, size: int) -> tuple[Floats, Floats]:

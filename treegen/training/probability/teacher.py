@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.data.counting.binning import encode
+from treegen.data.counting.counter import Bins
 from treegen.data.counting.counts import Flags, Floats, Ints
 from treegen.data.table import Column, Table
 from treegen.system.threads import in_parallel
@@ -196,7 +198,7 @@ def _bin_numbers(column: Column) -> Ints:
         even = np.arange(1, _BINS + 1) / _BINS
         ranks = even * even * (3 - 2 * even) * (len(ordered) - 1)
         edges = np.unique(ordered[ranks.astype(np.intp)])
-    return np.searchsorted(edges, column.values)
+    return np.minimum(encode(column.values, Bins(edges, exact=False)), len(edges)).astype(np.intp)
 
 
 def _bin_categories(column: Column, rare: Flags | None) -> Ints:
