@@ -1,14 +1,20 @@
 """Run every benchmark, each in a process of its own.
 
-python -m benchmarks [FOLDER]    with a folder of CSV files, the accuracy benchmark too
+Usage: python -m benchmarks [FOLDER [RARE]]
+
+The CSV files in FOLDER add `accuracy`. Those in RARE, of two classes, add `ranking` and `monotone`.
 """
 
 import subprocess
 import sys
+from pathlib import Path
 
-SPEED = ("training", "reading", "scoring", "generated", "sql", "review", "warehouse")
+SPEED = ("training", "reading", "scoring", "generated", "growth", "sql", "review", "warehouse")
 
-runs = [[name] for name in SPEED] + [["accuracy", folder] for folder in sys.argv[1:]]
+runs: list[list[str | Path]] = [[name] for name in SPEED]
+runs += (["accuracy", folder] for folder in sys.argv[1:2])
+for folder in sys.argv[2:3]:
+    runs += ["ranking", folder], ["monotone", *sorted(Path(folder).glob("*.csv"))]
 codes = [
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *rest], check=False).returncode
     for name, *rest in runs

@@ -1,10 +1,8 @@
 """Generated Python beside m2cgen's for the same tree, and the time it takes to compile."""
 
-import sys
 import tempfile
 import time
 import timeit
-import tracemalloc
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,10 +15,8 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import treegen
-from benchmarks.measure import duration, print_ratios, print_table, process, seconds
+from benchmarks.measure import print_ratios, process, seconds
 from benchmarks.synthetic import TARGET, mixed_table
-
-BACKENDS = ("python", "sql", "json", "jsonlogic", "javascript", "c")
 
 
 def fitted(rows: int, leaves: int) -> tuple[Pipeline, pd.DataFrame]:
@@ -105,33 +101,8 @@ def compiling() -> Iterator[tuple[str, str, float, float]]:
             yield f"`compile --to {to}`, 10 leaves", "importing Typer and Jinja2", ours, floor
 
 
-def growth() -> Iterator[tuple[str, ...]]:
-    """Fully grown trees, on ten times the rows."""
-    table = mixed_table(400_000, noise=0.5)
-    small, large = (treegen.train(table.head(rows), prune=False) for rows in (36_000, 360_000))
-    jobs = {to: lambda model, to=to: treegen.compile(model, to) for to in BACKENDS}
-    jobs["verify on Python"] = lambda model: treegen.verify(model, "python")
-    print(f"\nModels of {small.n_leaves:,} and {large.n_leaves:,} leaves.", file=sys.stderr)
-    for name, job in jobs.items():
-        times = [seconds(lambda model=model, job=job: job(model), 1) for model in (small, large)]
-        scale = 10 * small.n_leaves / large.n_leaves
-        peaks = [_peak(job, model) for model in (small, large) if name in BACKENDS]
-        memory = f"{peaks[1] / peaks[0] * scale:.1f}x" if peaks else ""
-        yield name, *map(duration, times), f"{times[1] / times[0] * scale:.1f}x", memory
-
-
-def _peak(job: Callable[[treegen.Model], object], model: treegen.Model) -> int:
-    tracemalloc.start()
-    job(model)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
 def main() -> None:
     print_ratios("Generated Python and the compiler", [*scoring(16), *scoring(256), *compiling()])
-    header = "Back end", "Small", "Large", "Time for 10x leaves", "Memory for 10x leaves"
-    print_table("Large models", header, growth())
 
 
 if __name__ == "__main__":

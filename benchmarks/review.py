@@ -12,8 +12,8 @@ from benchmarks.measure import duration, print_table, process, seconds
 from treegen import project
 from treegen.emit import BACKENDS, Settings
 
-# `diff` exits 1 on a difference, which is no failure here.
-_COMMAND = """
+# A command exits 1 on a difference, which is no failure here.
+COMMAND = """
 from treegen.cli import main
 try:
     main()
@@ -58,7 +58,7 @@ def figures(folder: Path, leaves: int) -> Iterator[tuple[str, ...]]:
     }
     for what, arguments in jobs.items():
         floor, _ = process("-c", "import typer, jinja2", repeats=max(repeats, 3))
-        time, memory = process("-c", _COMMAND, *arguments, repeats=repeats)
+        time, memory = process("-c", COMMAND, *arguments, repeats=repeats)
         yield what, f"{leaves:,}", duration(time), f"{time / floor:.2f}x", f"{memory:.0f} MB"
     models = treegen.load(old), treegen.load(other)
     time = seconds(lambda: treegen.diff(*models), repeats)
