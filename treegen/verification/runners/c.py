@@ -2,12 +2,14 @@
 
 import math
 import tempfile
+from functools import partial
 from pathlib import Path
 from string import Template
 from typing import Any
 
 from treegen.emit.backends.c import field_names, prefix_of
-from treegen.verification.runners.job import Answer, Job, Row, find_program, run_program
+from treegen.model import Feature
+from treegen.verification.runners.job import Answer, Job, find_program, run_program
 
 # Cells arrive each ended by a NUL and led by "-" for missing or "+"; answers leave the same way.
 _MAIN = Template(r"""
@@ -47,7 +49,7 @@ def run(job: Job) -> list[Answer]:
     shares = f"{prefix}_predict_proba(&row)"
     share = f"if ({shares}) number({shares}[{{}}]); else text(NULL);"
     statements += [calls.get(column.kind, share.format(column.index)) for column in job.columns]
-    encoded = [_encoded(job, row) for row in job.rows]
+    encoded = [None if None in row else b"".join(row) for row in job.converted(partial(_cell, job))]
     held = [row for row in encoded if row is not None]
     given = b"".join(held) + b"\0"
     parts = {"size": len(given), "rows": len(held), "statements": "\n".join(statements)}
@@ -66,17 +68,15 @@ def run(job: Job) -> list[Answer]:
     ]
 
 
-def _encoded(job: Job, row: Row) -> bytes | None:
-    cells = []
-    for name, feature in job.model.tested.items():
-        # The header cleans text, and leaves the parsing of numbers and booleans to its caller.
-        raw = isinstance(row[name], str if feature.kind == "text" else float)
-        value: Any = job.portable(name, row[name], raw and feature.kind != "boolean")
-        if feature.kind == "number":
-            value = math.nan if value is None else value
-        elif feature.kind == "boolean":
-            value = -1 if value is None else int(value)
-        elif value and "\0" in value:
-            return None
-        cells.append("-\0" if value is None else f"+{value}\0")
-    return "".join(cells).encode()
+def _cell(job: Job, feature: Feature, cell: Any) -> bytes | None:
+    """None if a C string cannot hold it."""
+    # The header cleans text, and leaves the parsing of numbers and booleans to its caller.
+    raw = isinstance(cell, str if feature.kind == "text" else float)
+    value: Any = job.portable(feature.name, cell, raw and feature.kind != "boolean")
+    if feature.kind == "number":
+        value = math.nan if value is None else value
+    elif feature.kind == "boolean":
+        value = -1 if value is None else int(value)
+    elif value and "\0" in value:
+        return None
+    return b"-\0" if value is None else f"+{value}\0".encode()

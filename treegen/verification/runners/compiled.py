@@ -8,10 +8,12 @@ import json
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from treegen.model import Feature, Label
-from treegen.verification.runners.job import Answer, Job, Row, run_program
+from treegen.verification.runners.job import Answer, Job, run_program
 
 # Compiles the sources that are in a folder, leaving what it makes there.
 Compile = Callable[[Path], object]
@@ -33,15 +35,13 @@ def compiled(compile: Compile, sources: Mapping[str, str]) -> Iterator[Path]:
 
 
 def run_rows(job: Job, *command: object) -> list[Answer]:
-    features = job.model.tested.values()
-    lines = (" ".join(_cell(job, each, row) for each in features) + "\n" for row in job.rows)
+    lines = (" ".join(row) + "\n" for row in job.converted(partial(_cell, job)))
     output = run_program(*command, given="".join(lines).encode())
     return [_answer(job, line.split(" ")) for line in output.decode().splitlines()]
 
 
-def _cell(job: Job, feature: Feature, row: Row) -> str:
+def _cell(job: Job, feature: Feature, cell: Any) -> str:
     # The code cleans text and sentinels such as -999, and leaves parsing to its caller.
-    cell = row[feature.name]
     is_typed = isinstance(cell, {"text": str, "number": float, "boolean": bool}[feature.kind])
     value = job.portable(feature.name, cell, is_typed)
     if value is None:

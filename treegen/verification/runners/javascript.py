@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from treegen.errors import EngineError
+from treegen.model import Feature
 from treegen.verification.runners.job import Answer, Job, find_program, run_program
 
 _MAIN = """
@@ -31,14 +32,12 @@ process.stdout.write(JSON.stringify(answers));
 def run(job: Job) -> list[Answer]:
     node, names = find_program("node"), list(job.model.tested)
 
-    def cell(name: str, value: Any) -> Any:
-        value = job.portable(name, value, isinstance(value, str) or name in typed)
+    def cell(feature: Feature, value: Any) -> Any:
+        is_typed = feature.kind != "text" or feature.any_type
+        value = job.portable(feature.name, value, isinstance(value, str) or is_typed)
         return [json.dumps(value)] if isinstance(value, float) else value
 
-    typed = {
-        name for name, each in job.model.tested.items() if each.kind != "text" or each.any_type
-    }
-    rows = [[cell(name, row[name]) for name in names] for row in job.rows]
+    rows = job.converted(cell)
     classes = job.model.classes if "probability" in job.settings.outputs else ()
     given = json.dumps({"classes": classes, "names": names, "rows": rows}).encode()
     with tempfile.TemporaryDirectory() as folder:

@@ -5,13 +5,13 @@ import shutil
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from treegen.emit import Settings
 from treegen.errors import EngineError, NotInstalled
-from treegen.model import Model
+from treegen.model import Feature, Model
 from treegen.model.interpreter import read_value
 from treegen.model.outputs import OutputColumn, in_columns, output_columns
 
@@ -42,6 +42,14 @@ class Job:
     ) -> Answer:
         return in_columns(self.columns, label, shares, rule, reason)
 
+    def converted(self, convert: Callable[[Feature, Any], Any]) -> list[tuple[Any, ...]]:
+        """Each row's tested cells, converted."""
+        columns = [
+            once_each(partial(convert, feature), [row[name] for row in self.rows])
+            for name, feature in self.model.tested.items()
+        ]
+        return list(zip(*columns, strict=True)) if columns else [()] * len(self.rows)
+
     def portable(self, name: str, cell: Any, keep_text: bool = True) -> Any:
         """The cell without the types that only Python has, such as Decimal."""
         if keep_text and (isinstance(cell, str | float | bool) or cell is None):
@@ -55,6 +63,14 @@ class Runner:
     backend: str
     run: Callable[[Job], Sequence[Answer]]
     dialect: str | None = None
+
+
+def once_each(convert: Callable[[Any], Any], cells: Sequence[Any]) -> list[Any]:
+    """Made-up rows share most of their cells. They go by identity, as 1, 1.0 and True are equal."""
+    ids = list(map(id, cells))
+    distinct = dict(zip(ids, cells, strict=True))
+    converted = {key: convert(cell) for key, cell in distinct.items()}
+    return list(map(converted.__getitem__, ids))
 
 
 def find_program(*names: str) -> str:

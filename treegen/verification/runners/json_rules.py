@@ -4,7 +4,8 @@ import json
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, reduce
+from operator import and_
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ import numpy as np
 from treegen.errors import EngineError
 from treegen.model.interpreter import read_value
 from treegen.verification.runners.job import Answer, Job, Row
+
+_COLUMNS_TOGETHER = 5
 
 
 def run(job: Job) -> list[Answer]:
@@ -25,24 +28,33 @@ def run(job: Job) -> list[Answer]:
         for condition in rule["when"]:
             if "feature" in condition:
                 conditions[condition["feature"]][index] = condition
-    passing = {name: _passing(len(rules), found) for name, found in conditions.items()}
+    if unknown := conditions.keys() - job.model.tested.keys():
+        raise EngineError(f"the model does not test {min(unknown)!r}")
+    passing = [_passing(len(rules), conditions[name]) for name in job.model.tested]
     # The conditions must list the other spellings themselves.
     features = {name: replace(each, spellings=()) for name, each in job.model.tested.items()}
+    every_rule = (1 << len(rules)) - 1
 
-    def answer(row: Row) -> Answer:
-        values = {name: read_value(feature, row[name]) for name, feature in features.items()}
-        matches = (1 << len(rules)) - 1
-        for name, rules_for in passing.items():
-            matches &= rules_for(values[name])
+    @lru_cache(maxsize=1024)
+    def rules_for(first: int, values: tuple[Any, ...]) -> int:
+        """For a few columns together, as a row is much like the one before it."""
+        sets = (passing[at](value) for at, value in enumerate(values, first))
+        return reduce(and_, sets)
+
+    def answer(values: tuple[Any, ...]) -> Answer:
+        matches = every_rule
+        for first in range(0, len(values), _COLUMNS_TOGETHER):
+            matches &= rules_for(first, values[first : first + _COLUMNS_TOGETHER])
         if takes_first:
-            matches = _first_match(rules, matches, values)
+            matches = _first_match(rules, matches, dict(zip(features, values, strict=True)))
         if matches.bit_count() != 1:
             return EngineError(f"{matches.bit_count()} rules match")
         rule = rules[matches.bit_length() - 1]
         shares = rule.get("probabilities") or ()
         return job.answer(rule["then"], shares, rule["id"], rule.get("reason"))
 
-    return [answer(row) for row in job.rows]
+    rows = job.converted(lambda feature, cell: read_value(features[feature.name], cell))
+    return list(map(answer, rows))
 
 
 def _first_match(rules: list[dict[str, Any]], candidates: int, values: Row) -> int:

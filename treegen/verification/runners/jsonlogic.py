@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -30,7 +31,8 @@ def run_on(job: Job, engine: Callable[[Any, list[Row]], Sequence[Any]]) -> list[
         found = engine(logic, list(sent.values())) if sent else []
         return dict(zip(sent, found, strict=True))
 
-    rows = [_as_json(job, row) for row in job.rows]
+    converted = job.converted(partial(_as_json, job))
+    rows: list[Row] = [dict(zip(job.model.tested, row, strict=True)) for row in converted]
     first = results(dict(enumerate(rows)))
     found = {index: result for index, result in first.items() if result is not None}
     found |= results({index: _cleaned(job, rows[index]) for index in first if index not in found})
@@ -45,13 +47,10 @@ def _fits_json(row: Row) -> bool:
     return not any(isinstance(cell, float) and math.isinf(cell) for cell in row.values())
 
 
-def _as_json(job: Job, row: Row) -> Row:
+def _as_json(job: Job, feature: Feature, cell: Any) -> Any:
     """JSON has null in place of NaN."""
-    cells = {name: job.portable(name, row[name]) for name in job.model.tested}
-    return {
-        name: None if isinstance(cell, float) and math.isnan(cell) else cell
-        for name, cell in cells.items()
-    }
+    cell = job.portable(feature.name, cell)
+    return None if isinstance(cell, float) and math.isnan(cell) else cell
 
 
 def _cleaned(job: Job, row: Row) -> Row:

@@ -3,6 +3,7 @@
 import logging
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from treegen.emit import compile_model
@@ -10,7 +11,7 @@ from treegen.emit.backends.sql import declared_types
 from treegen.model import Feature, Kind
 from treegen.sql.columns import SAFE_TYPES
 from treegen.sql.connection import Connection
-from treegen.verification.runners.job import Answer, Job
+from treegen.verification.runners.job import Answer, Job, once_each
 
 # What Python reads as a number and SQL engines may not: inf, nan, 1_000, other scripts' digits.
 _ONLY_PYTHON = re.compile(r"(?i)inf|nan|_|(?![0-9])\d")
@@ -57,7 +58,7 @@ def _column(connection: Connection, job: Job, feature: Feature) -> tuple[Kind, l
     cells = [row[name] for row in job.rows]
     declared = declared_types(job.settings).get(name)
     if feature.kind != "text" and declared and SAFE_TYPES[declared] == feature.kind:
-        return feature.kind, [job.portable(name, cell, keep_text=False) for cell in cells]
+        return feature.kind, once_each(partial(job.portable, name, keep_text=False), cells)
     if all(cell is None or isinstance(cell, str) for cell in cells):
         if feature.kind != "number":
             return "text", cells
@@ -69,4 +70,6 @@ def _column(connection: Connection, job: Job, feature: Feature) -> tuple[Kind, l
             f"Load column {name!r} as numbers: a SQL engine may not read {odd!r} from text."
         )
     as_is = {"text": str, "number": float, "boolean": bool}[feature.kind]
-    return feature.kind, [job.portable(name, cell, type(cell) is as_is) for cell in cells]
+    return feature.kind, once_each(
+        lambda cell: job.portable(name, cell, type(cell) is as_is), cells
+    )
