@@ -59,7 +59,8 @@ def looks_like_number(cell: str) -> bool:
 
 
 class PlainNumbers(NamedTuple):
-    numbers: pl.Series
+    # NaN where missing.
+    numbers: NDArray[np.float64]
     # The words for a missing value that the cells use, beside those that were given.
     missing: set[str]
 
@@ -74,17 +75,16 @@ def plain_numbers(
         if text.str.contains(".", literal=True).any():
             return None
         text = text.str.replace(decimal, ".", literal=True)
-    numbers = text.cast(pl.Float64, strict=False)
-    found: set[str] = set()
-    if numbers.null_count() > text.null_count() or numbers.is_nan().any():
-        numbers = numbers.fill_nan(None)
-        if not numbers.count():
+    numbers = text.cast(pl.Float64, strict=False).to_numpy()
+    unread = np.isnan(numbers)
+    words: set[str] = set()
+    if np.count_nonzero(unread) > text.null_count():
+        if unread.all():
             return None
-        words = text.filter(numbers.is_null()).drop_nulls().unique()
-        if not words.str.to_lowercase().is_in(_MISSING_WORDS).all():
+        words = set(text.filter(pl.Series(unread)).to_list()) - {None}
+        if not all(word.lower() in _MISSING_WORDS for word in words):
             return None
-        found = set(words)
-    return None if has_codes(text) or _points_in_doubt(text) else PlainNumbers(numbers, found)
+    return None if has_codes(text) or _points_in_doubt(text) else PlainNumbers(numbers, words)
 
 
 def has_codes(text: pl.Series) -> bool:

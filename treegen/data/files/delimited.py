@@ -14,6 +14,7 @@ from itertools import chain, islice
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from treegen.data.files.layout import Layout, find_layout, single_spaced
 from treegen.data.files.text import TextFile, chunks
@@ -99,7 +100,7 @@ def _parse_regular(text: str, line: int, layout: Layout) -> tuple[Batch, int] | 
         separators -= sum(frame.select(quoted).row(0))
     if separators != np.count_nonzero(~blank) * (layout.width - 1):
         return None
-    return _keep(batch, ~blank), lines.stop
+    return batch.take(np.flatnonzero(~blank)) if blank.any() else batch, lines.stop
 
 
 def _parse_any(
@@ -156,14 +157,6 @@ def _ragged(cells: Sequence[str], layout: Layout, place: str) -> TreegenError:
     )
 
 
-def _keep(batch: Batch, rows: np.typing.NDArray[np.bool_]) -> Batch:
-    if rows.all():
-        return batch
-    mask = pl.Series(rows)
-    columns = {name: column.filter(mask) for name, column in batch.columns.items()}
-    return Batch(columns, batch.line_array[rows])
-
-
 def _without_empty_rows(batch: Batch, lines: int) -> Batch:
     if len(batch.columns) == 1:
         # Here `""` is a missing value, and a blank line may have been meant as one.
@@ -173,8 +166,15 @@ def _without_empty_rows(batch: Batch, lines: int) -> Batch:
     empty_rows = np.arange(len(batch))
     for column in batch.columns.values():
         cells = column if len(empty_rows) == len(batch) else column.gather(empty_rows)
-        empty_rows = empty_rows[cells.str.strip_chars(PADDING).fill_null("").eq("").to_numpy()]
+        empty_rows = empty_rows[_find_empty(cells)]
         if not len(empty_rows):
             return batch
-    kept = _keep(batch, np.isin(np.arange(len(batch)), empty_rows, invert=True))
+    kept = batch.take(np.delete(np.arange(len(batch)), empty_rows))
     return replace(kept, empty_rows=len(empty_rows))
+
+
+def _find_empty(cells: pl.Series) -> NDArray[np.bool_]:
+    # Comparing is far quicker than trimming, and no padding lies between these two.
+    if not cells.has_nulls() and ((cells >= "!") & (cells <= "~")).all():
+        return np.zeros(len(cells), np.bool_)
+    return cells.str.strip_chars(PADDING).fill_null("").eq("").to_numpy()

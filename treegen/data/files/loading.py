@@ -48,11 +48,11 @@ def load_columns(
         column = batch.columns[name]
         if name in doubles:
             plain = plain_numbers(column, missing, parsed[name].decimal)
-            if not (plain or doubles[name]) and column.head(_HEAD).str.contains(",").any():
+            if not (plain or doubles[name]) and _starts_with_commas(column):
                 parsed[name].decimal = ","
                 plain = plain_numbers(column, missing, ",")
             if plain:
-                doubles[name] += plain.numbers.to_numpy().tobytes()
+                doubles[name] += plain.numbers.data
                 parsed[name].missing |= plain.missing
                 return
             del parsed[name]
@@ -72,11 +72,17 @@ def load_columns(
         if len(batch):
             lines.append(batch.line_array)
             map_columns(partial(pack, batch), [*doubles, *parts], len(batch))
+        # Or it would be held while the next one is read.
+        del batch
     columns = {name: pl.Series(np.frombuffer(data)) for name, data in doubles.items()}
     columns |= {name: _join(column) for name, column in parts.items()}
     if again := [name for name in names if name not in columns]:
         columns |= load_columns(table, again, again, missing)[0].columns
     return Batch(columns, np.concatenate(lines), empty_rows), parsed
+
+
+def _starts_with_commas(column: pl.Series) -> bool:
+    return any(cell and "," in cell for cell in column.head(_HEAD).to_list())
 
 
 def _text_type(column: pl.Series) -> pl.DataType:

@@ -25,7 +25,7 @@ def read_file_column(
     if feature.kind == "number" and feature.decimal == "." and text.dtype == pl.String:
         plain = notation.plain_numbers(text, feature.missing)
         if plain and not plain.missing:
-            return Values(notation.mark_missing(feature, plain.numbers.to_numpy())), []
+            return Values(notation.mark_missing(feature, plain.numbers)), []
     coded = encode(text)
     if feature.kind == "text":
         values = read_coded(feature, vocabulary, coded)
