@@ -17,6 +17,7 @@ import pyarrow as pa
 import pytest
 import xlsxwriter
 
+import treegen
 from tests.data.samples import (
     CLEAN,
     EXPECTED,
@@ -230,6 +231,12 @@ def test_dates_and_nested_values_are_left_out(frame, caplog):
 def test_half_a_surrogate_pair_in_json(save):
     table = training_table(save('{"x\\ud800": "\\ud800", "z": NaN, "y": "a"}'))
     assert contents(table)[0] == ("x\\ud800", "text", ["\\ud800"])
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+def test_a_cell_after_the_named_columns_is_the_label(form):
+    model = treegen.train(form([[1, 1, 0], [1, 0, 1]]), columns=["a", "b"])
+    assert (model.target, model.classes) == ("label", (0, 1))
 
 
 def test_names_that_polars_would_take_for_patterns(save):

@@ -22,6 +22,7 @@ DAYS = [date(2021, 1, 20) + timedelta(at % 6) for at in range(40)]
         ([f"the parcel came {at} days late" for at in range(40)], "holds free text"),
         ([f"u{at % 38}" for at in range(40)], "has 38 different values in 40 rows"),
         (range(40), "has 40 different values"),
+        (["price", "moved", None, None, None] * 8, "is empty in 24 of 40 rows"),
     ],
 )
 def test_an_implausible_last_column_stops_the_run(duckdb_store, cells, reason):  # noqa: F811

@@ -100,6 +100,10 @@ def test_numbers_with_a_unit_are_an_error(read):
         read([f"{n} kg" for n in range(40)])
 
 
+def test_codes_with_hidden_digits_are_text(read):
+    assert read([f"{100 + n}xx" for n in range(40)] * 2).columns[0].feature.kind == "text"
+
+
 def test_a_stray_word_among_few_numbers_is_reported(read, caplog):
     read(["2", "3", "4", "5more"] * 3)
     assert not caplog.text

@@ -53,11 +53,12 @@ class Coded:
         np.add.at(counts, self.codes, 1 if self.repeats is None else self.repeats)
         return counts[:-1]
 
-    def count_rows(self, chosen: NDArray[np.bool_]) -> int:
-        """The table's rows that hold any of the chosen cells."""
-        if self.repeats is None and chosen.all():
-            return int(np.count_nonzero(self.codes >= 0))
-        return int(self.counts[chosen].sum())
+    def count_rows(self, chosen: pl.Series | None = None) -> int:
+        """The table's rows that hold any cell, or any of the `chosen` ones."""
+        if chosen is not None:
+            return int(self.counts[chosen.to_numpy()].sum())
+        present = self.codes >= 0
+        return int(np.count_nonzero(present) if self.repeats is None else self.repeats @ present)
 
     def spread(self, values: NDArray[Any], null: object) -> NDArray[Any]:
         """One value per row, from one per cell."""
@@ -66,7 +67,7 @@ class Coded:
     def used(self) -> "Coded":
         """Without the categories that a frame declares and no row holds."""
         # The first rows usually hold them all, which spares counting the rest.
-        if Coded(self.cells, self.codes[:_SAMPLE]).counts.all() and self.repeats is None:
+        if self.repeats is None and Coded(self.cells, self.codes[:_SAMPLE]).counts.all():
             return self
         used = self.counts > 0
         if used.all():

@@ -37,7 +37,8 @@ def open_in_memory(data: Any, columns: Sequence[str]) -> RawTable:
 
 def _has_unnamed_label(data: Any, columns: Sequence[str]) -> bool:
     """Textbooks name only the features, and end each row with its label."""
-    if not columns or _LABEL in columns or not isinstance(data, list | tuple):
+    is_matrix = isinstance(data, np.ndarray) and data.ndim == 2
+    if not columns or _LABEL in columns or not (is_matrix or isinstance(data, list | tuple)):
         return False
     first = next(iter(data), None)
     return isinstance(first, list | tuple | np.ndarray) and len(first) == len(columns) + 1

@@ -122,23 +122,32 @@ def fewest_groups(rows: int) -> float:
 def candidate_of(column: Column, schema: TableSchema) -> Candidate | None:
     """The feature as a candidate, unless a glance rules it out."""
     feature, values = column.feature, column.values
-    needed = fewest_groups(schema.rows)
     if feature.kind == "text":
         texts = pl.Series(feature.categories[:_HEAD], dtype=pl.String)
         # Without its categories, which would make it slow to compare.
         candidate = Candidate(replace(feature, categories=()), _are_addresses(texts))
-        has_many = len(feature.categories) >= needed or not schema.is_listed(column)
+        has_many = len(feature.categories) >= fewest_groups(schema.rows)
+        has_many = has_many or not schema.is_listed(column)
     elif feature.categorical:
         return None
     elif not _are_whole_or_missing(values[:_HEAD]):
         is_small = schema.rows <= MOST_ROWS_FOR_FRACTIONS
         return Candidate(feature, False, holds_fractions=True) if is_small else None
-    elif not schema.is_listed(column):
-        candidate, has_many = Candidate(feature, False), len(np.unique(values)) >= MANY
     else:
-        span = float(np.fmax.reduce(values)) - float(np.fmin.reduce(values))
-        candidate, has_many = Candidate(feature, False), span + 1 >= needed
+        candidate, has_many = Candidate(feature, False), _may_have_many(column, schema)
     return candidate if has_many or candidate.names_individuals else None
+
+
+def _may_have_many(column: Column, schema: TableSchema) -> bool:
+    """Whole numbers have no more values than their range allows."""
+    values, unlisted = column.values, schema.profiles[column.feature.name].unlisted
+    if unlisted and len(np.unique(values)) < MANY:
+        return False
+    if unlisted:
+        low, high = unlisted.span(column.feature)
+    else:
+        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    return high - low + 1 >= fewest_groups(schema.rows)
 
 
 def find_entities(

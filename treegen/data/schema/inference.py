@@ -84,8 +84,8 @@ def infer_schema(
     schema = _with_others(reader, schema, labels, tested)
     if log.isEnabledFor(logging.INFO):
         is_last_column = named is None and target == table.names[-1]
-        left_out |= {name: "ignored" if name in options.ignore else "not listed" for name in unused}
-        log.info(summary.summary(schema, table.where, is_last_column, left_out, empty_rows))
+        unwanted = {name: "ignored" if name in options.ignore else "not listed" for name in unused}
+        log.info(summary.summary(schema, table.where, is_last_column, unwanted, empty_rows))
     return schema
 
 

@@ -109,6 +109,8 @@ def _check_non_numbers(
     cells, counts = coded.cells, coded.counts
     numeric = text.is_not_null() & ~stray
     with_unit = stray & text.str.contains(_WITH_UNIT).fill_null(False)
+    # As in the postcode 100xx, whose last digits are hidden.
+    with_unit &= ~text.str.ends_with("xx").fill_null(False)
     if text.filter(with_unit).str.replace(_AMOUNT, "").n_unique() <= 3:
         numeric |= with_unit
     share = counts[numeric.to_numpy()].sum() / counts[text.is_not_null().to_numpy()].sum()

@@ -36,13 +36,12 @@ def judge_text(
 
     Where they are only some of its cells, `count_values` is `Unlisted.count_values`.
     """
-    is_present = text.is_not_null().to_numpy() if text.has_nulls() else np.ones(len(text), bool)
-    present = coded.count_rows(is_present)
+    present = coded.count_rows(text.is_not_null() if text.has_nulls() else None)
     if not present:
         return "empty"
     # The short pattern spares most columns the long one.
     if text.str.contains("[0-9][-/.: 年]|[a-zA-Z]{3}[-. ]*[0-9]{2}").any():
-        dates = coded.count_rows(are_dates(text).to_numpy())
+        dates = coded.count_rows(are_dates(text))
         if dates >= NEARLY_ALL * present:
             return "dates"
     if count_values:

@@ -118,7 +118,8 @@ class ColumnReader:
         if column.feature.kind == "number":
             self._refuse_continuous(column.feature)
         if is_guessed and name not in self.options.categorical and name not in table.nominal:
-            check_guess(self.dataset, column.feature, self.rows)
+            labelled = columns.coded_of(column, profile.rows).count_rows()
+            check_guess(self.dataset, column.feature, self.rows, labelled)
         if column.feature.kind != "number":
             return column
         if storage == "number":

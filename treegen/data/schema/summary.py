@@ -21,7 +21,7 @@ def summary(
     left_out: Mapping[str, str],
     empty_rows: int,
 ) -> str:
-    """The rows, the target, each column's type and cleaning, and what was left out."""
+    """The rows, the target, each column's type and cleaning, and what the options leave out."""
     groups: dict[str, list[str]] = {kind: [] for kind in _KINDS}
     for column in schema.features:
         for heading in _headings(column.feature):

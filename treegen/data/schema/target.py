@@ -23,10 +23,10 @@ _WORDS_IN_A_PHRASE = 3
 _WORDS_IN_PROSE = 6
 
 
-def check_guess(dataset: Dataset, labels: Feature, rows: int) -> None:
+def check_guess(dataset: Dataset, labels: Feature, rows: int, labelled: int) -> None:
     """Stop at a target that cannot be a label, and point out a column that is named as one."""
     table = dataset.sample
-    if why := _why_not_a_label(dataset, labels, rows):
+    if why := _why_not_a_label(dataset, labels, rows, labelled):
         raise TreegenError(
             f"{table.where}: the last column, {labels.name!r}, {why}, so it is unlikely to be the "
             f"label; name the label with {option('target')}{other_choices(table, labels.name)}"
@@ -41,7 +41,7 @@ def check_guess(dataset: Dataset, labels: Feature, rows: int) -> None:
         )
 
 
-def _why_not_a_label(dataset: Dataset, labels: Feature, rows: int) -> str | None:
+def _why_not_a_label(dataset: Dataset, labels: Feature, rows: int, labelled: int) -> str | None:
     classes = len(labels.categories)
     if dataset.storage(labels.name) == "temporal":
         return "holds dates"
@@ -62,6 +62,8 @@ def _why_not_a_label(dataset: Dataset, labels: Feature, rows: int) -> str | None
         return "holds free text"
     if (all_differ and rows >= MANY / 2) or classes > max(MANY, rows / 2):
         return f"has {classes:,} different values in {rows:,} rows"
+    if 2 * labelled < rows and not _LABEL_NAME.fullmatch(labels.name):
+        return f"is empty in {rows - labelled:,} of {rows:,} rows"
     return None
 
 

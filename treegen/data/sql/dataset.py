@@ -116,8 +116,13 @@ class SqlDataset:
             may_be_key = may_be_key if are_whole else n_rows <= entities.MOST_ROWS_FOR_FRACTIONS
         elif not profile.unlisted:
             may_be_key = len(cells) >= entities.fewest_groups(n_rows)
-        distinct = may_be_key or name in (options.group, options.time)
-        span = distinct or name == options.weight or misleading.is_named_as_a_date(name)
+        holds_out = name in (options.group, options.time)
+        span = may_be_key or holds_out or name == options.weight
+        span = span or misleading.is_named_as_a_date(name)
+        # Counting distinct numbers costs more than reading their column again, where that can be
+        # read by itself. Its range shows first whether they need counting.
+        can_wait = self._relation.sql.columnar and feature.kind == "number"
+        distinct = holds_out or (may_be_key and not can_wait)
         if profile.unlisted or span:
             for where in ("TRUE", self._labelled):
                 self._statistics.expect(feature, where, span=span, distinct=distinct)

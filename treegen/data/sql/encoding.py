@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from operator import itemgetter
 
 import numpy as np
+import polars as pl
 
 from treegen.data.counting.counter import FOLDS, Bins
 from treegen.data.counting.counts import Floats
@@ -40,8 +41,9 @@ class Encoding:
         self.statistics, self.labelled = statistics, labelled
         self._joins: list[str] = []
         target = schema.labels.feature.name
+        self.raw_class = self._code(schema.labels, relation.label_cell(target))
         # The columns that come straight from the raw rows.
-        self._read = {"y": self._code(schema.labels, relation.label_cell(target))}
+        self._read = {"y": self.raw_class}
         for at, column in enumerate(schema.features):
             if not column.feature.categorical:
                 self._read[f"v{at}"] = relation.value(column.feature)
@@ -121,17 +123,22 @@ class Encoding:
             if list(codes.values()) == list(range(len(codes))):
                 return f"({position} - 1)"
             return sql.item.format(listed(codes.values()), f"{position} - 1")
+        if sql.lookup and profile.cells.dtype == pl.String:
+            return sql.lookup.format(listed(map(sql.values, codes.items())), cell)
         return pick(cell, {sql.value(raw): code for raw, code in codes.items()})
 
     @property
     def rows(self) -> str:
         return self.rows_with({})
 
-    def rows_with(self, others: Mapping[str, str]) -> str:
-        """`others` has SQL, on the raw rows, for further columns."""
+    def rows_with(self, others: Mapping[str, str], where: str = "TRUE") -> str:
+        """`others` has SQL for further columns, and `where` for the rows to keep.
+
+        Both are on the raw rows. DuckDB would clean every row before it applied a later test.
+        """
         columns = listed(f"{value} AS {name}" for name, value in {**self._read, **others}.items())
         rows = self.relation.rows + "".join(self._joins)
-        return f"(SELECT {columns} FROM {rows} WHERE {self.labelled}) AS t"
+        return f"(SELECT {columns} FROM {rows} WHERE {self.labelled} AND {where}) AS t"
 
     def weigh(self, options: Options) -> tuple[Floats | None, float | None]:
         """Each class's factor, and the weight that a mass of 1 stands for."""

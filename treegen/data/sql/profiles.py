@@ -1,7 +1,7 @@
 """Each column's distinct cells and their rows, counted by the engine."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +10,13 @@ from treegen.data.cells import series_of
 from treegen.data.dataset import Profile
 from treegen.data.sql.relation import SAMPLE_ROWS, Relation
 from treegen.data.sql.statistics import Statistics
-from treegen.data.sql.syntax import listed
+from treegen.data.sql.syntax import Sql, listed
 from treegen.model import Feature
 
 # The most cells of a column that are fetched.
 MOST_CELLS = 100_000
 PLAIN_NUMBER = "^-?(0|[1-9][0-9]*)([.][0-9]+)?$"
+_COUNTS = "COUNT(*) AS n, COUNT(labelled) AS n_labelled"
 
 
 @dataclass(frozen=True)
@@ -71,23 +72,40 @@ def _query(relation: Relation, cells: Mapping[str, str], labelled: str) -> str:
     sql, keys = relation.sql, [f"g{position}" for position in range(len(cells))]
     by_type = defaultdict(list)
     for name, key in zip(cells, keys, strict=True):
-        by_type["text" if relation.is_text(name) else relation.types[name]].append(key)
-    values = {f"{type_}_cell": f"COALESCE({listed(own)}, NULL)" for type_, own in by_type.items()}
+        type_ = "text" if relation.is_text(name) else relation.types[name]
+        by_type[f"{type_}_cell"].append(key)
     read = listed(f"{cell} AS {key}" for cell, key in zip(cells.values(), keys, strict=True))
-    positions = " ".join(f"WHEN GROUPING({key}) = 0 THEN {at}" for at, key in enumerate(keys))
-    counted = (
-        f"(SELECT CASE {positions} END AS k, COUNT(*) AS n, COUNT(labelled) AS n_labelled, "
-        f"{listed(f'{value} AS {name}' for name, value in values.items())} "
-        f"FROM (SELECT {read}, CASE WHEN {labelled} THEN 1 END AS labelled FROM {relation.rows}) "
-        f"AS t GROUP BY GROUPING SETS ({listed(f'({key})' for key in keys)})) AS t"
-    )
-    order = f"n DESC, {listed(values)}"
-    if "text" in by_type:
+    rows = f"(SELECT {read}, CASE WHEN {labelled} THEN 1 END AS labelled FROM {relation.rows}) AS t"
+    if sql.has_quick_grouping_sets:
+        counted = _by_grouping_sets(rows, keys, by_type)
+    else:
+        counted = _by_spreading(sql, rows, keys, by_type)
+    order = f"n DESC, {listed(by_type)}"
+    if "text_cell" in by_type:
         # Among many numbers held as text, the few odd cells decide how the column is cleaned.
         order = f"{sql.matches.format('text_cell', sql.value(PLAIN_NUMBER))} NULLS FIRST, {order}"
-    selected = f"k, n, n_labelled, {listed(values)}"
+    selected = f"k, n, n_labelled, {listed(by_type)}"
     if len(cells) == 1:
-        return f"SELECT {selected} FROM {counted} ORDER BY {order} LIMIT {MOST_CELLS + 1}"
+        return f"SELECT {selected} FROM ({counted}) AS t ORDER BY {order} LIMIT {MOST_CELLS + 1}"
     place = f"ROW_NUMBER() OVER (PARTITION BY k ORDER BY {order}) AS place"
-    ranked = f"(SELECT *, {place} FROM {counted}) AS t"
+    ranked = f"(SELECT *, {place} FROM ({counted}) AS t) AS t"
     return f"SELECT {selected} FROM {ranked} WHERE place <= {MOST_CELLS + 1} ORDER BY place"
+
+
+def _by_grouping_sets(rows: str, keys: Sequence[str], by_type: Mapping[str, Sequence[str]]) -> str:
+    positions = " ".join(f"WHEN GROUPING({key}) = 0 THEN {at}" for at, key in enumerate(keys))
+    values = listed(f"COALESCE({listed(own)}, NULL) AS {name}" for name, own in by_type.items())
+    return (
+        f"SELECT CASE {positions} END AS k, {_COUNTS}, {values} "
+        f"FROM {rows} GROUP BY GROUPING SETS ({listed(f'({key})' for key in keys)})"
+    )
+
+
+def _by_spreading(
+    sql: Sql, rows: str, keys: Sequence[str], by_type: Mapping[str, Sequence[str]]
+) -> str:
+    values = {
+        name: [key if key in own else "NULL" for key in keys] for name, own in by_type.items()
+    }
+    spread = f"(SELECT labelled, {sql.spread(k=range(len(keys)), **values)} FROM {rows}) AS t"
+    return f"SELECT k, {_COUNTS}, {listed(values)} FROM {spread} GROUP BY k, {listed(values)}"

@@ -22,14 +22,17 @@ _BUCKETS = 1 << 30
 def sampler_of(encoding: Encoding) -> Sampler:
     """Each sample takes one scan."""
 
-    def of_class(shares: Floats) -> str:
-        return pick("y", {label: _buckets(share) for label, share in enumerate(shares.tolist())})
+    def of_class(shares: Floats, y: str = "y") -> str:
+        if shares.min() == shares.max():
+            return str(_buckets(shares[0]))
+        return pick(y, {label: _buckets(share) for label, share in enumerate(shares.tolist())})
 
     def by_hash(shares: Floats) -> Table:
         if shares.min() >= 1:
             return fetch_all(encoding)
-        rows = encoding.rows_with({"unit": encoding.raw_unit_hash()})
-        return _fetch_table(encoding, f"{rows} WHERE ABS(unit % {_BUCKETS}) < {of_class(shares)}")
+        bucket = f"ABS({encoding.raw_unit_hash()} % {_BUCKETS})"
+        picked = f"{bucket} < {of_class(shares, encoding.raw_class)}"
+        return _fetch_table(encoding, encoding.rows_with({}, picked))
 
     def evenly(shares: Floats) -> Table:
         order = encoding.content_hash + (", g" if "g" in encoding.names else "")
@@ -64,20 +67,13 @@ def _fetch_table(encoding: Encoding, rows: str) -> Table:
 def fetch_groups(encoding: Encoding, shares: Mapping[Feature, float]) -> list[Table]:
     """For each feature, about that share of its groups, all from one scan."""
     keys = {f"key{at}": feature for at, feature in enumerate(shares)}
-    tests = [
-        f"ABS({encoding.sql.hash.format(key)} % {_BUCKETS}) < {_buckets(shares[feature])}"
-        for key, feature in keys.items()
-    ]
-    picked = listed(
-        f"CASE WHEN {test} THEN {key} END AS {key}" for key, test in zip(keys, tests, strict=True)
-    )
-    rows = encoding.rows_with({key: encoding.group(feature) for key, feature in keys.items()})
-    rows = f"(SELECT {listed(encoding.names)}, {picked} FROM {rows}) AS t"
-    found = _fetch(
-        encoding,
-        [*encoding.names, *keys],
-        f"{rows} WHERE COALESCE({listed(keys)}, NULL) IS NOT NULL",
-    )
+    picked = {}
+    for key, feature in keys.items():
+        group = encoding.group(feature)
+        bucket = f"ABS({encoding.sql.hash.format(group)} % {_BUCKETS})"
+        picked[key] = f"CASE WHEN {bucket} < {_buckets(shares[feature])} THEN {group} END"
+    rows = encoding.rows_with(picked, f"COALESCE({listed(picked.values())}, NULL) IS NOT NULL")
+    found = _fetch(encoding, [*encoding.names, *keys], rows)
     table = table_of(encoding, found)
     return [
         replace(table, groups=found[key]).take(np.flatnonzero(~np.isnan(found[key])))

@@ -29,12 +29,16 @@ class Sql:
     reached: str | None = None
     # The position from 1 of a value in a list, where that is quicker than a CASE.
     position: str | None = None
+    # What some pairs of a key and a value give for a text, where that is quicker than a CASE.
+    lookup: str | None = None
     # Whether a CASE works on a batch of rows at a time, and so is slow if they all part ways.
     vectorised: bool = False
     # Whether a scan reads only the columns that it needs.
     columnar: bool = True
     # The columns whose cells one scan counts.
     most_grouped: int = 50
+    # Spark's carry a place for every column in each row, and take over twice as long as `spread`.
+    has_quick_grouping_sets: bool = True
     # A subquery whose columns are worked out once, however often they are used.
     fence: str = "({})"
 
@@ -109,5 +113,7 @@ ENGINES = {
         unnest="explode(array({}))",
         epoch="unix_micros(CAST({} AS TIMESTAMP))",
         unnest_structs="inline(array({}))",
+        lookup="try_element_at(map({}), {})",
+        has_quick_grouping_sets=False,
     ),
 }
