@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks.measure import duration, print_table, process
 from benchmarks.synthetic import TABLES, TARGET, mixed_table
+from treegen.model.options import OBJECTIVES
 
 PEER = f"""
 import json, sys, lightgbm, pandas
@@ -19,7 +20,7 @@ lightgbm.train(settings, lightgbm.Dataset(frame, labels), 1).save_model(sys.argv
 # What the file is: the table's shape, how Polars writes it, and what pandas must be told.
 FILES = {
     "clean": ({"rows": 880_000}, {}, "{}"),
-    "NA for gaps": ({"rows": 880_000, "missing": 0.05}, {"null_value": "NA"}, "{}"),
+    "NA for missing": ({"rows": 880_000, "missing": 0.05}, {"null_value": "NA"}, "{}"),
     "semicolons, decimal commas, CRLF": (
         {"rows": 880_000},
         {"separator": ";", "decimal_comma": True, "line_terminator": "\r\n"},
@@ -37,23 +38,28 @@ def figures(folder: Path) -> Iterator[tuple[str, ...]]:
             continue
         make(**shape).write_csv(data, **dialect)
         size = data.stat().st_size / 1e6
-        ours, memory = process("-m", "treegen", "train", data, "-o", model, "--force")
-        theirs, their_memory = process("-c", PEER, data, folder / "peer.txt", told)
-        yield (
-            f"{name}, {size:.0f} MB",
-            kind,
-            duration(ours),
-            duration(theirs),
-            f"{theirs / ours:.2f}x",
-            f"{memory:.0f} MB" + f" ({memory / size:.1f}x the file)" * (size > 1),
-            f"{their_memory:.0f} MB",
-        )
+        theirs, their_memory = process("-c", PEER, data, folder / "peer.txt", told, repeats=2)
+        for objective in OBJECTIVES:
+            train = "-m", "treegen", "train", data, "--objective", objective
+            ours, memory = process(*train, "-o", model, "--force", repeats=2)
+            beside_file = f" ({memory / size:.1f}x the file)" if size > 1 else ""
+            yield (
+                f"{name}, {size:.0f} MB",
+                kind,
+                objective,
+                duration(ours),
+                duration(theirs),
+                f"{theirs / ours:.2f}x",
+                f"{memory:.0f} MB{beside_file}",
+                f"{their_memory:.0f} MB",
+            )
 
 
 def main() -> None:
     header = (
         "File",
         "Table",
+        "Objective",
         "treegen",
         "pandas + LightGBM",
         "Speed-up",
@@ -61,9 +67,7 @@ def main() -> None:
         "Peer's memory",
     )
     with tempfile.TemporaryDirectory() as folder:
-        print_table(
-            "From CSV to a model file, with default settings", header, figures(Path(folder))
-        )
+        print_table("From CSV to a model file", header, figures(Path(folder)))
 
 
 if __name__ == "__main__":
