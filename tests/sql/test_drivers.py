@@ -1,4 +1,4 @@
-"""Engines that allow less than the ones that we start ourselves."""
+"""Sessions and URLs unlike the ones that we start ourselves."""
 
 import treegen
 from tests.engines import EXAMPLES, address
@@ -23,3 +23,9 @@ def test_a_spark_session_that_refuses_caching_settings_and_tags_still_trains(mon
         # Only counting inside the engine asks for a cached copy.
         assert treegen.train(frame, all_rows=True).to_dict() == expected.to_dict()
     assert any("CACHE" in str(arguments) for arguments in refused)
+
+
+def test_a_postgresql_url_may_name_an_encoding():
+    url = address("postgresql")
+    with connect(f"{url}{'&' if '?' in url else '?'}client_encoding=latin1") as database:
+        assert database.query("SELECT '東京'") == [("東京",)]

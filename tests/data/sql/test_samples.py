@@ -82,7 +82,10 @@ def busy(rows):
     [
         {},
         {"max_depth": 2},
+        {"objective": "label"},
         {"objective": "probability"},
+        {"shape": "list", "objective": "label"},
+        {"shape": "list", "objective": "probability"},
         {"weight": "w", "group": "account"},
         {"class_weight": "balanced", "time": "day"},
     ],

@@ -19,24 +19,19 @@ from treegen.data.counting.counter import (
     count_branches,
 )
 from treegen.data.counting.counts import (
-    MOST_DENSE_CLASSES,
     AnyCounts,
-    Counts,
     Floats,
-    Ints,
-    SparseCounts,
 )
-from treegen.data.routing import CategoryRoutes, branches_of_numbers
 from treegen.data.sql.edges import find_all_bins
 from treegen.data.sql.encoding import Encoding
-from treegen.data.sql.first_met import first_met
-from treegen.data.sql.routing import Histogram, Part, Router
+from treegen.data.sql.first_met import first_met_encoded
+from treegen.data.sql.histograms import Histogram, Layout, counts_of_entries
+from treegen.data.sql.routing import Part, Router
 from treegen.data.sql.sampling import sampler_of, sift
 from treegen.data.sql.streaming import sift_in_batches
 from treegen.data.sql.syntax import listed, pick
 from treegen.data.table import Table
-from treegen.data.values import MISSING
-from treegen.model import Cut, Split
+from treegen.model import Split
 from treegen.model.expressions import Expression
 from treegen.model.options import Options
 from treegen.system.threads import batches
@@ -80,17 +75,8 @@ class SqlCounter:
         return np.array([self._encoding.class_rows, self._encoding.class_masses(self._factors)])
 
     @cached_property
-    def _bounds(self) -> Ints:
-        """The features' cells lie side by side, each run ending in one for missing values."""
-        sizes = [
-            len(feature.categories) + 1 if each is None else len(each.edges) + 2
-            for feature, each in zip(self.schema.features, self.schema.bins, strict=True)
-        ]
-        return np.cumsum([0, *sizes])
-
-    @property
-    def _keys(self) -> int:
-        return int(self._bounds[-1]) * self._classes
+    def _layout(self) -> Layout:
+        return Layout(self.schema)
 
     def select(self, folds: Collection[int]) -> Part:
         if len(folds) == FOLDS:
@@ -109,7 +95,7 @@ class SqlCounter:
         return [self._divide(part, split) for part, split in zip(parts, splits, strict=True)]
 
     def _divide(self, part: Part, split: Split) -> list[Part]:
-        shares = self._shares(part, split)
+        shares = self._router.shares(part, split)
         children = [
             Part(part.tree, part.folds, part, split, branch, part.depth + 1)
             for branch in range(count_branches(split))
@@ -122,22 +108,6 @@ class SqlCounter:
                 children[larger].remainder = part.histogram, children[smaller]
         part.histogram, part.inspected, part.divided = None, [], True
         return children
-
-    def _shares(self, part: Part, split: Split) -> Floats | None:
-        """Shape (branches, classes): the rows that each branch must get, if a window shows it."""
-        at = self.schema.positions[split.feature]
-        thresholds = split.thresholds if isinstance(split, Cut) else ()
-        for window, values, labels, rows in part.inspected:
-            if window.feature == at and all(window.low <= t < window.high for t in thresholds):
-                if isinstance(split, Cut):
-                    branches = branches_of_numbers(split, values)
-                else:
-                    codes = np.nan_to_num(values, nan=MISSING).astype(np.intp)
-                    branches = CategoryRoutes(split, self._router.codes[at]).branches(codes)
-                shares = np.zeros((count_branches(split), self._classes))
-                np.add.at(shares, (branches.astype(np.intp), labels), rows)
-                return shares
-        return None
 
     def total(self, parts: Sequence[Part]) -> tuple[Floats, Floats]:
         totals = np.zeros((2, len(parts), self._classes))
@@ -153,7 +123,7 @@ class SqlCounter:
 
     def total_first_met(self, whens: Sequence[Expression]) -> tuple[Floats, Floats]:
         mass = f", {self._mass} AS m" if self._mass else ""
-        slot = first_met(self._sql, self.schema, whens)
+        slot = first_met_encoded(self._sql, self.schema, whens)
         labelled = f"{self._encoding.rows} WHERE y IS NOT NULL"
         rows = f"(SELECT y, {slot} AS slot{mass} FROM {labelled}) AS t"
         (slots, labels), counts = self._tally(rows, "slot", "y")
@@ -178,13 +148,13 @@ class SqlCounter:
         self._gather(parts)
         features = len(self.schema.features)
         sizes = (self.schema.rows if part.rows is None else part.rows.sum() for part in parts)
-        most = (min(int(rows) * features, self._keys) for rows in sizes)
+        most = (min(int(rows) * features, self._layout.n_keys) for rows in sizes)
         results = []
         for fetched in batches(enumerate(most), _FETCHED):
             found = dict(zip(fetched, self._histograms([parts[at] for at in fetched]), strict=True))
             costs = ((at, len(each.keys) * self._classes) for at, each in found.items())
             for batch in batches(costs, _SCORED):
-                results.append(use(self._counts(batch, [found[at] for at in batch])))
+                results.append(use(self._layout.counts(batch, [found[at] for at in batch])))
         return results
 
     def _histograms(self, parts: Sequence[Part]) -> Iterator[Histogram]:
@@ -193,50 +163,28 @@ class SqlCounter:
             if part.remainder and part.remainder[1].divided:
                 part.remainder = None
         direct = list({(part.remainder[1] if part.remainder else part): None for part in parts})
-        classes = self._classes
-        cells = [
-            f"COALESCE(CAST(b{at} AS INT) + {start}, {end - 1})"
-            for at, (start, end) in enumerate(pairwise(self._bounds.tolist()))
-        ]
-        base = f"CAST(slot AS BIGINT) * {self._keys} + y AS base"
-        rows = (
-            f"SELECT {self._also}{base}, {self._sql.spread(cell=cells)} FROM {self._routed(direct)}"
-        )
-        (keys,), counts = self._tally(f"({rows}) AS t", f"base + cell * {classes}")
+        n_keys, cells = self._layout.n_keys, self._layout.cells
+        spread = self._sql.spread(cell=cells)
+        base = f"CAST(slot AS BIGINT) * {n_keys} + y AS base"
+        rows = f"SELECT {self._carried_mass}{base}, {spread} FROM {self._routed(direct)}"
+        (keys,), counts = self._tally(f"({rows}) AS t", f"base + cell * {self._classes}")
         keys = keys.astype(np.intp)
-        bounds = np.searchsorted(keys, np.arange(len(direct) + 1) * self._keys)
+        bounds = np.searchsorted(keys, np.arange(len(direct) + 1) * n_keys)
         found = {
-            part: Histogram(keys[start:end] - slot * self._keys, counts[:, start:end])
+            part: Histogram(keys[start:end] - slot * n_keys, counts[:, start:end])
             for slot, (part, (start, end)) in enumerate(zip(direct, pairwise(bounds), strict=True))
         }
         for part in parts:
             whole, sibling = part.remainder or (None, part)
-            each = found[part] if whole is None else self._less(whole, found[sibling])
-            by_class = np.bincount(each.keys % classes, each.counts[0], classes)
-            self._check(part, by_class / len(cells))
+            each = found[part] if whole is None else whole.without(found[sibling])
+            if each is None:
+                raise self._relation.changed()
+            class_rows = self._layout.class_rows(each)
+            self._check(part, class_rows)
             # A histogram is worth its memory once the part's values outnumber its cells.
-            large = by_class.sum() > 2 * len(each.keys)
+            large = class_rows.sum() * len(cells) > 2 * len(each.keys)
             part.histogram, part.remainder = each if large else None, None
             yield each
-
-    def _less(self, whole: Histogram, some: Histogram) -> Histogram:
-        at = np.searchsorted(whole.keys, some.keys)
-        counts = whole.counts.copy()
-        if (whole.keys.take(at, mode="clip") != some.keys).any():
-            raise self._relation.changed()
-        counts[:, at] -= some.counts
-        if (counts < 0).any():
-            raise self._relation.changed()
-        return Histogram(whole.keys[counts[0] > 0], counts[:, counts[0] > 0])
-
-    def _counts(self, asked: Sequence[int], histograms: Sequence[Histogram]) -> AnyCounts:
-        bounds, features = self._bounds, len(self.schema.features)
-        cells, labels = np.divmod(np.concatenate([h.keys for h in histograms]), self._classes)
-        feature = np.searchsorted(bounds, cells, side="right") - 1
-        values = np.where(cells + 1 == bounds[feature + 1], np.nan, cells - bounds[feature])
-        firsts = np.repeat(np.arange(len(asked)) * features, [len(h.keys) for h in histograms])
-        counts = np.concatenate([each.counts for each in histograms], axis=1)
-        return self._by_class(asked, firsts + feature, values, labels, counts)
 
     def inspect(
         self, windows: Sequence[Window], use: Callable[[AnyCounts], Result]
@@ -255,7 +203,7 @@ class SqlCounter:
             for at in sorted({window.feature for window in windows})
         }
         rows = (
-            f"(SELECT {self._also}y, asked, low, high, {pick('feature', read)} AS x "
+            f"(SELECT {self._carried_mass}y, asked, low, high, {pick('feature', read)} AS x "
             f"FROM {self._routed(parts)} JOIN {asked} USING (slot)) AS t"
         )
         clamped = (
@@ -275,32 +223,15 @@ class SqlCounter:
         results = []
         for batch in batches(enumerate((np.diff(bounds) * self._classes).tolist()), _SCORED):
             run = slice(bounds[batch[0]], bounds[batch[-1] + 1])
-            found = self._by_class(batch, groups[run], values[run], labels[run], counts[:, run])
+            found = counts_of_entries(
+                batch, groups[run], values[run], labels[run], counts[:, run], self._classes
+            )
             results.append(use(found))
         return results
 
-    def _by_class(
-        self, asked: Sequence[int], groups: Ints, values: Floats, labels: Ints, counts: Floats
-    ) -> AnyCounts:
-        """From an entry for each group, value and class, in that order."""
-        new_group = np.append(True, groups[1:] != groups[:-1])
-        # NaN comes last in its group, and differs even from itself.
-        new_cell = new_group | np.append(True, (values[1:] != values[:-1]) & ~np.isnan(values[:-1]))
-        cells = np.cumsum(new_cell) - 1
-        starts = np.append(cells[new_group], cells[-1] + 1)
-        if self._classes > MOST_DENSE_CLASSES:
-            rows, *weighted = counts
-            mass = weighted[0] if weighted else rows
-            entries = rows, mass, cells, labels
-            return SparseCounts(np.array(asked), starts, values[new_cell], *entries, self._classes)
-        dense = np.zeros((len(counts), self._classes, cells[-1] + 1))
-        dense[:, labels, cells] = counts
-        rows, *weighted = dense
-        mass = weighted[0] if weighted else rows
-        return Counts(np.array(asked), starts, values[new_cell], rows, mass)
-
     @property
-    def _also(self) -> str:
+    def _carried_mass(self) -> str:
+        """What starts a SELECT list, so that `_tally` finds any mass."""
         return "" if self.schema.unit is None else "m, "
 
     def _encoded(self) -> str:

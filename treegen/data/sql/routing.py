@@ -4,20 +4,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+
+import numpy as np
 
 from treegen.data.counting.counter import FOLDS, Schema, Window, count_branches
 from treegen.data.counting.counts import Floats, Ints
+from treegen.data.routing import CategoryRoutes, branches_of_numbers
+from treegen.data.sql.histograms import Histogram
 from treegen.data.sql.syntax import Sql, listed
+from treegen.data.values import MISSING
 from treegen.model import Cut, Match, Split, Value
-
-
-class Histogram(NamedTuple):
-    """The occupied cells of a part, by rising key."""
-
-    keys: Ints
-    # Shape (1 or 2, keys): the rows and, if weighted, their mass.
-    counts: Floats
 
 
 @dataclass(eq=False, slots=True)
@@ -70,6 +66,22 @@ class Router:
             return result
         return f"CASE WHEN f IN ({listed(root.folds)}) THEN {result} END"
 
+    def shares(self, part: Part, split: Split) -> Floats | None:
+        """Shape (branches, classes): the rows that each branch must get, if a window shows it."""
+        at = self.schema.positions[split.feature]
+        thresholds = split.thresholds if isinstance(split, Cut) else ()
+        for window, values, labels, rows in part.inspected:
+            if window.feature == at and all(window.low <= t < window.high for t in thresholds):
+                if isinstance(split, Cut):
+                    branches = branches_of_numbers(split, values)
+                else:
+                    codes = np.nan_to_num(values, nan=MISSING).astype(np.intp)
+                    branches = CategoryRoutes(split, self._codes[at]).branches(codes)
+                shares = np.zeros((count_branches(split), len(self.schema.classes)))
+                np.add.at(shares, (branches.astype(np.intp), labels), rows)
+                return shares
+        return None
+
     def _node(self, split: Split, results: Mapping[int, str]) -> str:
         """Rows of a branch that has no result get NULL."""
         other = split.missing if isinstance(split, Cut) else split.unseen
@@ -86,18 +98,22 @@ class Router:
     def _test(self, split: Split, branch: int) -> str:
         at = self.schema.positions[split.feature]
         if isinstance(split, Match):
-            codes = self.codes[at]
+            codes = self._codes[at]
             named = listed(codes[value] for value in split.groups[branch] if value in codes)
             tests = [f"b{at} IN ({named})"] if named else []
             if branch == split.missing:
                 tests.append(f"b{at} IS NULL")
             return " OR ".join(tests) or "FALSE"
-        tests = [f"v{at} > {self.sql.value(t)}" for t in split.thresholds[:branch][-1:]]
-        tests += [f"v{at} <= {self.sql.value(t)}" for t in split.thresholds[branch:][:1]]
+        below, above = split.thresholds[:branch], split.thresholds[branch:]
+        tests = []
+        if below:
+            tests.append(f"v{at} > {self.sql.value(below[-1])}")
+        if above:
+            tests.append(f"v{at} <= {self.sql.value(above[0])}")
         return " AND ".join(tests) or f"v{at} IS NOT NULL"
 
     @cached_property
-    def codes(self) -> list[dict[Value, int]]:
+    def _codes(self) -> list[dict[Value, int]]:
         return [
             {category: code for code, category in enumerate(feature.categories)}
             for feature in self.schema.features

@@ -15,7 +15,7 @@ class PostgreSQL(Countable):
         given = {"host": at.host, "port": at.port, "user": at.user, "password": at.password}
         given = {"connect_timeout": 10, "dbname": at.database, **given, **at.options}
         settings = {key: value for key, value in given.items() if value}
-        handle = driver.connect(**settings, autocommit=True, client_encoding="utf8")
+        handle = driver.connect(**settings | {"autocommit": True, "client_encoding": "utf8"})
         # Compiling a large CASE takes far longer than running it.
         handle.execute("SET jit = off")
         return handle

@@ -1,0 +1,96 @@
+"""The counts that an engine returns, as sorted keys, and their way to the `Counts` of training."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from treegen.data.counting.counter import Schema
+from treegen.data.counting.counts import (
+    MOST_DENSE_CLASSES,
+    AnyCounts,
+    Counts,
+    Floats,
+    Ints,
+    SparseCounts,
+)
+
+
+class Histogram(NamedTuple):
+    """The occupied cells of a part, by rising key."""
+
+    keys: Ints
+    # Shape (1 or 2, keys): the rows and, if weighted, their mass.
+    counts: Floats
+
+    def without(self, some: "Histogram") -> "Histogram | None":
+        """None unless those rows are among these."""
+        at = np.searchsorted(self.keys, some.keys)
+        if (self.keys.take(at, mode="clip") != some.keys).any():
+            return None
+        counts = self.counts.copy()
+        counts[:, at] -= some.counts
+        if (counts < 0).any():
+            return None
+        return Histogram(self.keys[counts[0] > 0], counts[:, counts[0] > 0])
+
+
+class Layout:
+    """The features' cells lie side by side, each run ending in one for missing values.
+
+    A key is a cell times the number of classes, plus a class.
+    """
+
+    def __init__(self, schema: Schema) -> None:
+        sizes = [
+            len(feature.categories) + 1 if each is None else len(each.edges) + 2
+            for feature, each in zip(schema.features, schema.bins, strict=True)
+        ]
+        self._bounds: Ints = np.cumsum([0, *sizes])
+        self._classes = len(schema.classes)
+        self.n_keys = int(self._bounds[-1]) * self._classes
+        # For each feature, SQL for the cell of an encoded row.
+        self.cells = [
+            f"COALESCE(CAST(b{at} AS INT) + {start}, {end - 1})"
+            for at, (start, end) in enumerate(pairwise(self._bounds.tolist()))
+        ]
+
+    def class_rows(self, histogram: Histogram) -> Floats:
+        """Each row is in one cell of each feature."""
+        totals = np.bincount(histogram.keys % self._classes, histogram.counts[0], self._classes)
+        return totals / len(self.cells)
+
+    def counts(self, asked: Sequence[int], histograms: Sequence[Histogram]) -> AnyCounts:
+        bounds, features = self._bounds, len(self.cells)
+        cells, labels = np.divmod(np.concatenate([h.keys for h in histograms]), self._classes)
+        feature = np.searchsorted(bounds, cells, side="right") - 1
+        values = np.where(cells + 1 == bounds[feature + 1], np.nan, cells - bounds[feature])
+        firsts = np.repeat(np.arange(len(asked)) * features, [len(h.keys) for h in histograms])
+        counts = np.concatenate([each.counts for each in histograms], axis=1)
+        return counts_of_entries(asked, firsts + feature, values, labels, counts, self._classes)
+
+
+def counts_of_entries(
+    asked: Sequence[int], groups: Ints, values: Floats, labels: Ints, counts: Floats, n_classes: int
+) -> AnyCounts:
+    """From an entry for each group, value and class, in that order. See `Histogram.counts`."""
+    new_group = np.append(True, groups[1:] != groups[:-1])
+    # NaN comes last in its group, and differs even from itself.
+    new_cell = new_group | np.append(True, (values[1:] != values[:-1]) & ~np.isnan(values[:-1]))
+    cells = np.cumsum(new_cell) - 1
+    starts = np.append(cells[new_group], cells[-1] + 1)
+    if n_classes > MOST_DENSE_CLASSES:
+        rows, mass = _rows_and_mass(counts)
+        return SparseCounts(
+            np.array(asked), starts, values[new_cell], rows, mass, cells, labels, n_classes
+        )
+    dense = np.zeros((len(counts), n_classes, cells[-1] + 1))
+    dense[:, labels, cells] = counts
+    return Counts(np.array(asked), starts, values[new_cell], *_rows_and_mass(dense))
+
+
+def _rows_and_mass(counts: Floats) -> tuple[Floats, Floats]:
+    """Without weights they are the same array."""
+    rows, *weighted = counts
+    return rows, weighted[0] if weighted else rows
