@@ -85,7 +85,7 @@ def busy(rows):
         {"objective": "label"},
         {"objective": "probability"},
         {"shape": "list", "objective": "label"},
-        {"shape": "list", "objective": "probability"},
+        {"shape": "list", "objective": "probability", "positive": "high"},
         {"weight": "w", "group": "account"},
         {"class_weight": "balanced", "time": "day"},
     ],
