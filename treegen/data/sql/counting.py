@@ -21,10 +21,11 @@ from treegen.data.counting.counter import (
 from treegen.data.counting.counts import (
     AnyCounts,
     Floats,
+    Ints,
 )
 from treegen.data.sql.edges import find_all_bins
 from treegen.data.sql.encoding import Encoding
-from treegen.data.sql.first_met import first_met_encoded
+from treegen.data.sql.first_met import MOST_BITS, Combinations, bits_met, encoded_tests, first_met
 from treegen.data.sql.histograms import Histogram, Layout, counts_of_entries
 from treegen.data.sql.routing import Part, Router
 from treegen.data.sql.sampling import sampler_of, sift
@@ -69,6 +70,7 @@ class SqlCounter:
         self._folds = False
         # The parts in a level at which the rows are next sorted.
         self._gather_at = 100
+        self._combinations: Combinations | None = None
 
     @cached_property
     def _whole(self) -> Floats:
@@ -122,16 +124,28 @@ class SqlCounter:
         return totals[0], totals[1]
 
     def total_first_met(self, whens: Sequence[Expression]) -> tuple[Floats, Floats]:
-        mass = f", {self._mass} AS m" if self._mass else ""
-        slot = first_met_encoded(self._sql, self.schema, whens)
-        labelled = f"{self._encoding.rows} WHERE y IS NOT NULL"
-        rows = f"(SELECT y, {slot} AS slot{mass} FROM {labelled}) AS t"
-        (slots, labels), counts = self._tally(rows, "slot", "y")
+        tests = encoded_tests(self._sql, self.schema, whens)
+        if len(whens) > MOST_BITS:
+            slots, labels, counts = self._tally_classes(first_met(tests))
+        else:
+            if not (self._combinations and self._combinations.covers(whens)):
+                self._combinations = Combinations(whens, *self._tally_classes(bits_met(tests)))
+            known = self._combinations
+            slots, labels, counts = known.first_met(whens), known.labels, known.counts
         totals = np.zeros((2, len(whens) + 1, self._classes))
-        totals[:, slots.astype(np.intp), labels.astype(np.intp)] = counts
+        np.add.at(totals[0], (slots, labels), counts[0])
+        np.add.at(totals[1], (slots, labels), counts[-1])
         if (totals[0].sum(axis=0) != self._encoding.class_rows).any():
             raise self._relation.changed()
         return totals[0], totals[1]
+
+    def _tally_classes(self, key: str) -> tuple[Ints, Ints, Floats]:
+        """Of all rows: each pair of a whole number and a class, and the counts of `_tally`."""
+        mass = f", {self._mass} AS m" if self._mass else ""
+        labelled = f"{self._encoding.rows} WHERE y IS NOT NULL"
+        rows = f"(SELECT y, {key} AS slot{mass} FROM {labelled}) AS t"
+        (keys, labels), counts = self._tally(rows, "slot", "y")
+        return keys.astype(np.intp), labels.astype(np.intp), counts
 
     def sample(self, shares: Floats) -> Table:
         return self._sampler.sample(shares)

@@ -16,7 +16,7 @@ from treegen.data.schema import entities, kinds, misleading
 from treegen.data.set_aside import SetAside, narrowed
 from treegen.data.sql.counting import SqlCounter
 from treegen.data.sql.encoding import Encoding
-from treegen.data.sql.first_met import first_met_raw
+from treegen.data.sql.first_met import first_met, raw_tests
 from treegen.data.sql.outcomes import count_distribution, count_outcomes
 from treegen.data.sql.profiles import PLAIN_NUMBER, UnlistedCells, count_cells
 from treegen.data.sql.relation import Relation
@@ -148,7 +148,7 @@ class SqlDataset:
     def set_aside(self, schema: TableSchema, whens: Sequence[Expression]) -> SetAside:
         relation, target = self._relation, schema.labels.feature.name
         self._encoding(schema).check_weights()
-        slot = first_met_raw(relation, schema, whens)
+        slot = first_met(raw_tests(relation, schema, whens))
         rows, weights = total_by_slot(relation, schema, self._labelled, slot, len(whens) + 1)
         self._labelled = f"({self._labelled}) AND {slot} = {len(whens)}"
         features = (column.feature for column in schema.features)

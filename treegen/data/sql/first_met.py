@@ -1,12 +1,13 @@
-"""SQL for which of some ordered conditions a row meets first: a position, or else their number.
-
-No test is negated, so NULL acts as false.
-"""
+"""Which of some ordered conditions each row meets. No test is negated, so NULL acts as false."""
 
 from collections.abc import Callable, Iterable, Sequence
 from math import inf
+from typing import NamedTuple
+
+import numpy as np
 
 from treegen.data.counting.counter import Schema
+from treegen.data.counting.counts import Floats, Ints
 from treegen.data.dataset import TableSchema
 from treegen.data.sql.relation import Relation
 from treegen.data.sql.syntax import Sql, listed
@@ -15,8 +16,47 @@ from treegen.model.conditions import Condition
 from treegen.model.expressions import And, Expression, Predicate
 from treegen.sql.spelling import category
 
+# A double holds this many bits exactly.
+MOST_BITS = 53
 
-def first_met_encoded(sql: Sql, schema: Schema, whens: Sequence[Expression]) -> str:
+
+class Combinations(NamedTuple):
+    """The rows of each class by all the conditions that they meet.
+
+    A list drops its failed rules one at a time, and this answers for each shorter list.
+    """
+
+    whens: Sequence[Expression]
+    # Shape (entries,): a bit for each condition, and a class.
+    met: Ints
+    labels: Ints
+    # Shape (1 or 2, entries): the rows and, if weighted, their mass.
+    counts: Floats
+
+    def covers(self, whens: Sequence[Expression]) -> bool:
+        return all(when in self.whens for when in whens)
+
+    def first_met(self, whens: Sequence[Expression]) -> Ints:
+        """Shape (entries,)."""
+        slots = np.full(len(self.met), len(whens))
+        for slot, when in reversed(list(enumerate(whens))):
+            slots[self.met & (1 << self.whens.index(when)) != 0] = slot
+        return slots
+
+
+def bits_met(tests: Sequence[str]) -> str:
+    """SQL for `Combinations.met`."""
+    bits = (f"CASE WHEN {test} THEN {1 << at} ELSE 0 END" for at, test in enumerate(tests))
+    return " + ".join(bits) or "0"
+
+
+def first_met(tests: Sequence[str]) -> str:
+    """SQL for the position of the first test that a row passes, or else their number."""
+    arms = " ".join(f"WHEN {test} THEN {at}" for at, test in enumerate(tests))
+    return f"CASE {arms} ELSE {len(tests)} END" if tests else "0"
+
+
+def encoded_tests(sql: Sql, schema: Schema, whens: Sequence[Expression]) -> list[str]:
     """On the columns of an `Encoding`."""
 
     def spell(numbers: Iterable[Value]) -> str:
@@ -30,10 +70,10 @@ def first_met_encoded(sql: Sql, schema: Schema, whens: Sequence[Expression]) -> 
         codes = [code for code, value in enumerate(feature.categories) if value in condition]
         return _or_missing(f"b{at} IN ({listed(codes)})" if codes else "FALSE", f"b{at}", condition)
 
-    return _first_met(whens, test)
+    return [_expression(when, test) for when in whens]
 
 
-def first_met_raw(relation: Relation, schema: TableSchema, whens: Sequence[Expression]) -> str:
+def raw_tests(relation: Relation, schema: TableSchema, whens: Sequence[Expression]) -> list[str]:
     """On the raw rows, which also have the columns that are no features."""
     features = {column.feature.name: column.feature for column in schema.features + schema.others}
 
@@ -47,19 +87,16 @@ def first_met_raw(relation: Relation, schema: TableSchema, whens: Sequence[Expre
 
         return _condition(sql, f"({relation.value(feature)})", predicate.condition, spell)
 
-    return _first_met(whens, test)
+    return [_expression(when, test) for when in whens]
 
 
-def _first_met(whens: Sequence[Expression], test: Callable[[Predicate], str]) -> str:
-    def is_met(when: Expression) -> str:
-        if isinstance(when, Predicate):
-            return test(when)
-        if isinstance(when, And):
-            return f"({' AND '.join(map(is_met, when.parts)) or 'TRUE'})"
-        return f"({' OR '.join(map(is_met, when.parts)) or 'FALSE'})"
-
-    arms = " ".join(f"WHEN {is_met(when)} THEN {at}" for at, when in enumerate(whens))
-    return f"CASE {arms} ELSE {len(whens)} END" if whens else "0"
+def _expression(when: Expression, test: Callable[[Predicate], str]) -> str:
+    if isinstance(when, Predicate):
+        return test(when)
+    parts = [_expression(part, test) for part in when.parts]
+    if isinstance(when, And):
+        return f"({' AND '.join(parts) or 'TRUE'})"
+    return f"({' OR '.join(parts) or 'FALSE'})"
 
 
 def _condition(
