@@ -22,7 +22,7 @@ from tests.training.samples import (
 from treegen.errors import TreegenError
 from treegen.model import Match
 from treegen.system import threads
-from treegen.training import grower
+from treegen.training.growing import grower
 
 
 def tangled(rows, seed=0):

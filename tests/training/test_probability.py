@@ -14,7 +14,7 @@ from tests.training.test_textbook import EXAMPLES
 from treegen.cli import report
 from treegen.errors import TreegenError
 from treegen.model.cutoffs import flagged_share
-from treegen.training import source
+from treegen.training.samples import source
 
 
 def loans(rows, seed=0, scale=1.0):

@@ -8,7 +8,7 @@ import pytest
 
 from treegen.training.nodes import NO_ROWS, ClassCounts, TreeNode
 from treegen.training.objective import Objective
-from treegen.training.pruning import ALPHAS, prune_by_cost, prune_to_size, pruning_path
+from treegen.training.sizing.pruning import ALPHAS, prune_by_cost, prune_to_size, pruning_path
 
 
 class SquaredError(Objective):

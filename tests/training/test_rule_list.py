@@ -15,8 +15,8 @@ from treegen.model.expressions import predicates
 from treegen.model.options import Options
 from treegen.model.rules import rules
 from treegen.scoring import find_leaves
-from treegen.training import source
 from treegen.training.lists import sizing
+from treegen.training.samples import source
 
 
 def loans(rows=1500, seed=0, noise=0.05):

@@ -6,7 +6,7 @@ import pytest
 
 import treegen
 from tests.training.samples import assert_counts_are_true, fitted
-from treegen.training import sampling, source
+from treegen.training.samples import sampling, source
 
 
 @pytest.fixture

@@ -1,11 +1,12 @@
 """From a dataset to a model, by way of counts."""
 
 from treegen.training.entry import entropy, information_gain, train
-from treegen.training.fitting import Fit, fit
+from treegen.training.fitting import fit
 from treegen.training.goal import inherited_options
-from treegen.training.information import entropy_of_counts
+from treegen.training.growing.information import entropy_of_counts
 from treegen.training.policy.overriding import without_overrides
-from treegen.training.source import Source
+from treegen.training.result import Fit
+from treegen.training.samples.source import Source
 
 __all__ = [
     "Fit",

@@ -18,11 +18,12 @@ from treegen.data.dataset import TableSchema
 from treegen.errors import TreegenError
 from treegen.model import PADDING, Model
 from treegen.model.options import Options
-from treegen.training.fitting import Fit, fit
-from treegen.training.grower import Progress
-from treegen.training.information import entropy_of_counts, information_gains
+from treegen.training.fitting import fit
+from treegen.training.growing.grower import Progress
+from treegen.training.growing.information import entropy_of_counts, information_gains
 from treegen.training.policy.overriding import Overrides, Policy, without_overrides
-from treegen.training.source import Source
+from treegen.training.result import Fit
+from treegen.training.samples.source import Source
 
 log = logging.getLogger("treegen")
 

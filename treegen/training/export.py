@@ -7,7 +7,7 @@ from typing import NamedTuple
 from treegen.data.counting.counter import Schema
 from treegen.model import Feature, Match, Model, Node, Value
 from treegen.model.options import Options
-from treegen.training.categories import RareCategories
+from treegen.training.growing.categories import RareCategories
 from treegen.training.nodes import TreeNode
 
 

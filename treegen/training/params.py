@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from treegen.data.counting.counter import RowCounter
 from treegen.model.limits import MAX_DEPTH
 from treegen.model.options import Options
-from treegen.training.categories import RareCategories, find_rare_categories
+from treegen.training.growing.categories import RareCategories, find_rare_categories
 from treegen.training.nodes import TreeNode
 from treegen.training.objective import LogLoss, Objective, Segments
 from treegen.training.policy.monotone import Monotone

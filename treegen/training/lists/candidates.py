@@ -17,7 +17,7 @@ from treegen.model import Feature, Split
 from treegen.model.conditions import Condition, Region
 from treegen.model.expressions import Expression, Predicate, all_of, predicates
 from treegen.model.rules import branch_conditions
-from treegen.training.categories import RareCategories
+from treegen.training.growing.categories import RareCategories
 from treegen.training.nodes import TreeNode
 
 # Every subset is tried of up to this many of a path's conditions, the most telling ones.

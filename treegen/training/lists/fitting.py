@@ -1,36 +1,35 @@
 """An ordered rule list in place of a tree: its options, its sample and trees, and its report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from treegen.data.counting.counter import ALL_FOLDS
 from treegen.data.counting.counts import Floats
 from treegen.data.counting.memory import MemoryCounter
-from treegen.data.counting.weights import class_weights, without_gone_classes
+from treegen.data.counting.weights import class_weights
 from treegen.errors import TreegenError, option
 from treegen.model import Model, Node
 from treegen.model.expression_wording import expression_in_words
 from treegen.model.options import Options
 from treegen.model.ordered import entries
-from treegen.training.goal import Goal
-from treegen.training.grower import Progress
 from treegen.training.lists.model import ListBuilder, old_rules
 from treegen.training.lists.search import Limits
 from treegen.training.lists.sizing import Fold, ListLearner, Rows, error_rate
-from treegen.training.nodes import ClassCounts, TreeNode, count_classes
-from treegen.training.params import SMALL_ROWS, TreeParams, tree_params
+from treegen.training.nodes import TreeNode, count_classes
+from treegen.training.params import SMALL_ROWS, tree_params
 from treegen.training.probability import ranking
 from treegen.training.probability.probabilities import ranks_by_chance
-from treegen.training.probability.ranking import Folds, Ranking
-from treegen.training.probability.student import Student
-from treegen.training.pruning import ALPHAS, prune_by_cost
-from treegen.training.revising import is_worth_revising, revise
-from treegen.training.sizing import cross_validate
-from treegen.training.source import Sample, Source
-from treegen.training.validation import train_test_folds
+from treegen.training.probability.ranking import Folds
+from treegen.training.result import Fit
+from treegen.training.run import Run
+from treegen.training.samples.source import Sample
+from treegen.training.sizing.cross_validation import cross_validate
+from treegen.training.sizing.pruning import ALPHAS, prune_by_cost
+from treegen.training.sizing.revising import is_worth_revising, revise
+from treegen.training.sizing.validation import train_test_folds
 
 # The mass of a row of average weight.
 _ROW_MASS = 2.0**16
@@ -41,16 +40,6 @@ _SEGMENT_LEAVES = 32
 _SEARCHED_ROWS = 40_000
 # The options that shape a tree, and have no meaning for a list.
 _TREE_OPTIONS = "algorithm", "max_depth", "prune", "split_first", "increasing", "decreasing"
-
-
-class ListFit(NamedTuple):
-    """The fields are those of `Fit`."""
-
-    model: Model
-    sampled_rows: int | None
-    accuracy: float | None = None
-    sizes: Mapping[int, float] = {}
-    ranking: Ranking | None = None
 
 
 def check_shape(options: Options, old: Model | None, explain: bool) -> None:
@@ -84,113 +73,86 @@ def _refuse_locks(old: Model) -> None:
             )
 
 
-@dataclass(frozen=True)
-class ListRun:
-    source: Source
-    options: Options
-    whole: ClassCounts
-    goal: Goal
-    params: TreeParams
-    old: Model | None
-    progress: Progress
+def learn_list(run: Run) -> Fit:
+    schema, options, old, student = run.schema, run.options, run.old, run.student
+    positive = _segment_class(run)
+    is_large = not is_worth_revising(schema)
+    sample = student.sample if student else run.source.sample(run.whole.rows, options.all_rows)
+    rows = _weighted_rows(sample, run.weighing, positive)
+    if student:
+        root, *fold_trees = grown = student.grow(run.progress)
+        student.prune(grown, max(_SEGMENT_LEAVES, options.max_leaves or 0))
+        trees, train_test = [root], student.folds
+    else:
+        trees, fold_trees = _pruned_trees(run, sample)
+        train_test = train_test_folds(schema.held_out, len(sample.folds))
+    fold_of = sample.folds
+    if is_large and not (student or options.all_rows):
+        # A sample lies in order of class and fold, so each keeps its share.
+        step = max(round(len(fold_of) / _SEARCHED_ROWS), 1)
+        kept = np.arange(0, len(fold_of), step)
+        rows, fold_of = rows._replace(copies=rows.copies * step).take(kept), fold_of[kept]
+    folds = [
+        Fold(tree, *(rows.take(np.flatnonzero(np.isin(fold_of, part))) for part in parts))
+        for tree, *parts in zip(fold_trees, *train_test, strict=False)
+    ]
+    run.progress("Searching for rules", 0, 1)
+    limits = Limits(options.max_leaves, options.min_leaf)
+    learner = ListLearner(limits, run.params.rare, positive, schema.rows <= SMALL_ROWS)
+    chosen, step, by_size = learner.choose_size(trees, rows, folds)
+    rules = chosen.rules
+    if positive is not None and by_size and not options.max_leaves:
+        tested = np.concatenate([fold.held_out.table.labels for fold in folds])
+        class_rows = {label: n for label, n in enumerate(np.bincount(tested).tolist()) if n}
+        if ranks_by_chance(by_size[len(rules) + 1], class_rows):
+            rules, step = (), 0
+    size = len(rules) + 1
+    if old:
+        rules = learner.revise(trees, rows, step, *old_rules(old, schema, positive)).rules
+    elif size == options.max_leaves and positive is None and not is_large:
+        # A list that may have no more rules can still have better ones.
+        rules = learner.refine([*trees, *fold_trees], rows, chosen, step).rules
+    builder = ListBuilder(run.source.plain_counter(), run.weighing, run.params.rare, positive, old)
+    model = run.goal.apply(builder.build(rules, options))
+    sampled_rows = len(fold_of) if len(fold_of) < schema.rows else None
+    result = Fit(model, schema.held_out, sampled_rows, baseline=run.baseline, old=old)
+    if old or size not in by_size:
+        return result
+    # Refining, or counting all the rows, may have taken out a rule.
+    by_size[model.n_leaves] = by_size.pop(size)
+    return _with_scores(result, by_size, positive)
 
-    def learn(self, student: Student | None) -> ListFit:
-        schema, options, old = self.source.counter.schema, self.options, self.old
-        positive = self._positive()
-        weight_options = without_gone_classes(options, schema.classes, old)
-        sample = (
-            student.sample if student else self.source.sample(self.whole.rows, options.all_rows)
+
+def _segment_class(run: Run) -> int | None:
+    """The class whose rate falls from rule to rule; None for a list of labels."""
+    if not run.goal.is_probability or len(run.schema.classes) == 1:
+        return None
+    if run.positive is None:
+        raise TreegenError(
+            f"a list of segments falls in the rate of one class; name it with {option('positive')}"
         )
-        rows = _weighted_rows(sample, weight_options, positive)
-        if student:
-            root, *fold_trees = grown = student.grow(self.progress)
-            student.prune(grown, max(_SEGMENT_LEAVES, options.max_leaves or 0))
-            trees, train_test = [root], student.folds
-        else:
-            trees, fold_trees = self._pruned_trees(sample, weight_options)
-            train_test = train_test_folds(schema.held_out, len(sample.folds))
-        fold_of = sample.folds
-        if self._is_large and not (student or options.all_rows):
-            # A sample lies in order of class and fold, so each keeps its share.
-            step = max(round(len(fold_of) / _SEARCHED_ROWS), 1)
-            kept = np.arange(0, len(fold_of), step)
-            rows, fold_of = rows._replace(copies=rows.copies * step).take(kept), fold_of[kept]
-        folds = [
-            Fold(tree, *(rows.take(np.flatnonzero(np.isin(fold_of, part))) for part in parts))
-            for tree, *parts in zip(fold_trees, *train_test, strict=False)
-        ]
-        self.progress("Searching for rules", 0, 1)
-        limits = Limits(options.max_leaves, options.min_leaf)
-        learner = ListLearner(limits, self.params.rare, positive, schema.rows <= SMALL_ROWS)
-        chosen, step, by_size = learner.choose_size(trees, rows, folds)
-        rules = chosen.rules
-        if positive is not None and by_size and not options.max_leaves:
-            tested = np.concatenate([fold.held_out.table.labels for fold in folds])
-            class_rows = {label: n for label, n in enumerate(np.bincount(tested).tolist()) if n}
-            if ranks_by_chance(by_size[len(rules) + 1], class_rows):
-                rules, step = (), 0
-        size = len(rules) + 1
-        if old:
-            rules = learner.revise(trees, rows, step, *old_rules(old, schema, positive)).rules
-        elif size == options.max_leaves and positive is None and not self._is_large:
-            # A list that may have no more rules can still have better ones.
-            rules = learner.refine([*trees, *fold_trees], rows, chosen, step).rules
-        builder = ListBuilder(
-            self.source.plain_counter(), weight_options, self.params.rare, positive, old
-        )
-        model = self.goal.apply(builder.build(rules, options))
-        result = ListFit(model, len(fold_of) if len(fold_of) < schema.rows else None)
-        if old or size not in by_size:
-            return result
-        # Refining, or counting all the rows, may have taken out a rule.
-        by_size[model.n_leaves] = by_size.pop(size)
-        return _with_scores(result, by_size, positive)
+    return run.positive
 
-    def _positive(self) -> int | None:
-        """The class whose rate falls from rule to rule; None for a list of labels."""
-        classes = self.source.counter.schema.classes
-        if not self.goal.is_probability or len(classes) == 1:
-            return None
-        if self.goal.positive is not None:
-            return classes.index(self.goal.positive)
-        if len(classes) > 2:
-            raise TreegenError(
-                "a list of segments falls in the rate of one class; "
-                f"name it with {option('positive')}"
-            )
-        mass = self.whole.mass
-        if self.options.class_weight:
-            plain = self.source.plain_counter()
-            mass = count_classes(plain, [plain.select(ALL_FOLDS)])[0].mass
-        return 0 if mass.get(0, 0) < mass.get(1, 0) else 1
 
-    def _pruned_trees(
-        self, sample: Sample, weight_options: Options
-    ) -> tuple[list[TreeNode], list[TreeNode]]:
-        """The default tree before and after it is revised, and each fold's tree."""
-        unbounded = replace(weight_options, max_leaves=None, min_leaf=1)
-        counter = MemoryCounter(sample.table, weight_options, sample.folds)
-        (counts,) = count_classes(counter, [counter.select(ALL_FOLDS)])
-        params = tree_params(counter, unbounded, TreeNode(counts), self.goal.is_probability)
-        params = replace(params, rare=self.params.rare)
-        pruned = cross_validate(
-            counter, params, unbounded, self.progress, report=False, revised=False
-        )
-        root, fold_trees, objective = pruned.root, list(pruned.fold_trees), params.objective
-        if pruned.step is None:
-            return [root], []
-        share = float(ALPHAS[pruned.step])
-        for tree in fold_trees:
-            prune_by_cost(tree, objective, share * objective.loss(tree))
-        if self._is_large:
-            return [root], fold_trees
-        revised = root.copy()
-        revise(counter, revised, params, share * objective.loss(root), self.progress)
-        return [root, revised], fold_trees
-
-    @property
-    def _is_large(self) -> bool:
-        return not is_worth_revising(self.source.counter.schema)
+def _pruned_trees(run: Run, sample: Sample) -> tuple[list[TreeNode], list[TreeNode]]:
+    """The default tree before and after it is revised, and each fold's tree."""
+    unbounded = replace(run.weighing, max_leaves=None, min_leaf=1)
+    counter = MemoryCounter(sample.table, run.weighing, sample.folds)
+    (counts,) = count_classes(counter, [counter.select(ALL_FOLDS)])
+    params = tree_params(counter, unbounded, TreeNode(counts), run.goal.is_probability)
+    params = replace(params, rare=run.params.rare)
+    pruned = cross_validate(counter, params, unbounded, run.progress, report=False, revised=False)
+    root, fold_trees, objective = pruned.root, list(pruned.fold_trees), params.objective
+    if pruned.step is None:
+        return [root], []
+    share = float(ALPHAS[pruned.step])
+    for tree in fold_trees:
+        prune_by_cost(tree, objective, share * objective.loss(tree))
+    if not is_worth_revising(run.schema):
+        return [root], fold_trees
+    revised = root.copy()
+    revise(counter, revised, params, share * objective.loss(root), run.progress)
+    return [root, revised], fold_trees
 
 
 def _weighted_rows(sample: Sample, weight_options: Options, positive: int | None) -> Rows:
@@ -209,12 +171,12 @@ def _weighted_rows(sample: Sample, weight_options: Options, positive: int | None
     return Rows(table, mass, sample.copies / sample.share)
 
 
-def _with_scores(result: ListFit, by_size: Mapping[int, Folds], positive: int | None) -> ListFit:
+def _with_scores(result: Fit, by_size: Mapping[int, Folds], positive: int | None) -> Fit:
     model = result.model
     if positive is None:
         sizes = {size: 1 - error_rate(folds) for size, folds in sorted(by_size.items())}
-        return result._replace(accuracy=sizes[model.n_leaves], sizes=sizes)
-    return result._replace(ranking=ranking.summarize(_against_rest(model, positive), by_size))
+        return replace(result, accuracy=sizes[model.n_leaves], sizes=sizes)
+    return replace(result, ranking=ranking.summarize(_against_rest(model, positive), by_size))
 
 
 def _against_rest(model: Model, positive: int) -> Model:

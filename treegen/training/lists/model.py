@@ -17,8 +17,8 @@ from treegen.model.expressions import Predicate, as_region, predicates
 from treegen.model.options import Options
 from treegen.model.ordered import Entry, entries, with_ordered
 from treegen.training.answers import favouring
-from treegen.training.categories import RareCategories
 from treegen.training.export import Answer, model_features, to_model
+from treegen.training.growing.categories import RareCategories
 from treegen.training.lists.candidates import Candidate, single_conditions
 from treegen.training.nodes import NO_ROWS, ClassCounts, TreeNode
 from treegen.training.objective import LogLoss, Objective

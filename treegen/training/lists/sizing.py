@@ -12,15 +12,15 @@ from treegen.data.counting.counts import Floats, Ints
 from treegen.data.counting.first_met import rows_meeting
 from treegen.data.table import Table
 from treegen.model import metrics
-from treegen.training.categories import RareCategories
+from treegen.training.growing.categories import RareCategories
 from treegen.training.lists.candidates import Candidate, find_candidates, neighbours, tree_paths
 from treegen.training.lists.rows import Coverage
 from treegen.training.lists.search import LabelSearch, Limits, Search, SegmentSearch
 from treegen.training.nodes import TreeNode
 from treegen.training.objective import Objective
 from treegen.training.probability.ranking import Folds
-from treegen.training.pruning import ALPHAS
-from treegen.training.validation import ValidationCurve
+from treegen.training.sizing.pruning import ALPHAS
+from treegen.training.sizing.validation import ValidationCurve
 
 # A rule of one condition must put right more than one row.
 _LEAST_ALPHA = 0.5

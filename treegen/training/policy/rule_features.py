@@ -12,7 +12,7 @@ from treegen.model import Feature, Model, Value
 from treegen.model.conditions import Condition
 from treegen.model.expressions import Expression, any_of, predicate, predicates
 from treegen.model.overrides import UNSEEN_RULE
-from treegen.training.categories import fewest_rows
+from treegen.training.growing.categories import fewest_rows
 
 
 def unseen_categories(

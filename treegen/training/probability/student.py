@@ -17,15 +17,15 @@ from treegen.data.counting.memory import MemoryCounter
 from treegen.data.counting.soft import SoftCounter
 from treegen.data.counting.weights import class_weights
 from treegen.model.options import Options
-from treegen.training.grower import Progress, grow, no_progress
+from treegen.training.growing.grower import Progress, grow, no_progress
 from treegen.training.nodes import ClassCounts, TreeNode, count_classes, recount
 from treegen.training.objective import CLEARLY, RankingLoss
 from treegen.training.params import TreeParams
 from treegen.training.probability.teacher import boost
-from treegen.training.pruning import prune_by_cost, prune_to_size
-from treegen.training.revising import revise
-from treegen.training.source import Sample
-from treegen.training.validation import TrainTest, train_test_folds
+from treegen.training.samples.source import Sample
+from treegen.training.sizing.pruning import prune_by_cost, prune_to_size
+from treegen.training.sizing.revising import revise
+from treegen.training.sizing.validation import TrainTest, train_test_folds
 
 # The teacher's work grows with the classes. Past this many, a tree is grown on the labels.
 MOST_TAUGHT_CLASSES = 10

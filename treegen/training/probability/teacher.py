@@ -15,7 +15,7 @@ from treegen.data.counting.counter import Bins
 from treegen.data.counting.counts import Flags, Floats, Ints
 from treegen.data.table import Column, Table
 from treegen.system.threads import in_parallel
-from treegen.training.categories import RareCategories
+from treegen.training.growing.categories import RareCategories
 
 _ROUNDS = 50
 _DEPTH = 2

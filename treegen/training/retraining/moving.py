@@ -10,10 +10,10 @@ import numpy as np
 from treegen.data.counting.counter import ALL_FOLDS, Part, RowCounter, Schema, Window
 from treegen.data.counting.counts import AnyCounts, Counts, Floats
 from treegen.model import Cut
+from treegen.training.growing.splitter import range_of_bins, tries_all_cuts
+from treegen.training.growing.thresholds import threshold_between
 from treegen.training.nodes import Level, TreeNode, count_classes, levels, recount
 from treegen.training.params import TreeParams
-from treegen.training.splitter import range_of_bins, tries_all_cuts
-from treegen.training.thresholds import threshold_between
 
 # A move changes what the leaves answer, and so which move is best. That settles in a few rounds.
 _ROUNDS = 3

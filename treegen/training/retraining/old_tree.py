@@ -9,13 +9,13 @@ from treegen.data.spellings import folded
 from treegen.errors import TreegenError, option
 from treegen.model import Cut, Match, Model, Node, Split, Value
 from treegen.model.options import Options
-from treegen.training.categories import RareCategories
-from treegen.training.new_values import record_new_values
+from treegen.training.growing.categories import RareCategories
+from treegen.training.growing.thresholds import threshold_between
 from treegen.training.nodes import TreeNode, set_counts
 from treegen.training.objective import Objective
 from treegen.training.params import TreeParams
 from treegen.training.retraining.locks import check_limits, mark_locks
-from treegen.training.thresholds import threshold_between
+from treegen.training.retraining.new_values import record_new_values
 
 
 def load_old_tree(

@@ -11,15 +11,15 @@ from treegen.data.counting.counter import ALL_FOLDS, RowCounter
 from treegen.model import Model
 from treegen.model.limits import MAX_LEAVES
 from treegen.model.options import Options
-from treegen.training.grower import Progress, grow
+from treegen.training.growing.grower import Progress, grow
 from treegen.training.nodes import Level, TreeNode, count_classes, levels, recount
 from treegen.training.objective import Objective
 from treegen.training.params import SMALL_ROWS, TreeParams
-from treegen.training.pruning import ALPHAS, prune_by_cost, prune_to_size
 from treegen.training.retraining.locks import locked_columns
 from treegen.training.retraining.moving import move_thresholds
 from treegen.training.retraining.old_tree import load_old_tree
-from treegen.training.validation import COST_OF_DOUBLING, train_test_folds, validation_curve
+from treegen.training.sizing.pruning import ALPHAS, prune_by_cost, prune_to_size
+from treegen.training.sizing.validation import COST_OF_DOUBLING, train_test_folds, validation_curve
 
 
 class Retrained(NamedTuple):

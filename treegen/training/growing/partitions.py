@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.data.counting.counts import AnyCounts, Flags, Floats, Ints
-from treegen.training.impurity import (
+from treegen.training.growing.impurity import (
     cell_impurity,
     concatenated_ranges,
     cut_impurity,

@@ -1,33 +1,32 @@
-"""The two ways to a tree of the right size: by cross-validation, or by what a teacher knows."""
+"""A tree of the right size, by growing others on some rows and measuring them on the rest."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from treegen.data.counting.counter import ALL_FOLDS, RowCounter
 from treegen.model.cutoffs import label_for
-from treegen.model.metrics import Group
 from treegen.model.options import Options
-from treegen.training.grower import Progress, grow
-from treegen.training.nodes import NO_ROWS, ClassCounts, TreeNode, count_classes, recount
+from treegen.training.growing.grower import Progress, grow
+from treegen.training.nodes import ClassCounts, TreeNode, count_classes, recount
 from treegen.training.params import SMALL_ROWS, TreeParams
-from treegen.training.policy.monotone import Monotone
-from treegen.training.probability.probabilities import ranks_by_chance, smoothed
 from treegen.training.probability.ranking import Folds
-from treegen.training.probability.student import Student
-from treegen.training.pruning import ALPHAS, prune_by_cost, prune_to_size, pruning_path
-from treegen.training.revising import is_worth_revising, revise
-from treegen.training.validation import (
+from treegen.training.sizing.held_out import (
+    count_folds,
+    held_out_leaves,
+    is_near,
+    other_sizes,
+    restored,
+)
+from treegen.training.sizing.pruning import ALPHAS, prune_by_cost, prune_to_size, pruning_path
+from treegen.training.sizing.revising import is_worth_revising, revise
+from treegen.training.sizing.validation import (
     TrainTest,
     ValidationCurve,
     train_test_folds,
     validation_curve,
 )
-
-# A report gives sizes up to this, or up to twice the tree's own.
-_LARGEST_REPORTED = 32
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class CrossValidated:
         own_loss = curve.unpruned_loss if self.step is None else float(curve.loss[self.step])
         losses = {own_size: own_loss}
         for size in map(int, np.unique(curve.n_leaves)):
-            if size >= 2 * last and not _is_near(size, own_size):
+            if size >= 2 * last and not is_near(size, own_size):
                 losses[size], last = float(np.median(curve.loss[curve.n_leaves == size])), size
         return dict(sorted(losses.items()))
 
@@ -82,16 +81,16 @@ class CrossValidated:
         if self.curve is None or self.folds is None:
             return {}
         trees, objective = self.fold_trees, params.objective
-        trained, held_out = _count_folds(counter, trees, self.folds)
+        trained, held_out = count_folds(counter, trees, self.folds)
 
         def measure() -> Folds:
-            return _held_out_leaves(
+            return held_out_leaves(
                 trees, trained, held_out, lambda leaf: probabilities(trained[leaf]), params.monotone
             )
 
         own_size, found = self.root.count_leaves(), {}
-        for size in _other_sizes(own_size, int(self.curve.n_leaves.max())):
-            with _restored(trees):
+        for size in other_sizes(own_size, int(self.curve.n_leaves.max())):
+            with restored(trees):
                 for tree in trees:
                     prune_to_size(tree, objective, size)
                 found[size] = measure()
@@ -154,101 +153,3 @@ def cross_validate(
     if revised and is_worth_revising(counter.schema) and not grown_on:
         revise(counter, root, params, alpha, progress)
     return CrossValidated(root, fold_trees, folds, curve, step, grown_on or ALL_FOLDS)
-
-
-@dataclass(frozen=True)
-class Distilled:
-    # Its counts are of soft labels.
-    root: TreeNode
-    # Held out, at the tree's own size; empty where those rows have no weight.
-    folds: Folds
-    other_sizes: Mapping[int, Folds] = field(default_factory=dict)
-
-
-def distil(student: Student, max_leaves: int | None, progress: Progress, report: bool) -> Distilled:
-    """Grow a tree on the teacher's labels and prune it. Only a report needs other sizes."""
-    root, *fold_trees = trees = student.grow(progress)
-    progress("Measuring on held-out rows", 0, 1)
-    if not report:
-        student.prune(trees, max_leaves)
-    soft = student.soft_counts(trees)
-    trained, held_out = _count_folds(student.counter, fold_trees, student.folds)
-    n_classes, n_rows = len(student.counter.schema.classes), student.counter.schema.rows
-
-    def measure() -> Folds:
-        return _held_out_leaves(
-            fold_trees,
-            trained,
-            held_out,
-            lambda leaf: smoothed(trained[leaf], soft[leaf], n_classes, n_rows),
-            student.monotone,
-        )
-
-    other_sizes = {}
-    if report:
-        with _restored(trees):
-            student.prune(trees, max_leaves)
-            own_size = root.count_leaves()
-        for size in _other_sizes(own_size, max(_LARGEST_REPORTED, 2 * own_size)):
-            with _restored(trees):
-                student.prune(trees, size)
-                if not _is_near(reached := root.count_leaves(), own_size):
-                    other_sizes[reached] = measure()
-        student.prune(trees, max_leaves)
-    tested = sum((held_out[tree] for tree in fold_trees), NO_ROWS)
-    if not tested.total_mass:
-        return Distilled(root, ())
-    if not max_leaves and ranks_by_chance(measure(), tested.rows):
-        for tree in trees:
-            for node in tree.children if tree.required else [tree]:
-                node.make_leaf()
-    return Distilled(root, measure(), other_sizes)
-
-
-def _count_folds(
-    counter: RowCounter, trees: Sequence[TreeNode], folds: TrainTest
-) -> tuple[dict[TreeNode, ClassCounts], dict[TreeNode, ClassCounts]]:
-    """At each node of the fold trees: its training rows, and its held-out rows."""
-    trained, held_out = (
-        recount(counter, list(zip(trees, map(counter.select, side), strict=True))) for side in folds
-    )
-    return trained, held_out
-
-
-def _held_out_leaves(
-    trees: Sequence[TreeNode],
-    trained: Mapping[TreeNode, ClassCounts],
-    held_out: Mapping[TreeNode, ClassCounts],
-    probabilities: Callable[[TreeNode], Sequence[float]],
-    monotone: Monotone | None,
-) -> Folds:
-    def groups(tree: TreeNode) -> list[Group]:
-        by_leaf = {leaf: probabilities(leaf) for leaf in tree.leaves()}
-        if monotone:
-            second = {leaf: chances[1] for leaf, chances in by_leaf.items()}
-            masses = {leaf: trained[leaf].total_mass for leaf in by_leaf}
-            by_leaf |= monotone.estimates(tree, second, masses)
-        return [
-            (chances, [held_out[leaf].mass.get(label, 0) for label in range(len(chances))])
-            for leaf, chances in by_leaf.items()
-        ]
-
-    return list(map(groups, trees))
-
-
-def _other_sizes(own_size: int, largest: int) -> list[int]:
-    sizes = (2**power for power in range(largest.bit_length()))
-    return [size for size in sizes if not _is_near(size, own_size)]
-
-
-def _is_near(size: int, own_size: int) -> bool:
-    return 0.75 < size / own_size < 1.3
-
-
-@contextmanager
-def _restored(trees: Sequence[TreeNode]) -> Iterator[None]:
-    """Undo any pruning afterwards."""
-    saved = [(node, node.split, node.children) for tree in trees for node in tree.breadth_first()]
-    yield
-    for node, split, children in saved:
-        node.split, node.children = split, children

@@ -20,7 +20,8 @@ from treegen.data.counting.memory import MemoryCounter
 from treegen.data.table import Table
 from treegen.model import Cut, Match, Split, Value
 from treegen.model.options import Options
-from treegen.training.categories import RareCategories
+from treegen.training.growing.categories import RareCategories
+from treegen.training.growing.thresholds import threshold_between
 from treegen.training.nodes import (
     ClassCounts,
     Level,
@@ -29,7 +30,6 @@ from treegen.training.nodes import (
     levels,
     with_inner_nodes,
 )
-from treegen.training.thresholds import threshold_between
 
 # A threshold may move past this many of the sample's rows, or this share of a small branch's.
 _REACH_ROWS, _REACH_SHARE = 32, 0.02

@@ -8,7 +8,7 @@ import numpy as np
 from treegen.data.counting.counter import ALL_FOLDS, RowCounter, Schema, Window
 from treegen.data.counting.counts import AnyCounts, Floats
 from treegen.model import Cut, Split
-from treegen.training.categories import RareCategories
+from treegen.training.growing.categories import RareCategories
 from treegen.training.nodes import TreeNode, levels
 
 # Clamped to this range, numbers show only whether any is missing.

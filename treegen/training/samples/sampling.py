@@ -13,12 +13,13 @@ from treegen.data.counting.folds import deal_folds
 from treegen.data.counting.memory import MemoryCounter
 from treegen.data.table import Table
 from treegen.model.options import Options
-from treegen.training.categories import find_rare_categories
+from treegen.training.growing.categories import find_rare_categories
+from treegen.training.growing.grower import Progress
 from treegen.training.nodes import ClassCounts, TreeNode, count_classes
 from treegen.training.params import TreeParams
-from treegen.training.recounting import count_all_rows, count_folds
-from treegen.training.sizing import CrossValidated
-from treegen.training.source import Source, is_sampled, most_sampled
+from treegen.training.samples.recounting import count_all_rows, count_folds
+from treegen.training.samples.source import Source, is_sampled, most_sampled
+from treegen.training.sizing.cross_validation import CrossValidated
 
 # The first sample, and the fold of each eighth of it. Fold 0 is held out; one tree is grown on
 # fold 1, and another on four times the rows.
@@ -43,6 +44,13 @@ class Sampled(NamedTuple):
     params: TreeParams
 
 
+class Recount(NamedTuple):
+    # Of all the rows, without class weights.
+    counts: dict[TreeNode, ClassCounts]
+    # The rows that the splits were chosen from, if they were not all.
+    sampled_rows: int | None
+
+
 # Gives a pruned tree. With folds, it is grown on those alone and measured on fold 0.
 Learner = Callable[[Sampled, Sequence[int] | None], CrossValidated]
 
@@ -51,10 +59,15 @@ class Samples:
     """`whole` counts all the rows, and `options` holds their class weights."""
 
     def __init__(
-        self, source: Source, whole: ClassCounts, params: TreeParams, options: Options
+        self,
+        source: Source,
+        whole: ClassCounts,
+        params: TreeParams,
+        options: Options,
+        progress: Progress,
     ) -> None:
         self._source, self._whole, self._params, self._options = source, whole, params, options
-        self._schema = source.counter.schema
+        self._schema, self._progress = source.counter.schema, progress
 
     @property
     def are_used(self) -> bool:
@@ -88,11 +101,13 @@ class Samples:
         sample: MemoryCounter,
         fixed: Collection[TreeNode] = (),
         counted: Collection[int] = (),
-    ) -> dict[TreeNode, ClassCounts]:
-        """Give a sample's tree the counts of all rows, and return them without class weights.
+    ) -> Recount:
+        """Give a sample's tree the counts of all rows.
 
         The tree's counts are those of the sample's `counted` folds.
         """
+        self._progress("Counting every row", 0, 1)
+        n_sampled = root.counts.n_rows if counted else sample.schema.rows
         sample, rare = sample.without_class_weights(), self._params.rare
         if sample.schema.rows < self._schema.rows:
             plain = count_all_rows(self._source.plain_counter(), sample, root, rare, fixed)
@@ -109,7 +124,7 @@ class Samples:
             )
             if not (node in fixed or node.required):
                 _drop_small_branches(node, self._params.min_leaf)
-        return plain
+        return Recount(plain, n_sampled if n_sampled < self._schema.rows else None)
 
     def _take(self, size: float, turns: Sequence[int] = ()) -> Sampled:
         """`turns` gives the fold of each of so many equal parts."""

@@ -4,12 +4,12 @@ from dataclasses import replace
 from itertools import islice
 
 from treegen.data.counting.counter import ALL_FOLDS, RowCounter, Schema
-from treegen.training.grower import Progress, grow
+from treegen.training.growing.grower import Progress, grow
+from treegen.training.growing.splitter import best_features, best_splits
 from treegen.training.nodes import Level, TreeNode, levels, next_level
 from treegen.training.objective import Objective
 from treegen.training.params import TreeParams
-from treegen.training.pruning import prune_by_cost, prune_to_size
-from treegen.training.splitter import best_features, best_splits
+from treegen.training.sizing.pruning import prune_by_cost, prune_to_size
 
 # In this many levels from the root, this many of the best features are each grown out.
 _LEVELS = 8

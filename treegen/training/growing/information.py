@@ -7,10 +7,10 @@ import numpy as np
 
 from treegen.data.counting.counter import ALL_FOLDS, Part, RowCounter, Window
 from treegen.data.counting.counts import AnyCounts
+from treegen.training.growing.partitions import best_partitions
 from treegen.training.nodes import TreeNode, levels
 from treegen.training.objective import Objective
 from treegen.training.params import TreeParams
-from treegen.training.partitions import best_partitions
 
 
 def entropy_of_counts(counts: Iterable[float]) -> float:

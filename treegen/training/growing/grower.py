@@ -7,9 +7,9 @@ from itertools import islice
 from treegen.data.counting.counter import RowCounter
 from treegen.errors import option
 from treegen.model.limits import MAX_DEPTH, MAX_LEAVES, check_limit
+from treegen.training.growing.splitter import best_features, best_splits
 from treegen.training.nodes import Level, TreeNode, next_level
 from treegen.training.params import TreeParams
-from treegen.training.splitter import best_features, best_splits
 
 # Called with the stage, the work done in it, and all its work.
 Progress = Callable[[str, int, int], None]

@@ -11,7 +11,7 @@ from treegen.data.counting.counts import Floats
 from treegen.data.table import HeldOut
 from treegen.training.nodes import ClassCounts, TreeNode
 from treegen.training.objective import Objective
-from treegen.training.pruning import ALPHAS, pruning_path
+from treegen.training.sizing.pruning import ALPHAS, pruning_path
 
 # From this many rows, one held-out fold says as much as five.
 _LARGE_ROWS = 50_000

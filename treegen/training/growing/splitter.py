@@ -12,12 +12,12 @@ import numpy as np
 from treegen.data.counting.counter import Bins, Part, RowCounter, Schema, Window
 from treegen.data.counting.counts import AnyCounts, Flags, Floats, Ints
 from treegen.model import Cut, Feature, Match, Split
-from treegen.training.categories import RARE
-from treegen.training.impurity import impurity
+from treegen.training.growing.categories import RARE
+from treegen.training.growing.impurity import impurity
+from treegen.training.growing.partitions import Partitions, best_partitions
+from treegen.training.growing.thresholds import threshold_between
 from treegen.training.nodes import ClassCounts, TreeNode
 from treegen.training.params import TreeParams
-from treegen.training.partitions import Partitions, best_partitions
-from treegen.training.thresholds import threshold_between
 
 # In a table of up to this many rows, every value of the chosen feature is tried as a cut.
 # In a larger one, every value in the two bins that the best cut between bins separates.

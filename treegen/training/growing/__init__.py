@@ -1,0 +1,1 @@
+"""Choosing splits from counts, a level at a time."""

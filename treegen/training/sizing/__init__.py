@@ -1,0 +1,1 @@
+"""Cutting a grown tree back to the size that held-out rows support."""
