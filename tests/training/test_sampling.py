@@ -48,6 +48,11 @@ def test_a_threshold_is_as_sharp_as_from_all_rows(options):
     assert treegen.evaluate(found.model, frame).accuracy == 1
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_of_one_label_are_not_divided_by_what_the_teacher_expects(seed):
+    assert treegen.train(planted(15_000, seed)).n_leaves == 3
+
+
 def test_the_sample_grows_only_while_that_helps():
     coarse = planted(20_000).with_columns(y=pl.col("region") == "east")
     assert fitted(coarse, objective="label").sampled_rows < 1200

@@ -167,6 +167,7 @@ class Student:
         """Drop each last split that the teacher expects much of and the labels show nothing of.
 
         The teacher blurs a crisp rule of several conditions, and so sees slopes beside it.
+        Rows that all have one label are never divided.
         """
         parts = map(self.counter.select, (ALL_FOLDS, *self.folds.train))
         true = recount(self.counter, list(zip(trees, parts, strict=True)))
@@ -176,7 +177,8 @@ class Student:
             if is_last and not node.required:
                 rows = soft[node].n_rows
                 expected, found = (_z_score(node, counts, rows) for counts in (soft, true))
-                if found < min(CLEARLY, expected - _REFUTED):
+                is_pure = true[node].largest_mass == true[node].total_mass
+                if is_pure or found < min(CLEARLY, expected - _REFUTED):
                     node.make_leaf()
 
     def soft_counts(self, trees: Sequence[TreeNode]) -> dict[TreeNode, ClassCounts]:
