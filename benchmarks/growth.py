@@ -12,6 +12,7 @@ import random
 import sys
 import tempfile
 import time
+import timeit
 import tracemalloc
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -100,12 +101,7 @@ def jobs(shape: str, files: Files) -> dict[str, tuple[Callable[[], object], list
 
 
 def cpu_seconds(job: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        job()
-        times.append(time.process_time() - start)
-    return min(times)
+    return min(timeit.repeat(job, timer=time.process_time, repeat=repeats, number=1))
 
 
 def peak_bytes(job: Callable[[], object]) -> int:

@@ -10,7 +10,9 @@ import pytest
 import treegen
 from tests import trees
 from tests.emit.test_python import module
+from treegen.emit import Settings, compile_files
 from treegen.model.cutoffs import with_cutoff
+from treegen.system.files import is_generated
 
 TREE = {"plan": {"basic": {"rate": {("<=", 0.3): "low", (">", 0.3): "high"}}, "gold": "top"}}
 
@@ -64,3 +66,18 @@ def test_a_fingerprint_follows_what_the_output_computes():
     named = with_feature(model, "outlook", spellings=(("Sunny", "sunny"),))
     unnamed = with_feature(model, "outlook", spellings=(("Rainy", "rainy"),))
     assert fingerprint(unnamed) == fingerprint(model) != fingerprint(named)
+
+
+@pytest.mark.parametrize(
+    ("to", "message"), [("postgres", "is a dialect; pass to='sql'"), ("pythn", "mean 'python'")]
+)
+def test_a_wrong_back_end_is_named_for_a_file_too(tmp_path, to, message):
+    with pytest.raises(treegen.TreegenError, match=message):
+        compile_files(treegen.from_dict(TREE), to, tmp_path / "rules.txt", Settings())
+
+
+def test_go_says_once_that_it_is_generated_in_the_words_that_its_tools_know():
+    source = treegen.compile(treegen.from_dict(TREE), "go")
+    assert re.match(r"// Code generated .* DO NOT EDIT\.\n", source)
+    assert source.lower().count("generated") == 1
+    assert is_generated(source.encode())

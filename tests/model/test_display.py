@@ -14,7 +14,7 @@ def test_a_probability_model_prints_share_rate_and_lift():
         "└─ late > 2 → yes  (10.0% of rows, 20.0% yes, 4.0x)",
         "* also takes the values that training did not see there: missing ones or new categories",
         (
-            "Lift is against 5.0% yes in all 1,000 training rows. "
+            "The last figure is the lift over 5.0% yes in all 1,000 training rows. "
             "The label is yes from a probability of 0.1 up."
         ),
     ]

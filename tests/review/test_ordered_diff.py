@@ -191,3 +191,8 @@ def test_an_override_moves_the_probability_to_null():
     assert {move.new for move in result.moves} == {None}
     assert sum(move.rows for move in result.moves) == result.impact.rows_moved == 20
     assert "-> null" in str(result)
+
+
+def test_a_rule_that_answers_in_both_models_is_named_once():
+    old, new = (from_sql(f"CASE WHEN x > 1 THEN '{label}' ELSE 'c' END") for label in "ab")
+    assert "by rule 1 in both" in str(treegen.diff(old, new))

@@ -154,3 +154,9 @@ def test_a_case_is_told_only_of_values_that_nearly_match(caplog):
 def test_a_column_that_only_an_override_tests_gets_no_notice(overridden, caplog):
     treegen.predict(overridden, people(1).with_columns(region=pl.Series(["US", None] * 1000)))
     assert not caplog.messages
+
+
+def test_the_else_is_not_said_to_hold_always():
+    model = from_sql("CASE WHEN x > 1 THEN 'high' ELSE 'low' END")
+    found = treegen.evaluate(model, [{"x": 0, "y": "low"}, {"x": 2, "y": "high"}], "y")
+    assert {rule.when for rule in found.rules} == {"x > 1", "otherwise"}

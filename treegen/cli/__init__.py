@@ -104,6 +104,8 @@ def make_app() -> typer.Typer:
 def main() -> None:
     # A large model is many small objects that all stay alive, so seldom look for cycles.
     gc.set_threshold(100_000)
+    # Nor look among the modules, which Python would do again as it exits.
+    gc.freeze()
     process.open_streams()
     process.clean_up_on_signals()
     on_command_line.set(True)

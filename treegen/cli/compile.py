@@ -142,4 +142,4 @@ def _implied(output: Path | None, settings: Settings) -> str:
     for ending, to in endings:
         if output.name.endswith(ending):
             return to
-    raise TreegenError(f"no format ends in {output.suffix}; pass --to")
+    raise TreegenError(f"no format ends in {output.suffix}; pass --to, or use .svg for a picture")

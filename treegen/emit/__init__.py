@@ -4,12 +4,12 @@ from dataclasses import asdict, replace
 from importlib import import_module
 from pathlib import Path
 
-from treegen.emit.backends import BACKENDS
+from treegen.emit.backends import BACKENDS, backend_named
 from treegen.emit.environment import TemplateInput, render
 from treegen.emit.fingerprint import fingerprint, header
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
-from treegen.errors import TreegenError, Unsupported, unknown
+from treegen.errors import TreegenError, Unsupported
 from treegen.model import Model
 from treegen.system.garbage_collection import collector_paused
 
@@ -25,9 +25,7 @@ def compile_model(model: Model, to: str, settings: Settings) -> str:
 def compile_forms(forms: Forms, to: str, settings: Settings) -> str:
     """As `compile_model`, for several outputs of one model."""
     model = forms.model
-    if to not in BACKENDS:
-        raise unknown("back end", to, BACKENDS)
-    backend, settings = BACKENDS[to], settings.for_model(model)
+    backend, settings = backend_named(to), settings.for_model(model)
     for name, feature in model.tested.items():
         if feature.kind not in backend.kinds:
             raise Unsupported(f"the {to} back end cannot test the {feature.kind} column {name!r}")
@@ -56,7 +54,7 @@ def compile_forms(forms: Forms, to: str, settings: Settings) -> str:
 
 def compile_files(model: Model, to: str, path: Path, settings: Settings) -> dict[Path, str | bytes]:
     """The text for `path`, and for any file that belongs beside it."""
-    if BACKENDS[to].named_after_file:
+    if backend_named(to).named_after_file:
         settings = replace(settings, class_name=path.stem)
     text = compile_model(model, to, settings)
     if to == "table" and path.suffix.lower() == ".xlsx":

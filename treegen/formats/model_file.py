@@ -5,7 +5,6 @@ from math import inf
 from typing import Any
 
 from treegen.formats.feature_entries import feature_entry, unless_default
-from treegen.formats.feature_entries import read_feature as read_feature  # noqa: PLC0414
 from treegen.formats.hand_edits import routing_digest
 from treegen.formats.json_entries import bounds_entry, expression_entry
 from treegen.model import Match, Model, Node, OrderedRule, Split

@@ -114,9 +114,9 @@ def _key_to_rates(model: Model) -> str:
     root = model.overall
     rows, positive = count_in_words(root.rows, "training row"), positive_class(model)
     if positive is None:
-        return f"Lift is against the class's rate in all {rows}."
+        return f"The last figure is the lift over the class's rate in all {rows}."
     name, overall = value_in_words(positive), percent_in_words(rate_of(model, root).rate)
-    lift = f"Lift is against {overall} {name} in all {rows}."
+    lift = f"The last figure is the lift over {overall} {name} in all {rows}."
     if model.cutoff is None:
         return lift
     return f"{lift} The label is {name} from a probability of {value_in_words(model.cutoff)} up."

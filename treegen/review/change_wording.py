@@ -112,7 +112,8 @@ def rules_in_words(diff: Diff, change: Change) -> str | None:
         return None
     if diff.old.depth and diff.new.depth and not _names_rules(change.by):
         return None
-    return f"{spell(change.by.old, diff.old)} -> {spell(change.by.new, diff.new)}"
+    was, now = spell(change.by.old, diff.old), spell(change.by.new, diff.new)
+    return f"{was} in both" if was == now else f"{was} -> {now}"
 
 
 def notes_in_words(diff: Diff, quote: Quote) -> list[str]:

@@ -65,6 +65,8 @@ def as_markdown(diff: Diff, limit: int = 20) -> str:
     room = _MOST_BYTES - len("\n".join(lines).encode())
     for changes in sections:
         rows = _fitting((_row(diff, each) for each in changes[:limit]), room // len(sections))
+        if rows and len(sections) > 1:
+            lines += ["", "**Probabilities**" if isinstance(changes[0], Move) else "**Labels**"]
         if rows and diff.impact:
             lines += ["", "| Rows | Was | Now | When | Example |", "|--:|---|---|---|---|", *rows]
         elif rows:

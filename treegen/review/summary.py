@@ -92,7 +92,8 @@ def _impact(diff: Diff, quote: Quote) -> Iterator[str]:
         share = rows / impact.rows
         percent = "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
         line = f"{heading}: {rows:,} of {impact.rows:,} ({percent})"
-        if (rate := outcome_rate(points)) is not None and impact.outcome_rate is not None:
+        rate = outcome_rate(points) if rows < impact.rows else None
+        if rate is not None and impact.outcome_rate is not None:
             among_all = percent_in_words(impact.outcome_rate)
             line += f"; {percent_in_words(rate)} of them are {positive}, against {among_all} of all"
         yield line

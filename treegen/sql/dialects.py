@@ -334,6 +334,10 @@ _ALIASES = {
 }
 
 
+def is_dialect(name: str) -> bool:
+    return str(name).lower() in (*DIALECTS, *_ALIASES)
+
+
 def dialect_named(name: str) -> Dialect:
     dialect = DIALECTS.get(_ALIASES.get(key := str(name).lower(), key))
     if dialect is None:

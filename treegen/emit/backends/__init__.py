@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from treegen.errors import TreegenError, option, unknown
+from treegen.sql.dialects import is_dialect
+
 
 @dataclass(frozen=True, slots=True)
 class Backend:
@@ -41,3 +44,13 @@ BACKENDS = {
     "dot": Backend("dot", "dot.dot.jinja", ".dot", lists_rules=True),
     "svg": Backend("svg", "svg.svg.jinja", ".svg", lists_rules=True),
 }
+
+
+def backend_named(name: str) -> Backend:
+    if name in BACKENDS:
+        return BACKENDS[name]
+    if is_dialect(name):
+        raise TreegenError(
+            f"{name!r} is a dialect; pass {option('to', 'sql')} and {option('dialect', name)}"
+        )
+    raise unknown("back end", name, BACKENDS)
