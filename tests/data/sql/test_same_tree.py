@@ -156,3 +156,21 @@ def test_evaluation(store):
     model = treegen.train(awkward(1000), max_depth=5, prune=False)
     fresh = awkward(1000, seed=5).with_columns(pl.col("label").replace("mid", "new"))
     assert treegen.evaluate(model, **store.put(fresh)) == treegen.evaluate(model, fresh)
+
+
+def test_spark_counts_columns_of_many_types_in_one_scan(spark_store):
+    random = np.random.default_rng(0)
+    small, large, flag, case = random.integers(2, size=(4, 300))
+    frame = pl.DataFrame(
+        {
+            "small": small,
+            "large": large,
+            "narrow": flag * 1.0,
+            "flag": flag == small,
+            "case": np.array(["a", "A"])[case],
+            "word": np.array(["x", "y"])[large],
+            "label": small + 2 * (case ^ flag),
+        }
+    )
+    types = {"small": "tinyint", "narrow": "float", "case": "string collate utf8_lcase"}
+    assert "case" in train_both(spark_store, frame, types=types).tested
