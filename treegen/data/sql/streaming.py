@@ -33,7 +33,8 @@ def sift_in_batches(
     handed_over = []
     for batch in _batches(encoding, mass, features):
         counter = MemoryCounter(batch, Options())
-        found = _route(counter, [*counted, *read])
+        children: dict[Part, list[Rows]] = {}
+        found = [_rows_of(part, counter, children) for part in (*counted, *read)]
         rows, masses = counter.total(found[: len(counted)])
         # The weights are whole numbers, so the counter's own scale loses nothing.
         totals += rows, masses * (counter.schema.unit or 1)
@@ -56,18 +57,16 @@ def _batches(encoding: Encoding, mass: str | None, features: Sequence[int]) -> I
         raise TreegenError(f"reading {encoding.relation.where} failed: {error}") from None
 
 
-def _route(counter: MemoryCounter, parts: Sequence[Part]) -> list[Rows]:
-    """The batch's rows in each of these parts of one tree."""
-    children: dict[Part, list[Rows]] = {}
+def _rows_of(part: Part, counter: MemoryCounter, children: dict[Part, list[Rows]]) -> Rows:
+    """The batch's rows in a part. `children` has those of each part that has been divided.
 
-    def rows_of(part: Part) -> Rows:
-        if part.parent is None or part.split is None:
-            return counter.select(ALL_FOLDS)
-        if part.parent not in children:
-            parent = rows_of(part.parent)
-            children[part.parent] = counter.divide([replace(parent)], [part.split])[0]
-            # Only the rows of the leaves are needed from here on.
-            parent.index = np.empty(0, np.intp)
-        return children[part.parent][part.branch]
-
-    return list(map(rows_of, parts))
+    As a closure this would be a reference cycle, which keeps every batch until a collection.
+    """
+    if part.parent is None or part.split is None:
+        return counter.select(ALL_FOLDS)
+    if part.parent not in children:
+        parent = _rows_of(part.parent, counter, children)
+        children[part.parent] = counter.divide([replace(parent)], [part.split])[0]
+        # Only the rows of the leaves are needed from here on.
+        parent.index = np.empty(0, np.intp)
+    return children[part.parent][part.branch]
