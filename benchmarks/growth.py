@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.growth [LEAVES]
 
-The large tree has LEAVES leaves, by default 1,000, and the large list half as many rules.
+The large tree has LEAVES leaves, by default 1,000, and the large list 30% as many rules.
 Library times are CPU time, and memory is Python's peak. A diff is weighed by the regions that it
 finds, as two unrelated trees differ in up to the product of their leaves.
 """
@@ -146,7 +146,7 @@ def main() -> None:
     header = ["What", "Small", "Large", "Time for 10x", "Memory for 10x"]
     header += ["Small command, beside `import typer, jinja2`", "Large command"]
     with tempfile.TemporaryDirectory() as folder:
-        for shape, size, parts in (("tree", leaves, "leaves"), ("list", leaves // 2, "rules")):
+        for shape, size, parts in (("tree", leaves, "leaves"), ("list", leaves * 3 // 10, "rules")):
             title = f"A {shape} of {size // 10:,} and of {size:,} {parts}"
             print_table(title, header, figures(Path(folder), shape, size))
 

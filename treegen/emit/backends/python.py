@@ -32,8 +32,10 @@ def literal(value: Any) -> Code:
 def _string(value: str) -> Code:
     # The formatter prefers double quotes, unless they need more escapes.
     quote = "'" if value.count('"') > value.count("'") else '"'
-    escaped = (f"\\{c}" if c in (quote, "\\") else _visible(c) for c in value)
-    return Code(f"{quote}{''.join(escaped)}{quote}")
+    escaped = value.replace("\\", "\\\\").replace(quote, f"\\{quote}")
+    if not is_visible(escaped):
+        escaped = "".join(map(_visible, escaped))
+    return Code(f"{quote}{escaped}{quote}")
 
 
 def _visible(character: str) -> str:
