@@ -280,7 +280,7 @@ def test_bad_files(save, content, message):
         ("mysql://me:secret@db/x", (), "^treegen cannot count inside MySQL[^@]*$"),
         (ROWS, (), r"pass columns=\[...\]"),
         ([[1, "a"], [2]], ("x", "y"), "row 2 has 1 cells"),
-        (np.eye(3), ("x", "y"), "has 3 columns"),
+        (np.eye(4), ("x", "y"), "has 4 columns"),
         (pd.DataFrame([[1, 2]], columns=["x", "x"]), (), "2 columns are named 'x'"),
         (np.eye(1, 10_001), [str(n) for n in range(10_001)], "too many columns"),
         (3, (), "not a table"),
