@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.engines import ENGINES, ROOT, SQL_ENGINES, missing, open_database, open_engine
 from treegen.errors import NotInstalled
@@ -13,6 +14,9 @@ settings.register_profile(
     "treegen", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("treegen")
+# Hypothesis also draws constants from whichever of our modules happen to be imported, so a serial
+# and a parallel run would try different examples. It has no setting for that.
+providers.is_local_module_file = lambda path: False
 # For tsc, which `npm install` puts there.
 os.environ["PATH"] += os.pathsep + str(ROOT / ".ci" / "node_modules" / ".bin")
 

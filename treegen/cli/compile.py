@@ -20,7 +20,7 @@ from treegen.emit import BACKENDS, Settings, compile_files, compile_model
 from treegen.errors import TreegenError
 from treegen.formats import load, model_name
 from treegen.model import Model
-from treegen.model.outputs import OUTPUTS, ranks_under_one_label
+from treegen.model.outputs import DEFAULT_NAME, OUTPUTS, ranks_under_one_label
 from treegen.sql.dialects import DIALECTS, dialect_named
 from treegen.system.files import check_writable, write_texts
 
@@ -63,20 +63,26 @@ class CodeOptions:
         ),
     ] = True
     templates: Templates = None
-    dialect: Annotated[str, _sql(f"{', '.join(DIALECTS)}.", metavar="NAME")] = "sqlite"
-    output_name: Annotated[str, _sql("The name of the label's column.", metavar="NAME")] = (
-        "prediction"
-    )
+    dialect: Annotated[
+        str | None, _sql(f"{', '.join(DIALECTS)}. By default sqlite.", metavar="NAME")
+    ] = None
+    output_name: Annotated[
+        str | None, _sql(f"The label's column. By default {DEFAULT_NAME}.", metavar="NAME")
+    ] = None
     keep: Annotated[
         list[str] | None, _sql("Carry only this column over. Repeat for more.", metavar="COL")
     ] = None
     view: Annotated[str | None, _sql("Write CREATE VIEW with this name.", metavar="NAME")] = None
     fold_case: FoldCase = None
 
+    @property
+    def names_sql(self) -> bool:
+        return any((self.dialect, self.output_name, self.keep, self.view, self.fold_case))
+
     def settings(self, **more: Any) -> Settings:
         given = asdict(self) | more
         given["keep"] = tuple(self.keep) if self.keep else None
-        given["dialect"] = dialect_named(self.dialect).name
+        given["dialect"] = dialect_named(self.dialect).name if self.dialect is not None else None
         return Settings(**{name: value for name, value in given.items() if value is not None})
 
 
@@ -109,7 +115,7 @@ def compile(
     settings = code.settings(
         name=name, table=table, expression=expression, package=package, depth=depth
     )
-    to = to or _implied(output, settings)
+    to = to or _implied(output, code.names_sql or bool(table) or expression)
     if to in BACKENDS and (constant := only_a_constant(model, to, settings)):
         notice(f"The code {constant} with `treegen edit`.")
     if output is None or str(output) == "-":
@@ -133,9 +139,8 @@ def only_a_constant(model: Model, to: str, settings: Settings) -> str | None:
     )
 
 
-def _implied(output: Path | None, settings: Settings) -> str:
+def _implied(output: Path | None, for_sql: bool) -> str:
     if output is None or not output.suffix:
-        for_sql = settings.table or settings.expression or settings.dialect != "sqlite"
         return "sql" if for_sql else "python"
     endings = [(backend.suffix, to) for to, backend in BACKENDS.items()]
     endings += [(".json", "json"), (".js", "javascript"), (".c", "c"), (".xlsx", "table")]
