@@ -8,12 +8,12 @@ import treegen
 from tests.engines import EXAMPLES
 from treegen.formats.sql_case import from_sql, read_condition
 from treegen.model import PADDING, Cut, Feature, Match, Model, Node, preorder, rounded_estimate
-from treegen.model.binding import bound_to
+from treegen.model.assembling.binding import bound_to
+from treegen.model.assembling.cutoffs import with_cutoff
+from treegen.model.assembling.ordered import Entry, with_ordered
+from treegen.model.assembling.overrides import with_overrides
 from treegen.model.conditions import Condition
-from treegen.model.cutoffs import with_cutoff
 from treegen.model.expressions import ALWAYS, NEVER, all_of, any_of, predicate
-from treegen.model.ordered import Entry, with_ordered
-from treegen.model.overrides import with_overrides
 
 AWKWARD = [
     "a,b",

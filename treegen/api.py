@@ -11,8 +11,8 @@ from treegen.errors import TreegenError, unknown
 from treegen.formats import load
 from treegen.formats.nested import from_dict
 from treegen.model import Label, Model, interpreter
+from treegen.model.describing.wording import count_in_words
 from treegen.model.options import Options
-from treegen.model.wording import count_in_words
 
 if TYPE_CHECKING:
     import numpy as np
@@ -225,7 +225,7 @@ def edit(
     With `no_cutoff`, each leaf answers its likeliest class again. `overrides` are hand-written
     rules to put before the tree, in place of any that it has.
     """
-    from treegen.model.editing import edited
+    from treegen.model.assembling.editing import edited
 
     written = None if overrides is None else _written(overrides)
     return edited(_model(model), cutoff, flag, positive, no_cutoff, written)

@@ -15,8 +15,8 @@ from tests.review.trees import cut
 from treegen.emit.lowering.picture import notebook_bundle
 from treegen.errors import TreegenError
 from treegen.model import Cut, Feature, Model, Node
+from treegen.model.describing.wording import value_in_words
 from treegen.model.importance import feature_importances
-from treegen.model.wording import value_in_words
 from treegen.system.files import is_generated
 
 PICTURES = ("markdown", "mermaid", "dot", "svg")

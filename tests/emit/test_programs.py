@@ -11,7 +11,7 @@ import treegen
 from tests import trees
 from tests.emit.test_python import module
 from treegen.emit import Settings, compile_files
-from treegen.model.cutoffs import with_cutoff
+from treegen.model.assembling.cutoffs import with_cutoff
 from treegen.system.files import is_generated
 
 TREE = {"plan": {"basic": {"rate": {("<=", 0.3): "low", (">", 0.3): "high"}}, "gold": "top"}}

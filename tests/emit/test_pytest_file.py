@@ -8,8 +8,8 @@ from hypothesis import given, settings
 
 import treegen
 from tests import trees
-from treegen.model.examples import rule_examples, threshold_examples
 from treegen.model.interpreter import find_leaf
+from treegen.model.solving.examples import rule_examples, threshold_examples
 
 
 @pytest.mark.parametrize("outputs", ["label", "label,probability,rule"])

@@ -12,7 +12,7 @@ import treegen
 from tests import trees
 from treegen.formats import loads
 from treegen.model import Match
-from treegen.model.display import as_dict, as_tree
+from treegen.model.describing.display import as_dict, as_tree
 
 FISH = {"no surfacing": {0: "no", 1: {"flippers": {0: "no", 1: "yes"}}}}
 WINDY = {"windy": {False: "yes", True: "no"}}

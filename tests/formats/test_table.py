@@ -19,10 +19,10 @@ from treegen.emit.backends.table import as_workbook
 from treegen.errors import TreegenError
 from treegen.formats import loads
 from treegen.model import Feature, Model, Node
+from treegen.model.assembling.ordered import Entry, with_ordered
+from treegen.model.assembling.overrides import with_overrides
 from treegen.model.conditions import Condition
 from treegen.model.expressions import Predicate
-from treegen.model.ordered import Entry, with_ordered
-from treegen.model.overrides import with_overrides
 from treegen.system.seal import is_sealed
 from treegen.verification.probes import text_probes, typed_probes
 

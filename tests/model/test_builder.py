@@ -3,7 +3,8 @@ from operator import itemgetter
 import pytest
 
 from tests.review.trees import random_model
-from treegen.model import Cut, Match, builder
+from treegen.model import Cut, Match
+from treegen.model.assembling import builder
 from treegen.model.rules import Condition, branch_conditions
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import treegen
 from tests.model.ranking import labels, ranking_model
 from treegen.model import Cut, Feature, Model, Node, rounded_estimate
-from treegen.model.cutoffs import class_named, flagged_share
+from treegen.model.assembling.cutoffs import class_named, flagged_share
 
 
 def model_of(classes, *counts):

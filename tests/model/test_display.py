@@ -2,8 +2,8 @@ import pytest
 
 import treegen
 from tests.model.ranking import ranking_model
-from treegen.model.display import as_rules
-from treegen.model.rates import percent_in_words
+from treegen.model.describing.display import as_rules
+from treegen.model.describing.rates import percent_in_words
 
 
 def test_a_probability_model_prints_share_rate_and_lift():

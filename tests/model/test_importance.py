@@ -2,8 +2,8 @@ import pytest
 
 from tests.trees import parse_condition
 from treegen.model import Feature, Model, Node
+from treegen.model.assembling.ordered import Entry, with_ordered
 from treegen.model.importance import feature_importances
-from treegen.model.ordered import Entry, with_ordered
 
 FEATURES = tuple(Feature(name, "number", False) for name in "wxyz")
 

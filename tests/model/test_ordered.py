@@ -9,15 +9,16 @@ from treegen.errors import TreegenError, Unsupported
 from treegen.formats import loads
 from treegen.formats.model_file import to_text
 from treegen.formats.sql_case import from_sql
-from treegen.model import Cut, Feature, Model, Node, equivalent_tree
-from treegen.model.cutoffs import with_cutoff
-from treegen.model.display import as_rules, as_tree
+from treegen.model import Cut, Feature, Model, Node
+from treegen.model.assembling.cutoffs import with_cutoff
+from treegen.model.assembling.ordered import entries, with_ordered
+from treegen.model.assembling.overrides import with_overrides
+from treegen.model.describing.display import as_rules, as_tree
 from treegen.model.interpreter import find_leaf
-from treegen.model.ordered import entries, with_ordered
 from treegen.model.outputs import OUTPUTS, output_columns, output_values
-from treegen.model.overrides import with_overrides
-from treegen.model.reach import Reach
 from treegen.model.rules import rules
+from treegen.model.solving import equivalent_tree
+from treegen.model.solving.reach import Reach
 
 TREE = Model(
     "loan",

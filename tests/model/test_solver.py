@@ -4,7 +4,7 @@ from math import inf, nextafter
 
 import pytest
 
-from treegen.model import PADDING, Feature, solver
+from treegen.model import PADDING, Feature
 from treegen.model.expressions import (
     ALWAYS,
     NEVER,
@@ -18,7 +18,8 @@ from treegen.model.expressions import (
 )
 from treegen.model.interpreter import holds, read_value
 from treegen.model.rules import Condition
-from treegen.model.solver import Solver
+from treegen.model.solving import solver
+from treegen.model.solving.solver import Solver
 
 FEATURES = [
     Feature("x", "number", False, missing=("2",)),

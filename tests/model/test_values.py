@@ -5,7 +5,7 @@ import pytest
 
 import treegen
 from treegen.formats.model_file import to_text
-from treegen.model.display import as_dict, as_rules, as_tree
+from treegen.model.describing.display import as_dict, as_rules, as_tree
 from treegen.model.values import to_json
 from treegen.review.diff_report import as_json, as_markdown, as_text
 

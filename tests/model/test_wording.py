@@ -8,9 +8,9 @@ import pytest
 
 import treegen
 from treegen.model import Cut, Feature, Match, Model, Node, preorder
+from treegen.model.describing.wording import Wording, condition_in_words, short_bound
 from treegen.model.interpreter import find_leaf
 from treegen.model.rules import Condition, rules
-from treegen.model.wording import Wording, condition_in_words, short_bound
 
 FEATURES = (Feature("plan", "text", True, ("a", "b", "c")), Feature("age", "number", False))
 

@@ -17,8 +17,8 @@ from tests.review.trees import (
 )
 from treegen.errors import TreegenError
 from treegen.formats.nested import from_dict
+from treegen.model.describing.wording import region_in_words
 from treegen.model.interpreter import classify, read_value
-from treegen.model.wording import region_in_words
 from treegen.review import diff as diff_module
 from treegen.review.diff import diff
 from treegen.review.reading_change import Outcome

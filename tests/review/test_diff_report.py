@@ -10,7 +10,7 @@ from tests.engines import program
 from tests.review.pages import AWKWARD, parse_markdown
 from tests.review.trees import cut
 from treegen.formats.nested import from_dict
-from treegen.model.wording import value_in_words
+from treegen.model.describing.wording import value_in_words
 from treegen.review.diff import diff
 from treegen.review.diff_report import as_json, as_markdown, as_text
 

@@ -12,9 +12,9 @@ from tests.trees import parse_condition
 from treegen.errors import TreegenError
 from treegen.formats.sql_case import from_sql
 from treegen.model import Feature, Node
+from treegen.model.assembling.ordered import Entry, entries, with_ordered
+from treegen.model.assembling.overrides import with_overrides
 from treegen.model.interpreter import find_leaf, holds, read_value
-from treegen.model.ordered import Entry, entries, with_ordered
-from treegen.model.overrides import with_overrides
 from treegen.review.diff_report import as_json, as_markdown
 from treegen.review.reading_change import Outcome
 

@@ -13,10 +13,10 @@ from treegen.data import routing
 from treegen.errors import TreegenError
 from treegen.formats.sql_case import from_sql
 from treegen.model import Cut, Match, Model, Node
+from treegen.model.assembling.ordered import Entry, entries, with_ordered
+from treegen.model.assembling.overrides import with_overrides
 from treegen.model.expressions import predicate, rewritten
 from treegen.model.interpreter import find_leaf
-from treegen.model.ordered import Entry, entries, with_ordered
-from treegen.model.overrides import with_overrides
 from treegen.scoring import drift_report, evaluation_html, evaluation_report, find_leaves
 
 CELLS = {

@@ -13,7 +13,7 @@ from tests.training.samples import assert_counts_are_true, fitted, orders, split
 from tests.training.test_textbook import EXAMPLES
 from treegen.cli import report
 from treegen.errors import TreegenError
-from treegen.model.cutoffs import flagged_share
+from treegen.model.assembling.cutoffs import flagged_share
 from treegen.training.samples import source
 
 

@@ -18,7 +18,7 @@ from treegen.errors import TreegenError
 from treegen.formats import loads
 from treegen.formats.model_file import to_text
 from treegen.formats.sql_case import from_sql
-from treegen.model.overrides import with_overrides
+from treegen.model.assembling.overrides import with_overrides
 
 CASE = "CASE WHEN x IS NULL THEN 'review' WHEN age < 18 THEN 'no' ELSE 'yes' END"
 POLICY = from_sql(CASE)

@@ -5,11 +5,11 @@ from math import inf, nextafter
 import treegen
 from tests.formats.test_sql_case import random_case
 from treegen.formats.sql_case import from_sql
+from treegen.model.assembling.ordered import entries, with_ordered
+from treegen.model.assembling.overrides import with_overrides
 from treegen.model.expressions import predicates, rewritten
 from treegen.model.interpreter import find_leaf
-from treegen.model.ordered import entries, with_ordered
-from treegen.model.overrides import with_overrides
-from treegen.model.reach import Reach
+from treegen.model.solving.reach import Reach
 from treegen.verification.probes import text_probes, typed_probes
 
 

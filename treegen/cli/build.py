@@ -56,7 +56,7 @@ def build(
     """Train a tree, write it as Python, SQL and JSON rules, and check that they all agree."""
     from treegen import verification
     from treegen.formats import model_name
-    from treegen.model import display
+    from treegen.model.describing import display
     from treegen.project.building import Build
     from treegen.sql.address import is_url, parse_address
 

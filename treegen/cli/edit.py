@@ -44,7 +44,7 @@ def edit(
     """Change a model's cutoff or its overrides. It needs no data."""
     from treegen.formats import is_hand_written, load
     from treegen.formats.model_file import to_text
-    from treegen.model.editing import edited
+    from treegen.model.assembling.editing import edited
     from treegen.project.config import FILE_NAME
     from treegen.system.files import check_writable
 
@@ -80,8 +80,8 @@ def edit(
 
 
 def _changed_overrides(old: "Model", new: "Model") -> Iterator[str]:
-    from treegen.model.findings import findings
-    from treegen.model.overrides import written_entries
+    from treegen.model.assembling.overrides import written_entries
+    from treegen.model.solving.findings import findings
 
     yield f"Overrides: {len(written_entries(old)):,} -> {len(written_entries(new)):,}"
     columns = [[each.name for each in model.features] for model in (old, new)]
@@ -96,10 +96,10 @@ def _changed_overrides(old: "Model", new: "Model") -> Iterator[str]:
 
 
 def _changed_cutoff(old: "Model", new: "Model") -> Iterator[str]:
-    from treegen.model.cutoffs import flagged_share, positive_class
-    from treegen.model.rates import percent_in_words
+    from treegen.model.assembling.cutoffs import flagged_share, positive_class
+    from treegen.model.describing.rates import percent_in_words
+    from treegen.model.describing.wording import count_in_words, value_in_words
     from treegen.model.rules import rules
-    from treegen.model.wording import count_in_words, value_in_words
 
     def setting(value: "Label | None") -> str:
         return "none" if value is None else value_in_words(value)

@@ -43,7 +43,7 @@ def generate(folders: Folders = None, force: Overwrite = False) -> None:
 def check(folders: Folders = None, force: ReadOutside = False) -> None:
     """Exit 1 if an output is stale, edited or missing, or a model breaks a requirement."""
     from treegen import project
-    from treegen.model.wording import count_in_words
+    from treegen.model.describing.wording import count_in_words
 
     files, violations, requirements = _read(folders, force)
     stale = project.check(files)
@@ -81,6 +81,6 @@ def _read(folders: list[Path] | None, force: bool) -> _Projects:
 
 
 def _up_to_date(count: int) -> str:
-    from treegen.model.wording import count_in_words
+    from treegen.model.describing.wording import count_in_words
 
     return f"{count_in_words(count, 'file is', 'files are')} up to date."

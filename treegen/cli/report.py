@@ -18,8 +18,8 @@ _MOST_LISTED = 10
 
 
 def print_report(fit: "Fit") -> None:
-    from treegen.model.display import size_in_words
-    from treegen.model.wording import count_in_words
+    from treegen.model.describing.display import size_in_words
+    from treegen.model.describing.wording import count_in_words
 
     model = fit.model
     size = size_in_words(model)
@@ -43,8 +43,8 @@ def _shape(fit: "Fit") -> str:
 
 
 def _print_objective(fit: "Fit") -> None:
-    from treegen.model.cutoffs import flagged_share
-    from treegen.model.wording import value_in_words
+    from treegen.model.assembling.cutoffs import flagged_share
+    from treegen.model.describing.wording import value_in_words
 
     model = fit.model
     line = f"Objective: {model.objective}"
@@ -60,7 +60,7 @@ def _print_objective(fit: "Fit") -> None:
 
 
 def _print_constraints(fit: "Fit") -> None:
-    from treegen.model.wording import value_in_words
+    from treegen.model.describing.wording import value_in_words
 
     model = fit.model
     if model.options is None or model.positive is None:
@@ -72,8 +72,8 @@ def _print_constraints(fit: "Fit") -> None:
 
 
 def _print_overrides(fit: "Fit") -> None:
-    from treegen.model.expression_wording import rule_title
-    from treegen.model.wording import count_in_words, value_in_words
+    from treegen.model.describing.expression_wording import rule_title
+    from treegen.model.describing.wording import count_in_words, value_in_words
 
     model = fit.model
     written = [rule for rule in model.ordered if not rule.learned]
@@ -152,8 +152,8 @@ def _print_changes(fit: "Fit") -> None:
     if fit.old is None:
         return
     from treegen.model import Cut, plain_number
+    from treegen.model.describing.wording import region_in_words
     from treegen.model.rules import regions
-    from treegen.model.wording import region_in_words
 
     if _shape(fit) == "list":
         old, new = ({r.when for r in m.ordered if r.learned} for m in (fit.old, fit.model))
@@ -183,8 +183,8 @@ def _print_changes(fit: "Fit") -> None:
 
 
 def print_gains(fit: "Fit") -> None:
+    from treegen.model.describing.wording import MOST_VALUES, count_in_words, value_in_words
     from treegen.model.rules import regions
-    from treegen.model.wording import MOST_VALUES, count_in_words, value_in_words
     from treegen.training import entropy_of_counts
 
     for position, region in regions(fit.model):

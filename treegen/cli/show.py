@@ -21,7 +21,7 @@ def show(
 ) -> None:
     """Print a model."""
     from treegen.formats import load
-    from treegen.model import display
+    from treegen.model.describing import display
 
     model = load(model_path, default)
     deliver(getattr(display, f"as_{form}")(model))

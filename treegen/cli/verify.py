@@ -10,7 +10,7 @@ from treegen.cli.compile import FoldCase, Templates
 from treegen.cli.console import Default, ModelPath, deliver, option_groups
 from treegen.cli.reading import ReadingOptions
 from treegen.errors import TreegenError
-from treegen.model.wording import count_in_words
+from treegen.model.describing.wording import count_in_words
 
 if TYPE_CHECKING:
     from treegen.model import Model

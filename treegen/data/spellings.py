@@ -17,7 +17,7 @@ from treegen.data.schema.columns import Text, by_value, coded_of
 from treegen.data.table import Column
 from treegen.errors import option
 from treegen.model import Feature
-from treegen.model.wording import count_in_words
+from treegen.model.describing.wording import count_in_words
 
 log = logging.getLogger("treegen")
 

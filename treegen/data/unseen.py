@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from treegen.data.spellings import loosely
 from treegen.errors import nearest
 from treegen.model import Value
-from treegen.model.wording import count_in_words
+from treegen.model.describing.wording import count_in_words
 
 _SHOWN = 3
 # Among more values than this some spelling is always near by chance, and the search is slow.

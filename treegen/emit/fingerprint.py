@@ -8,8 +8,8 @@ from treegen.emit.lowering.inputs import inputs_of
 from treegen.emit.lowering.simplify import routes, walk
 from treegen.formats.json_entries import expression_entry
 from treegen.model import Model
+from treegen.model.describing.wording import value_in_words
 from treegen.model.outputs import reason
-from treegen.model.wording import value_in_words
 
 
 def fingerprint(forms: Forms, *, by_rule: bool, probabilities: bool, reasons: bool) -> Code:

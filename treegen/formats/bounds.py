@@ -4,8 +4,8 @@ from math import inf, nextafter
 from typing import Any
 
 from treegen.model import plain_number
+from treegen.model.describing.wording import short_bound
 from treegen.model.values import checked_number
-from treegen.model.wording import short_bound
 
 
 def threshold_of(sign: str, number: Any) -> float:

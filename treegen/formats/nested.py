@@ -26,13 +26,13 @@ from treegen.model import (
     Node,
     Split,
     Value,
-    builder,
     plain_number,
     preorder,
 )
-from treegen.model.equivalent_tree import equivalent_tree
+from treegen.model.assembling import builder
 from treegen.model.limits import MAX_DEPTH, MAX_LEAVES, check_limit
 from treegen.model.rules import Condition, branch_conditions
+from treegen.model.solving.equivalent_tree import equivalent_tree
 from treegen.model.values import (
     checked_label,
     checked_text,

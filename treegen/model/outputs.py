@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from treegen.errors import Unsupported, option, unknown
 from treegen.model import Model, Value
-from treegen.model.expression_wording import rule_in_words
+from treegen.model.describing.expression_wording import rule_in_words
 from treegen.model.rules import Rule
 
 OUTPUTS = ("label", "probability", "rule", "reason")

@@ -14,8 +14,8 @@ from treegen.model.features import Feature, Value
 from treegen.model.options import Options
 
 if TYPE_CHECKING:
+    from treegen.model.describing.wording import Wording
     from treegen.model.expressions import Expression
-    from treegen.model.wording import Wording
 
 Label = str | int | float | bool
 
@@ -204,7 +204,7 @@ class Model:
 
     @cached_property
     def wording(self) -> "Wording":
-        from treegen.model.wording import Wording
+        from treegen.model.describing.wording import Wording
 
         return Wording(self)
 
@@ -230,7 +230,7 @@ class Model:
         return notebook_bundle(self)
 
     def __str__(self) -> str:
-        from treegen.model.display import as_tree
+        from treegen.model.describing.display import as_tree
 
         return as_tree(self).removesuffix("\n")
 

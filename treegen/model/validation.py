@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from treegen.errors import TreegenError, option
 from treegen.model import SEPARATORS, Cut, Feature, Match, Model, Node, OrderedRule, Value
-from treegen.model.expression_wording import rule_title
+from treegen.model.describing.expression_wording import rule_title
+from treegen.model.describing.wording import region_in_words
 from treegen.model.expressions import ALWAYS, NEVER, Expression, Predicate
 from treegen.model.limits import (
     MAX_CLASSES,
@@ -19,7 +20,6 @@ from treegen.model.limits import (
 from treegen.model.options import OBJECTIVES
 from treegen.model.rules import Condition, regions
 from treegen.model.values import checked_text, kind_of, sorted_classes
-from treegen.model.wording import region_in_words
 
 
 def validate(model: Model) -> None:

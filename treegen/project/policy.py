@@ -7,7 +7,7 @@ from pathlib import Path
 from treegen.errors import TreegenError, option
 from treegen.formats import is_hand_written, load
 from treegen.model import Model
-from treegen.model.overrides import holds_overrides, written_entries
+from treegen.model.assembling.overrides import holds_overrides, written_entries
 from treegen.project.config import Entry, Project, located, naming_keys
 from treegen.project.staleness import Problem
 from treegen.project.work_tree import check_inside

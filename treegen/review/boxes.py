@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from treegen.model import Value
-from treegen.model.builder import unite
+from treegen.model.assembling.builder import unite
 from treegen.model.rules import Condition
 
 

@@ -9,7 +9,7 @@ from math import inf, log
 
 from treegen.model import Cut, Model, Value
 from treegen.model.rules import Condition, Region
-from treegen.model.samples import features_named, sample
+from treegen.model.solving.samples import features_named, sample
 
 # The share of rows assumed for a missing value, a new category or an odd spelling.
 _RARE = 1e-6

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from treegen.model import Label
 from treegen.model.expressions import Expression
 from treegen.model.rules import Condition, Region, Rule
-from treegen.model.solver import Row
+from treegen.model.solving.solver import Row
 from treegen.review.diagram import Answer
 
 

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from treegen.model import Label, Model, Value
-from treegen.model.expression_wording import expression_in_words, title_of
-from treegen.model.rates import percent_in_words
-from treegen.model.rules import Condition
-from treegen.model.wording import (
+from treegen.model.describing.expression_wording import expression_in_words, title_of
+from treegen.model.describing.rates import percent_in_words
+from treegen.model.describing.wording import (
     MOST_VALUES,
     condition_in_words,
     count_in_words,
     quoted,
     value_in_words,
 )
+from treegen.model.rules import Condition
 from treegen.review.change import Answering, ByRules, Change, Move
 from treegen.review.diagram import Answer
 from treegen.review.diff import Diff

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from treegen.model import Label, Model, Value
-from treegen.model.builder import join
+from treegen.model.assembling.builder import join
 from treegen.model.interpreter import choose_branch
 from treegen.model.rules import Condition, branch_conditions
-from treegen.model.samples import survives
+from treegen.model.solving.samples import survives
 from treegen.review.reading_change import Outcome, ReadingChange
 
 Answer = Label | Outcome | None

@@ -8,10 +8,10 @@ from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from treegen.model import Model, Value
+from treegen.model.describing.wording import Wording
 from treegen.model.options import checked_share
 from treegen.model.rules import Condition, any_value
-from treegen.model.samples import features_named, sample
-from treegen.model.wording import Wording
+from treegen.model.solving.samples import features_named, sample
 from treegen.review.boxes import Box, Point, merge, outcome_rate
 from treegen.review.breadth import breadth_between
 from treegen.review.change import Change, Move

@@ -8,9 +8,9 @@ from typing import Any
 from treegen.emit.backends.json_rules import condition_entry
 from treegen.emit.backends.markdown import cell, code_span
 from treegen.formats.json_entries import expression_entry
+from treegen.model.describing.wording import count_in_words
 from treegen.model.rules import Rule
 from treegen.model.values import to_json
-from treegen.model.wording import count_in_words
 from treegen.review.added_and_gone import added_and_gone
 from treegen.review.boxes import outcome_rate
 from treegen.review.change import Answering, Change, Move

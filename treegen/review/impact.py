@@ -15,7 +15,7 @@ from treegen.data.cells import encode
 from treegen.errors import TreegenError
 from treegen.model import Label, Model, Value, metrics
 from treegen.model.rules import Condition, Region, regions
-from treegen.model.samples import features_named, sample
+from treegen.model.solving.samples import features_named, sample
 from treegen.review.boxes import Point
 from treegen.review.diagram import identity
 from treegen.review.probabilities import Comparison

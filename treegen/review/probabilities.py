@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from treegen.model import Label, Model
-from treegen.model.cutoffs import positive_class
+from treegen.model.assembling.cutoffs import positive_class
 from treegen.review.diagram import identity
 
 DEFAULT_TOLERANCE = 0.01

@@ -6,14 +6,14 @@ from difflib import SequenceMatcher
 
 from treegen.errors import TreegenError, option, unknown
 from treegen.model import Feature, Label, Model
-from treegen.model.binding import bound_to, feature_named, typed_by
-from treegen.model.cutoffs import class_named
-from treegen.model.expression_wording import expression_in_words, rule_in_words, title_of
+from treegen.model.assembling.binding import bound_to, feature_named, typed_by
+from treegen.model.assembling.cutoffs import class_named
+from treegen.model.describing.expression_wording import expression_in_words, rule_in_words, title_of
+from treegen.model.describing.wording import MOST_VALUES, quoted, row_in_words, value_in_words
 from treegen.model.expressions import Expression, predicates
-from treegen.model.reach import Reach
 from treegen.model.rules import Rule
-from treegen.model.solver import Row
-from treegen.model.wording import MOST_VALUES, quoted, row_in_words, value_in_words
+from treegen.model.solving.reach import Reach
+from treegen.model.solving.solver import Row
 
 
 @dataclass(frozen=True, repr=False)

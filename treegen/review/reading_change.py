@@ -17,7 +17,7 @@ from treegen.model import Cut, Feature, Model, Value
 from treegen.model.expressions import predicates
 from treegen.model.interpreter import read_value
 from treegen.model.rules import Condition
-from treegen.model.samples import sample
+from treegen.model.solving.samples import sample
 
 
 class Outcome(Enum):

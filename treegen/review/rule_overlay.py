@@ -25,7 +25,7 @@ from treegen.model.expressions import (
     from_region,
 )
 from treegen.model.rules import Condition, Region, Rule, regions, rules
-from treegen.model.solver import Row, Solver
+from treegen.model.solving.solver import Row, Solver
 from treegen.review.boxes import Point, outcome_rate
 from treegen.review.change import Answering, ByRules, Change
 from treegen.review.diagram import Answer, Result, identity

@@ -19,7 +19,7 @@ from treegen.model.expressions import (
     rewritten,
 )
 from treegen.model.rules import Condition, Region
-from treegen.model.solver import Row
+from treegen.model.solving.solver import Row
 from treegen.review.reading_change import Outcome, Read, ReadingChange
 
 # A set of a column's spellings that holds none of the odd ones.

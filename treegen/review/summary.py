@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from treegen.model import Feature, Model
-from treegen.model.expression_wording import rule_in_words, title_of
-from treegen.model.rates import percent_in_words
+from treegen.model.describing.expression_wording import rule_in_words, title_of
+from treegen.model.describing.rates import percent_in_words
+from treegen.model.describing.wording import MOST_VALUES, count_in_words, quoted, value_in_words
 from treegen.model.rules import Rule
-from treegen.model.wording import MOST_VALUES, count_in_words, quoted, value_in_words
 from treegen.review.added_and_gone import AddedAndGone, added_and_gone
 from treegen.review.boxes import outcome_rate
 from treegen.review.change_wording import (

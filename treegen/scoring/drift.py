@@ -19,10 +19,10 @@ from treegen.data.distribution import (
 )
 from treegen.errors import TreegenError, Unsupported, option
 from treegen.model import Feature, Label, Match, Model, Node
+from treegen.model.assembling.ordered import entries, with_ordered
+from treegen.model.describing.wording import MOST_VALUES, Wording
 from treegen.model.expressions import predicates
-from treegen.model.ordered import entries, with_ordered
 from treegen.model.rules import Rule, branch_conditions, regions, rules
-from treegen.model.wording import MOST_VALUES, Wording
 from treegen.scoring.tables import when_in_words
 from treegen.scoring.two_samples import Samples, chi_square_bound
 

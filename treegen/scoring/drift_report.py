@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 
 from treegen.emit.backends.markdown import cell, code_span
-from treegen.model.wording import count_in_words, value_in_words
+from treegen.model.describing.wording import count_in_words, value_in_words
 from treegen.scoring.drift import STABLE_PSI, ColumnRate, Drift
 from treegen.scoring.tables import Table, aligned, decimal, named, order_notes, percent
 

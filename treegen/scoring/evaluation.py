@@ -10,9 +10,9 @@ from treegen.data import Dataset
 from treegen.data.unseen import list_unseen
 from treegen.errors import TreegenError
 from treegen.model import Label, Model, metrics
-from treegen.model.cutoffs import class_named, positive_class
+from treegen.model.assembling.cutoffs import class_named, positive_class
+from treegen.model.describing.wording import count_in_words
 from treegen.model.rules import Region, Rule, rules
-from treegen.model.wording import count_in_words
 from treegen.scoring.tables import when_in_words
 from treegen.scoring.truth import LabelReader, true_column
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from treegen.code import Code
 from treegen.emit.environment import TemplateInput, render
-from treegen.model.wording import count_in_words, value_in_words
+from treegen.model.describing.wording import count_in_words, value_in_words
 from treegen.scoring.evaluation import Evaluation
 from treegen.scoring.evaluation_report import positive_in_words, rated_in_words, summary, tables
 from treegen.scoring.tables import percent

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from treegen.model import Label, metrics
-from treegen.model.wording import count_in_words, value_in_words
+from treegen.model.describing.wording import count_in_words, value_in_words
 from treegen.scoring.evaluation import Evaluation, RuleFigures
 from treegen.scoring.tables import Table, aligned, decimal, named, order_notes, percent
 

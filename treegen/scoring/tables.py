@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from treegen.model.expression_wording import rule_in_words
+from treegen.model.describing.expression_wording import rule_in_words
+from treegen.model.describing.wording import MOST_VALUES, value_in_words
 from treegen.model.rules import Rule
-from treegen.model.wording import MOST_VALUES, value_in_words
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from treegen.data.cells import holds_numbers, map_columns, series_of, spell, spe
 from treegen.data.files.leaves import score
 from treegen.errors import TreegenError, option
 from treegen.model import Model
+from treegen.model.describing.wording import count_in_words
 from treegen.model.outputs import OutputColumn, output_values
 from treegen.model.rules import rules
-from treegen.model.wording import count_in_words
 from treegen.scoring.prediction import node_probabilities
 from treegen.system.files import writing_to
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 
 from treegen.model import Label, Model, Node, rounded_estimate
-from treegen.model.cutoffs import label_for
+from treegen.model.assembling.cutoffs import label_for
 from treegen.training.export import Answer
 from treegen.training.nodes import ClassCounts, TreeNode
 from treegen.training.objective import CLEARLY, Objective

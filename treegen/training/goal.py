@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from treegen.data.counting.counts import ByClass
 from treegen.errors import TreegenError, option
 from treegen.model import Label, Model
-from treegen.model.cutoffs import class_named, positive_class, with_cutoff
+from treegen.model.assembling.cutoffs import class_named, positive_class, with_cutoff
 from treegen.model.options import Options
 from treegen.training.nodes import ClassCounts
 from treegen.training.params import SMALL_ROWS

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from treegen.errors import option
 from treegen.model import Model
+from treegen.model.assembling.ordered import entries
 from treegen.model.expressions import predicates
-from treegen.model.ordered import entries
 
 # In a smaller table, a simple rule is the likelier reason.
 _FEWEST_ROWS = 1000

@@ -4,8 +4,8 @@ import logging
 
 from treegen.errors import option
 from treegen.model import Model
+from treegen.model.describing.wording import count_in_words, value_in_words
 from treegen.model.options import Options
-from treegen.model.wording import count_in_words, value_in_words
 from treegen.training.leaks import leak_notice
 from treegen.training.params import SMALL_ROWS
 

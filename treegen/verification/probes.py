@@ -11,7 +11,7 @@ from typing import Any
 from treegen.model import Cut, Feature, Model, Split, Value
 from treegen.model.expressions import Predicate, from_region, predicates
 from treegen.model.rules import Condition, Region, any_value, regions, rules
-from treegen.model.samples import sample
+from treegen.model.solving.samples import sample
 from treegen.verification.rule_probes import Place, RowFinder, deciding
 
 # A column is cleaned once, so NaN and infinity need trying at only some splits of each form.

@@ -7,7 +7,7 @@ from treegen.model import Model, Value
 from treegen.model.conditions import exactly
 from treegen.model.expressions import And, Expression, Predicate
 from treegen.model.interpreter import holds, read_value
-from treegen.model.solver import Row, Solver
+from treegen.model.solving.solver import Row, Solver
 
 
 class Place(NamedTuple):

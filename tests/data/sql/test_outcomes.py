@@ -10,7 +10,7 @@ import treegen
 from tests.scoring.samples import loans
 from tests.scoring.test_ordered import POLICY, people
 from treegen.formats.sql_case import from_sql
-from treegen.model.overrides import with_overrides
+from treegen.model.assembling.overrides import with_overrides
 
 
 def test_evaluation_and_drift(store):

@@ -11,7 +11,7 @@ import polars as pl
 from treegen.data.files.text import TextFile
 from treegen.data.raw import Batch, RawTable
 from treegen.errors import TreegenError
-from treegen.model.wording import count_in_words
+from treegen.model.describing.wording import count_in_words
 
 _CELLS_PER_BATCH = 1 << 19
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

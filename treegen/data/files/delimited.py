@@ -22,7 +22,7 @@ from treegen.data.raw import Batch, RawTable
 from treegen.data.reading import Reading
 from treegen.errors import TreegenError
 from treegen.model import PADDING
-from treegen.model.wording import count_in_words
+from treegen.model.describing.wording import count_in_words
 
 _LONGEST_CELL = 1 << 26
 _LF, _CR, _QUOTE = b'\n\r"'

@@ -14,7 +14,7 @@ from treegen.data.raw import check_distinct
 from treegen.data.reading import SPACES, Reading
 from treegen.errors import TreegenError, option
 from treegen.model import PADDING
-from treegen.model.wording import count_in_words
+from treegen.model.describing.wording import count_in_words
 
 log = logging.getLogger("treegen")
 

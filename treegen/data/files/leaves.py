@@ -24,7 +24,7 @@ from treegen.data.unseen import near_miss_notice, unseen_notice
 from treegen.data.values import MISSING, UNSEEN, Values, read_values, why_bad
 from treegen.errors import TreegenError
 from treegen.model import Feature, Match, Model, Value, plain_number
-from treegen.model.wording import count_in_words
+from treegen.model.describing.wording import count_in_words
 
 log = logging.getLogger("treegen")
 

@@ -17,9 +17,9 @@ from treegen.data.spellings import settle_spellings
 from treegen.data.table import Column
 from treegen.errors import TreegenError, option
 from treegen.model import Feature, Model
+from treegen.model.describing.wording import count_in_words
 from treegen.model.limits import MAX_CLASSES, check_limit
 from treegen.model.options import Options
-from treegen.model.wording import count_in_words
 
 log = logging.getLogger("treegen")
 

@@ -6,7 +6,7 @@ from treegen.data.dataset import Profile, TableSchema
 from treegen.data.schema.roles import NEW, ColumnReader
 from treegen.errors import TreegenError, option
 from treegen.model import PADDING, Feature
-from treegen.model.wording import count_in_words, value_in_words
+from treegen.model.describing.wording import count_in_words, value_in_words
 
 REPEATED_KEY = "a repeated identifier"
 _MOST_NAMES = 20

@@ -8,9 +8,9 @@ from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.program import lower_program
 from treegen.emit.settings import Settings
 from treegen.errors import Unsupported
+from treegen.model.describing.wording import region_in_words
 from treegen.model.outputs import reason
 from treegen.model.values import to_json
-from treegen.model.wording import region_in_words
 
 # Keywords, the names used beside the arguments, and those that every object has.
 _RESERVED = """NaN Infinity Number arguments await break case catch class cleanAny cleanBoolean

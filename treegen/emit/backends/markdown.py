@@ -10,13 +10,24 @@ from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.model import Label, Model, Node, Value
-from treegen.model.cutoffs import positive_class
-from treegen.model.expression_wording import parts_in_words
+from treegen.model.assembling.cutoffs import positive_class
+from treegen.model.describing.expression_wording import parts_in_words
+from treegen.model.describing.rates import (
+    Rate,
+    lift_in_words,
+    percent_in_words,
+    rate_of,
+    shows_rates,
+)
+from treegen.model.describing.wording import (
+    MOST_VALUES,
+    Wording,
+    condition_in_words,
+    value_in_words,
+)
 from treegen.model.expressions import Expression
 from treegen.model.importance import feature_importances
-from treegen.model.rates import Rate, lift_in_words, percent_in_words, rate_of, shows_rates
 from treegen.model.rules import Condition, Region, Rule
-from treegen.model.wording import MOST_VALUES, Wording, condition_in_words, value_in_words
 
 # GitHub stops drawing a page at about half a megabyte.
 _MOST_RULES = 500

@@ -8,8 +8,8 @@ from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.errors import TreegenError, option
-from treegen.model.examples import rule_examples, threshold_examples
 from treegen.model.outputs import check_outputs
+from treegen.model.solving.examples import rule_examples, threshold_examples
 
 
 def prepare(forms: Forms, settings: Settings) -> TemplateInput:

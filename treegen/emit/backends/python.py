@@ -13,9 +13,9 @@ from treegen.emit.lowering.program import lower_program
 from treegen.emit.lowering.steps import Step
 from treegen.emit.settings import Settings
 from treegen.model import Label
+from treegen.model.describing.wording import region_in_words
 from treegen.model.outputs import reason
 from treegen.model.values import is_visible
-from treegen.model.wording import region_in_words
 
 _WIDTH = 88
 # Keywords, the names used beside the arguments, and those that ruff finds ambiguous.

@@ -15,9 +15,9 @@ from treegen.emit.lowering.steps import Step, features_in, steps_of, with_spelli
 from treegen.emit.settings import Settings
 from treegen.errors import TreegenError
 from treegen.model import Feature, Model, Value
+from treegen.model.describing.wording import value_in_words
 from treegen.model.outputs import OutputColumn, output_columns, output_values
 from treegen.model.rules import Rule
-from treegen.model.wording import value_in_words
 from treegen.sql import spelling
 from treegen.sql.cells import shared_value
 from treegen.sql.columns import SAFE_TYPES, Prepared, prepare_column

@@ -8,11 +8,11 @@ from treegen.code import Code
 from treegen.emit.environment import TemplateInput, render
 from treegen.emit.settings import Settings
 from treegen.model import Cut, Model, Node, OrderedRule
-from treegen.model.cutoffs import positive_class
-from treegen.model.expression_wording import parts_in_words
-from treegen.model.rates import lift_in_words, percent_in_words, rate_of, shows_rates
+from treegen.model.assembling.cutoffs import positive_class
+from treegen.model.describing.expression_wording import parts_in_words
+from treegen.model.describing.rates import lift_in_words, percent_in_words, rate_of, shows_rates
+from treegen.model.describing.wording import bound_in_words, count_in_words, value_in_words
 from treegen.model.rules import branch_conditions
-from treegen.model.wording import bound_in_words, count_in_words, value_in_words
 
 # Unless a depth is given, a picture keeps within these. A folded subtree counts as a leaf.
 _MOST_LEAVES = 24

@@ -5,7 +5,8 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from treegen.emit.lowering.narrowing import Known, narrow
-from treegen.model import Cut, Match, Model, Split, Value, builder
+from treegen.model import Cut, Match, Model, Split, Value
+from treegen.model.assembling import builder
 from treegen.model.expressions import ALWAYS, NEVER, Expression
 from treegen.model.rules import Branch, Condition, any_value, reachable_branches
 

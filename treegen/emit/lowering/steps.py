@@ -21,8 +21,8 @@ from treegen.emit.lowering.terms import (
     tests_for,
 )
 from treegen.model import Cut, Feature, Match, Model, Node, Split
+from treegen.model.describing.wording import count_in_words, value_in_words
 from treegen.model.expressions import And, Expression, Predicate, predicates
-from treegen.model.wording import count_in_words, value_in_words
 
 # Parsers recurse on each `elif`. Every branch returns, so a longer chain can use plain `if`.
 _LONGEST_CHAIN = 40

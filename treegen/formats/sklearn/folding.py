@@ -3,7 +3,8 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
-from treegen.model import Cut, Feature, Node, Split, Value, builder, preorder
+from treegen.model import Cut, Feature, Node, Split, Value, preorder
+from treegen.model.assembling import builder
 from treegen.model.limits import MAX_DEPTH, MAX_LEAVES, check_limit
 from treegen.model.rules import Branch, Region, any_value
 

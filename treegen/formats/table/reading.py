@@ -16,9 +16,9 @@ from treegen.formats.nested import default_as_given, trim_for
 from treegen.formats.table import ANSWER, COMMENT, MIXED, NAME_COLUMN, TYPE_ROW
 from treegen.formats.table.cells import read_condition, read_label, read_text
 from treegen.model import PADDING, Feature, Kind, Label, Model, Node, Value
-from treegen.model.binding import bound_to
+from treegen.model.assembling.binding import bound_to
+from treegen.model.assembling.ordered import Entry, with_ordered
 from treegen.model.expressions import ALWAYS, NEVER, Expression, all_of, predicates
-from treegen.model.ordered import Entry, with_ordered
 from treegen.model.values import kind_of, sorted_classes
 
 _DELIMITER = re.compile(

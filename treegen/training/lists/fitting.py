@@ -12,9 +12,9 @@ from treegen.data.counting.memory import MemoryCounter
 from treegen.data.counting.weights import class_weights
 from treegen.errors import TreegenError, option
 from treegen.model import Model, Node
-from treegen.model.expression_wording import expression_in_words
+from treegen.model.assembling.ordered import entries
+from treegen.model.describing.expression_wording import expression_in_words
 from treegen.model.options import Options
-from treegen.model.ordered import entries
 from treegen.training.lists.model import ListBuilder, old_rules
 from treegen.training.lists.search import Limits
 from treegen.training.lists.sizing import Fold, ListLearner, Rows, error_rate

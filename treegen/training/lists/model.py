@@ -11,11 +11,11 @@ from treegen.data.counting.counts import by_class
 from treegen.data.counting.weights import class_weights
 from treegen.errors import TreegenError, option
 from treegen.model import Feature, Match, Model, Node, rounded_estimate
-from treegen.model.binding import bound_to
-from treegen.model.cutoffs import label_for
+from treegen.model.assembling.binding import bound_to
+from treegen.model.assembling.cutoffs import label_for
+from treegen.model.assembling.ordered import Entry, entries, with_ordered
 from treegen.model.expressions import Predicate, as_region, predicates
 from treegen.model.options import Options
-from treegen.model.ordered import Entry, entries, with_ordered
 from treegen.training.answers import favouring
 from treegen.training.export import Answer, model_features, to_model
 from treegen.training.growing.categories import RareCategories

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from treegen.data.counting.counter import Schema
 from treegen.errors import TreegenError, option
 from treegen.model import Label, Model
-from treegen.model.cutoffs import label_for
+from treegen.model.assembling.cutoffs import label_for
+from treegen.model.describing.wording import region_in_words, value_in_words
 from treegen.model.options import Options
 from treegen.model.rules import regions
-from treegen.model.wording import region_in_words, value_in_words
 from treegen.training.export import Answer
 from treegen.training.nodes import TreeNode
 from treegen.training.policy.monotone import Monotone

@@ -10,16 +10,21 @@ from treegen.data.dataset import TableSchema
 from treegen.data.set_aside import SetAside
 from treegen.errors import TreegenError, nearest, option
 from treegen.model import Feature, Label, Model, Node
-from treegen.model.binding import bound_to
-from treegen.model.cutoffs import class_named, with_cutoff
-from treegen.model.expression_wording import rule_title
+from treegen.model.assembling.binding import bound_to
+from treegen.model.assembling.cutoffs import class_named, with_cutoff
+from treegen.model.assembling.ordered import Entry, entries, with_ordered
+from treegen.model.assembling.overrides import (
+    UNSEEN_RULE,
+    bound_overrides,
+    with_classes,
+    written_entries,
+)
+from treegen.model.describing.expression_wording import rule_title
+from treegen.model.describing.wording import value_in_words
 from treegen.model.expressions import NEVER, Expression, predicates, rewritten
-from treegen.model.findings import findings
 from treegen.model.options import Options
-from treegen.model.ordered import Entry, entries, with_ordered
-from treegen.model.overrides import UNSEEN_RULE, bound_overrides, with_classes, written_entries
+from treegen.model.solving.findings import findings
 from treegen.model.values import sorted_classes
-from treegen.model.wording import value_in_words
 from treegen.training.export import rounded_weight
 from treegen.training.policy.rule_features import listed_features, unseen_categories
 

@@ -9,9 +9,9 @@ import numpy as np
 from treegen.data.dataset import TableSchema
 from treegen.data.table import Column
 from treegen.model import Feature, Model, Value
+from treegen.model.assembling.overrides import UNSEEN_RULE
 from treegen.model.conditions import Condition
 from treegen.model.expressions import Expression, any_of, predicate, predicates
-from treegen.model.overrides import UNSEEN_RULE
 from treegen.training.growing.categories import fewest_rows
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.model import Model, metrics
-from treegen.model.cutoffs import flagged_share, with_cutoff
+from treegen.model.assembling.cutoffs import flagged_share, with_cutoff
 
 # The shares of rows near which cutoffs are listed.
 _FLAGGED = 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from treegen.data.counting.counter import ALL_FOLDS, RowCounter
-from treegen.model.cutoffs import label_for
+from treegen.model.assembling.cutoffs import label_for
 from treegen.model.options import Options
 from treegen.training.growing.grower import Progress, grow
 from treegen.training.nodes import ClassCounts, TreeNode, count_classes, recount

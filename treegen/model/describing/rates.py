@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from treegen.model import Label, Model, Node
-from treegen.model.cutoffs import positive_class
+from treegen.model.assembling.cutoffs import positive_class
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,8 @@ from itertools import accumulate
 
 from treegen.errors import TreegenError, option, unknown
 from treegen.model import Label, Model
+from treegen.model.describing.wording import value_in_words
 from treegen.model.options import Options
-from treegen.model.wording import value_in_words
 
 
 def with_cutoff(

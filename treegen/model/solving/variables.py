@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from treegen.model import Feature
 from treegen.model.conditions import Condition
-from treegen.model.domains import MISSING, Numbers, domain_of
+from treegen.model.solving.domains import MISSING, Numbers, domain_of
 
 Boxes = int
 

@@ -9,7 +9,7 @@ from math import inf, nextafter
 
 from treegen.model import Feature, Value
 from treegen.model.rules import Condition
-from treegen.model.samples import sample
+from treegen.model.solving.samples import sample
 
 # The bit of the missing value.
 MISSING = 1

@@ -12,10 +12,10 @@ from itertools import accumulate, count
 from operator import or_
 
 from treegen.model import Feature, Value
-from treegen.model.domains import MISSING
 from treegen.model.expressions import And, Expression, Or, Predicate, complement
 from treegen.model.rules import Condition
-from treegen.model.variables import Boxes, Variable, members
+from treegen.model.solving.domains import MISSING
+from treegen.model.solving.variables import Boxes, Variable, members
 
 Row = dict[str, Value | None]
 

@@ -4,17 +4,17 @@ from dataclasses import replace
 from typing import Any
 
 from treegen.model import Match, Model, Node, Split
-from treegen.model.cutoffs import positive_class
-from treegen.model.expression_wording import expression_in_words, rule_in_words
-from treegen.model.rates import lift_in_words, percent_in_words, rate_of, shows_rates
-from treegen.model.rules import Condition, Rule, branch_conditions, rules
-from treegen.model.wording import (
+from treegen.model.assembling.cutoffs import positive_class
+from treegen.model.describing.expression_wording import expression_in_words, rule_in_words
+from treegen.model.describing.rates import lift_in_words, percent_in_words, rate_of, shows_rates
+from treegen.model.describing.wording import (
     MOST_VALUES,
     condition_in_words,
     count_in_words,
     quoted,
     value_in_words,
 )
+from treegen.model.rules import Condition, Rule, branch_conditions, rules
 
 _LEGEND = "* also takes the values that training did not see there: missing ones or new categories"
 _RARE = ", and the categories that were too rare to name"

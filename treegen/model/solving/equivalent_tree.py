@@ -7,7 +7,8 @@ from itertools import pairwise
 from math import inf, nextafter
 
 from treegen.errors import Unsupported
-from treegen.model import Cut, Model, Node, builder, preorder
+from treegen.model import Cut, Model, Node, preorder
+from treegen.model.assembling import builder
 from treegen.model.expressions import ALWAYS, NEVER, And, Expression, Predicate, predicates
 from treegen.model.limits import MAX_DEPTH, MAX_LEAVES
 from treegen.model.rules import Branch, Condition, Region, any_value, branch_conditions

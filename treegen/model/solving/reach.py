@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from treegen.model import Label, Model
 from treegen.model.expressions import ALWAYS, Expression
 from treegen.model.rules import Rule, rules
-from treegen.model.solver import Row, Solver
+from treegen.model.solving.solver import Row, Solver
 
 
 @dataclass(frozen=True, slots=True)

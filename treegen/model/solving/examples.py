@@ -9,10 +9,10 @@ from typing import NamedTuple
 from treegen.model import Cut, Model, Value
 from treegen.model.conditions import exactly
 from treegen.model.expressions import And, Expression, Predicate, predicates
-from treegen.model.reach import Reach
 from treegen.model.rules import Condition, Region, Rule, any_value, regions
-from treegen.model.samples import sample
-from treegen.model.solver import Row, Solver
+from treegen.model.solving.reach import Reach
+from treegen.model.solving.samples import sample
+from treegen.model.solving.solver import Row, Solver
 
 # The pairs of leaves that are tried in search of two labels on the two sides of a threshold.
 _MOST_PAIRS = 500

@@ -1,8 +1,8 @@
 """Ordered rules as a person reads them."""
 
+from treegen.model.describing.wording import condition_in_words, quoted
 from treegen.model.expressions import ALWAYS, NEVER, And, Expression, Predicate
 from treegen.model.rules import Rule
-from treegen.model.wording import condition_in_words, quoted
 
 
 def expression_in_words(expression: Expression, most: int | None = None) -> str:

@@ -6,13 +6,13 @@ from typing import TypeVar
 
 from treegen.errors import TreegenError
 from treegen.model import Feature, Label, Model, Node
-from treegen.model.binding import bound_to, feature_named, typed_by
-from treegen.model.cutoffs import class_named, positive_class
-from treegen.model.expression_wording import rule_title
+from treegen.model.assembling.binding import bound_to, feature_named, typed_by
+from treegen.model.assembling.cutoffs import class_named, positive_class
+from treegen.model.assembling.ordered import Entry, entries, with_ordered
+from treegen.model.describing.expression_wording import rule_title
 from treegen.model.expressions import Expression, all_of, complement
-from treegen.model.ordered import Entry, entries, with_ordered
-from treegen.model.reach import Reach
 from treegen.model.rules import rules
+from treegen.model.solving.reach import Reach
 from treegen.model.values import sorted_classes
 
 # The name of the rule that answers the categories that training never saw.

@@ -1,9 +1,9 @@
 """What the author of hand-written rules would want to know: dead rules, and rows left over."""
 
 from treegen.model import Model
-from treegen.model.expression_wording import title_of
-from treegen.model.reach import Hidden, Reach
-from treegen.model.wording import row_in_words
+from treegen.model.describing.expression_wording import title_of
+from treegen.model.describing.wording import row_in_words
+from treegen.model.solving.reach import Hidden, Reach
 
 _MOST_NAMED = 12
 

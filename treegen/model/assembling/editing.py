@@ -2,8 +2,13 @@
 
 from treegen.errors import TreegenError, option
 from treegen.model import Label, Model
-from treegen.model.cutoffs import class_named, positive_class, with_cutoff, without_cutoff
-from treegen.model.overrides import with_overrides
+from treegen.model.assembling.cutoffs import (
+    class_named,
+    positive_class,
+    with_cutoff,
+    without_cutoff,
+)
+from treegen.model.assembling.overrides import with_overrides
 
 
 def edited(

@@ -1,0 +1,1 @@
+"""Making a model from its parts, or from another model."""
