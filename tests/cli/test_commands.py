@@ -225,3 +225,12 @@ def test_a_suggested_command_can_be_pasted(cli, tmp_path):
     edited = cli("edit", "my rules/t.model.json", "--cutoff", "0.3")
     assert "Run `treegen generate 'my rules'`" in edited.stderr
     assert "Run `treegen generate 'my rules'`" in cli("check", "my rules", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    "given",
+    ["--dialect sqlite", "--view v", "--keep windy", "--fold-case upper", "--output-name z"],
+)
+def test_any_sql_option_implies_sql(cli, given):
+    implied = cli("compile", "m.json", *given.split()).stdout
+    assert implied == cli("compile", "m.json", "--to", "sql", *given.split()).stdout
