@@ -47,8 +47,5 @@ class TextFile:
 
 def chunks(stream: TextIO, columns: int = 1) -> Iterator[str]:
     """Runs of whole lines: longer ones for a wide table, as each column of each run costs time."""
-    # Until it has freed a larger block, glibc hands each run's memory back to the system, and
-    # getting it again takes a sixth of the reading time. This block is never touched.
-    bytes(6 * CHUNK)
     while text := stream.read(CHUNK * (1 + columns // 1000)) + stream.readline():
         yield text
