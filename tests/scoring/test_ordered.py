@@ -160,3 +160,6 @@ def test_the_else_is_not_said_to_hold_always():
     model = from_sql("CASE WHEN x > 1 THEN 'high' ELSE 'low' END")
     found = treegen.evaluate(model, [{"x": 0, "y": "low"}, {"x": 2, "y": "high"}], "y")
     assert {rule.when for rule in found.rules} == {"x > 1", "otherwise"}
+    generated = {}
+    exec(treegen.compile(model, outputs="reason"), generated)  # noqa: S102
+    assert generated["explain"]({"x": 0})[1] == "otherwise"

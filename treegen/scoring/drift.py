@@ -20,10 +20,10 @@ from treegen.data.distribution import (
 from treegen.errors import TreegenError, Unsupported, option
 from treegen.model import Feature, Label, Match, Model, Node
 from treegen.model.assembling.ordered import entries, with_ordered
+from treegen.model.describing.expression_wording import rule_in_words
 from treegen.model.describing.wording import MOST_VALUES, Wording
 from treegen.model.expressions import predicates
 from treegen.model.rules import Rule, branch_conditions, regions, rules
-from treegen.scoring.tables import when_in_words
 from treegen.scoring.two_samples import Samples, chi_square_bound
 
 # The usual bound on the population stability index of a population that has not changed.
@@ -193,7 +193,7 @@ def _from_distribution(model: Model, found: Distribution) -> Drift:
 
 
 def _rule_share(rule: Rule, training: float | None, now: float, psi: float | None) -> RuleShare:
-    when = when_in_words(rule)
+    when = rule_in_words(rule, MOST_VALUES)
     return RuleShare(rule.id, rule.is_ordered, rule.name, when, rule.leaf.label, training, now, psi)
 
 

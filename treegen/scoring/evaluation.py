@@ -11,9 +11,9 @@ from treegen.data.unseen import list_unseen
 from treegen.errors import TreegenError
 from treegen.model import Label, Model, metrics
 from treegen.model.assembling.cutoffs import class_named, positive_class
-from treegen.model.describing.wording import count_in_words
+from treegen.model.describing.expression_wording import rule_in_words
+from treegen.model.describing.wording import MOST_VALUES, count_in_words
 from treegen.model.rules import Region, Rule, rules
-from treegen.scoring.tables import when_in_words
 from treegen.scoring.truth import LabelReader, true_column
 
 log = logging.getLogger("treegen")
@@ -240,7 +240,7 @@ def _rule_figures(
         rule.is_ordered,
         rule.name,
         None if rule.is_ordered else rule.when,
-        when_in_words(rule),
+        rule_in_words(rule, MOST_VALUES),
         leaf.label,
         rows.total(),
         rows[leaf.label],

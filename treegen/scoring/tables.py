@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from treegen.model.describing.expression_wording import rule_in_words
-from treegen.model.describing.wording import MOST_VALUES, value_in_words
-from treegen.model.rules import Rule
+from treegen.model.describing.wording import value_in_words
 
 
 @dataclass(frozen=True)
@@ -49,11 +47,6 @@ class RuleRow(Protocol):
     def name(self) -> str | None: ...
     @property
     def when(self) -> str: ...
-
-
-def when_in_words(rule: Rule) -> str:
-    is_else = rule.model.ordered and not rule.is_ordered and not rule.when
-    return "otherwise" if is_else else rule_in_words(rule, MOST_VALUES)
 
 
 def named(rule: RuleRow) -> str:

@@ -1,1 +1,1 @@
-"""A model as a person reads it. Nothing here is ever parsed or run."""
+"""A model as a person reads it."""

@@ -33,6 +33,8 @@ def rule_in_words(rule: Rule, most: int | None = None) -> str:
     """The conditions of an ordered rule or of a leaf."""
     if rule.is_ordered:
         return expression_in_words(rule.expression, most)
+    if rule.model.ordered and not rule.when:
+        return "otherwise"
     return rule.model.wording.rule(rule.when, most)
 
 

@@ -1,4 +1,4 @@
-"""Values and conditions as a person reads them."""
+"""Values and conditions as a person reads them. Nothing here is ever parsed or run."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace

@@ -53,7 +53,7 @@ class Solver:
     """Keep one for many questions: it remembers each expression object that it has been given."""
 
     def __init__(self, features: Iterable[Feature], ordered: Iterable[Expression] = ()) -> None:
-        """`ordered` are expressions of which a row is often asked to fail the first so many."""
+        """`ordered` holds the rules' conditions, in order."""
         self._features = {feature.name: Variable(feature) for feature in features}
         self._variables = list(self._features.values())
         self._boxes: list[_Box] = []
@@ -75,7 +75,7 @@ class Solver:
         return (1 << self._ends[count]) - 1
 
     def may_meet(self, row: Row, count: int) -> list[int]:
-        """The positions of a few of the first ordered expressions. The row fails all the others."""
+        """Which of the first `count` ordered conditions the row might meet."""
         boxes = self.boxes_of_first(count)
         for name, value in row.items():
             variable = self._features[name]

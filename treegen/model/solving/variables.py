@@ -87,7 +87,7 @@ class Variable:
 
 
 class _RangeIndex:
-    """Boxes sorted by each end of their range, so that a question looks at none of them."""
+    """Finds boxes by bisecting the ends of their ranges."""
 
     def __init__(self, ranges: Mapping[Condition, Boxes]) -> None:
         self.missing = sum(boxes for condition, boxes in ranges.items() if condition.missing)

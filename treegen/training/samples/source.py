@@ -91,8 +91,7 @@ class Source:
         """`class_rows` counts the whole table."""
         if not self.may_read(all_rows):
             raise TreegenError(
-                f"this model is learned from rows in memory, and {option('all_rows')} keeps them "
-                "in the engine; leave it out"
+                f"this model needs rows fetched from the engine; leave out {option('all_rows')}"
             )
         schema = self.counter.schema
         sizes = np.array([class_rows.get(label, 1) for label in range(len(schema.classes))])
