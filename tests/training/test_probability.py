@@ -258,3 +258,21 @@ def test_a_crisp_rule_does_not_repeat_its_tests():
 def test_a_class_that_is_rare_by_weight_makes_probability_the_default():
     rows = pl.DataFrame({"x": range(200), "w": [10, 1] * 100, "y": ["no", "yes"] * 100})
     assert treegen.train(rows, weight="w").objective == "probability"
+
+
+def test_noise_categories_are_not_fitted_where_the_common_class_is_sampled():
+    random = np.random.default_rng(0)
+    x, codes = random.random(200_000), random.integers(2000, size=200_000)
+    is_event = 1.5 * x - 3.6 > random.logistic(size=200_000)
+    table = pl.DataFrame({"x": x, "z": [f"z{code}" for code in codes], "y": is_event})
+    assert set(treegen.train(table, categorical=["z"]).tested) == {"x"}
+
+
+def test_a_few_heavy_rows_are_not_taken_for_much_evidence():
+    random = np.random.default_rng(0)
+    x, *noise = random.random((5, 60_000))
+    is_event = 3 * x - 4 > random.logistic(size=60_000)
+    columns = {"x": x, **dict(zip("abcd", noise, strict=True)), "w": random.lognormal(0, 2, 60_000)}
+    model = treegen.train(pl.DataFrame({**columns, "y": is_event}), weight="w")
+    assert model.nodes[0].split.feature == "x"
+    assert model.n_leaves <= 16

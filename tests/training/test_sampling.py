@@ -16,6 +16,7 @@ def small_samples(monkeypatch):
         monkeypatch.setattr(source, name, rows)
     monkeypatch.setattr(source, "_SMALL_SAMPLE_ROWS", 800)
     monkeypatch.setattr(sampling, "_FIRST_ROWS", 2000)
+    monkeypatch.setattr(sampling, "_HELD_OUT_ROWS", 240)
 
 
 pytestmark = pytest.mark.usefixtures("small_samples")
@@ -51,6 +52,15 @@ def test_a_threshold_is_as_sharp_as_from_all_rows(options):
 @pytest.mark.parametrize("seed", range(4))
 def test_rows_of_one_label_are_not_divided_by_what_the_teacher_expects(seed):
     assert treegen.train(planted(15_000, seed)).n_leaves == 3
+
+
+@pytest.mark.parametrize("objective", ["label", "probability"])
+def test_a_threshold_above_other_tests_is_placed_by_the_leaves_below_it(objective):
+    a, b, c = np.random.default_rng(0).random((3, 40_000))
+    frame = pl.DataFrame({"a": a, "b": b, "c": c, "y": (a > 0.6) & (b < 0.4) & (c > 0.5)})
+    model = treegen.train(frame, objective=objective)
+    assert treegen.evaluate(model, frame).accuracy == 1
+    assert model.n_leaves == 4
 
 
 def test_the_sample_grows_only_while_that_helps():
@@ -97,9 +107,11 @@ def test_a_few_large_groups_are_all_used():
 def test_a_rare_class_is_kept():
     label = pl.when(pl.col("other") > 5500).then(pl.lit("rare")).otherwise(pl.col("y").cast(str))
     frame = planted(60_000).with_columns(y=label)
-    model = treegen.train(frame)
+    # A sample in proportion would hold one or two such rows.
+    model = treegen.train(frame, class_weight="balanced")
     assert (frame["y"] == "rare").sum() < 60
-    assert treegen.predict(model, frame.filter(y="rare")).count("rare") > 20
+    assert set(treegen.predict(model, frame.filter(y="rare"))) == {"rare"}
+    assert treegen.evaluate(model, frame).accuracy > 0.999
 
 
 def test_values_that_the_sample_lacked_are_recorded():

@@ -146,7 +146,7 @@ class TableCounter(RowCounter, Protocol):
     ) -> Sifted:
         """In one pass: the totals of some parts, and these features of the rows of the others.
 
-        No row is in two parts, and in an engine every row is in one.
+        The parts do not overlap. An engine also needs them to cover all its rows.
         """
 
 

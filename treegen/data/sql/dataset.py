@@ -120,8 +120,8 @@ class SqlDataset:
         holds_out = name in (options.group, options.time)
         span = may_be_key or holds_out or name == options.weight
         span = span or misleading.is_named_as_a_date(name)
-        # Counting distinct numbers costs more than reading their column again, where that can be
-        # read by itself. Its range shows first whether they need counting.
+        # Distinct numbers are costly to count. Where a column can be scanned by itself, that waits
+        # until its range shows that it might be a key.
         can_wait = self._relation.sql.columnar and feature.kind == "number"
         distinct = holds_out or (may_be_key and not can_wait)
         if profile.unlisted or span:

@@ -37,7 +37,7 @@ class Sql:
     columnar: bool = True
     # The columns whose cells one scan counts.
     most_grouped: int = 50
-    # Spark's carry a place for every column in each row, and take over twice as long as `spread`.
+    # On Spark, GROUPING SETS pad each row to every column, and take twice as long as `spread`.
     has_quick_grouping_sets: bool = True
     # A subquery whose columns are worked out once, however often they are used.
     fence: str = "({})"

@@ -39,6 +39,8 @@ _LEAF_SHARE = 0.011
 _SPLIT_SHARE = 0.002
 # With so many nats to gain, a leaf must repay five times what chance could give it.
 _AMPLE_STAKE = 5_000
+# Past this design effect, dropping rows of the common classes has cost much.
+_THINNED = 1.5
 # From this many rows outside the commonest class, one held-out fold has enough of them.
 _AMPLE_EVENTS = 1_500
 # The labels refute a split if they fall this many standard errors short of the teacher.
@@ -58,6 +60,9 @@ class Student:
         self._weights = weights / (weights.mean() or 1) * sample.copies.mean()
         taught, skill = self._teach()
         own = table.labels == np.arange(len(table.classes))[:, None]
+        # Uneven weights make chance look like evidence, so nats are counted in effective rows.
+        self._design_effect = _design_effect(self._weights, own - taught[0])
+        self._weights /= self._design_effect
         masses = (own * self._weights).sum(axis=1)
         factors = class_weights(options, table.classes, lambda: masses)
         self._class_weights = factors * _rounded(masses.sum() / (factors @ masses or 1))
@@ -81,8 +86,9 @@ class Student:
 
     @property
     def needs_more_rows(self) -> bool:
-        """Whether chance still has a say, and a larger sample would hold more of every class."""
-        return self._stake < _AMPLE_STAKE and self.sample.share < 1
+        """Whether chance still has a say, and the sample lacks much of the table's evidence."""
+        is_thinned = self.sample.share < 1 or self._design_effect > _THINNED
+        return self._stake < _AMPLE_STAKE and is_thinned and not self.sample.is_whole
 
     def _teach(self) -> tuple[Floats, float]:
         """The teacher's probabilities, of shape (trees, classes, rows), and its Brier skill.
@@ -129,7 +135,7 @@ class Student:
             self._params,
             min_leaf=self._min_leaf(),
             min_loss=_ROW_MASS,
-            evidence=1 / self._own_share,
+            evidence=1 / self._own_share / self._design_effect,
             min_gain=min_gain / self._own_share,
         )
 
@@ -175,7 +181,7 @@ class Student:
         for node in (node for tree in trees for node in tree.bottom_up()):
             is_last = node.children and not any(child.children for child in node.children)
             if is_last and not node.required:
-                rows = soft[node].n_rows
+                rows = soft[node].n_rows / self._design_effect
                 expected, found = (_z_score(node, counts, rows) for counts in (soft, true))
                 is_pure = true[node].largest_mass == true[node].total_mass
                 if is_pure or found < min(CLEARLY, expected - _REFUTED):
@@ -202,7 +208,13 @@ def _train_test_folds(sample: Sample) -> TrainTest:
     )
 
 
-def _z_score(node: TreeNode, counts: Mapping[TreeNode, ClassCounts], rows: int) -> float:
+def _design_effect(weights: Floats, residuals: Floats) -> float:
+    """By what factor the weights raise the variance of a rate. `residuals` is (classes, rows)."""
+    variances = weights * (residuals**2).sum(axis=0)
+    return max(round(float(variances @ weights / (variances.sum() or 1)), 2), 1)
+
+
+def _z_score(node: TreeNode, counts: Mapping[TreeNode, ClassCounts], rows: float) -> float:
     """By how many standard errors the rates of the node's children differ."""
     gain = counts[node].entropy - sum(counts[child].entropy for child in node.children)
     return math.sqrt(2 * max(gain, 0) * rows / (counts[node].total_mass or 1))

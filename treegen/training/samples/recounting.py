@@ -14,10 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.data.counting.counter import ALL_FOLDS, Part, Schema, TableCounter
-from treegen.data.counting.counts import Floats, by_class
+from treegen.data.counting.counts import Floats, Ints, by_class
 from treegen.data.counting.histograms import tally
-from treegen.data.counting.memory import MemoryCounter
-from treegen.data.table import Table
+from treegen.data.counting.memory import MemoryCounter, Rows
 from treegen.model import Cut, Match, Split, Value
 from treegen.model.options import Options
 from treegen.training.growing.categories import RareCategories
@@ -35,6 +34,8 @@ from treegen.training.nodes import (
 _REACH_ROWS, _REACH_SHARE = 32, 0.02
 # That is shortened so that about this many rows at most are handed over.
 _MOST_NEAR = 250_000
+# In a tree of up to this many leaves, a row near a threshold is followed down both subtrees.
+_MOST_FOLLOWED = 128
 # In a feature of more categories than this, those that a split never met are too common to fetch.
 # They go unnamed, as rare ones do.
 _MOST_CATEGORIES = 64
@@ -58,7 +59,7 @@ def count_all_rows(
     return _count(counter, counter.select(ALL_FOLDS), root, rare, ranges, sampled)
 
 
-def count_folds(
+def count_in_memory(
     counter: MemoryCounter, folds: Collection[int], root: TreeNode, rare: RareCategories | None
 ) -> dict[TreeNode, ClassCounts]:
     """For a tree that was grown on nearly all the rows, whose thresholds are sharp already."""
@@ -79,6 +80,7 @@ def _count(
     leaves, in_doubt = _sort_rows(counter, [(root, counted)], ranges, named)
     rows, mass, table = counter.sift(list(leaves.values()), in_doubt, sorted(tested))
     handed_over = MemoryCounter(replace(table, weights=None), Options())
+    follows_subtrees = len(leaves) <= _MOST_FOLLOWED
     slots = {leaf: slot for slot, leaf in enumerate(leaves)}
     for level in levels(handed_over, [(root, handed_over.select(ALL_FOLDS))]):
         for node, part in level:
@@ -89,9 +91,15 @@ def _count(
             if node in ranges:
                 low, high = ranges[node]
                 near = part.index.compress((numbers > low) & (numbers < high))
-                own = replace(table, columns=(table.columns[position],)).take(near)
-                left, right = (sampled[child] for child in node.children)
-                threshold = _best_threshold(own, low, high, left, right)
+                left, right = (
+                    _log_likelihoods(handed_over, near, child, sampled, follows_subtrees)
+                    for child in node.children
+                )
+                gains = left - right
+                if table.weights is not None:
+                    gains *= table.weights.take(near)
+                values = table.columns[position].values.take(near)
+                threshold = _best_threshold(values, gains, low, high)
                 node.split = replace(_cut(node), thresholds=(threshold,))
             elif not node.split:
                 weights = None if table.weights is None else table.weights.take(part.index)
@@ -241,20 +249,34 @@ def _with_doubt(
     return (replace(split, missing=extra), extra) if may_meet_missing else (split, None)
 
 
-def _best_threshold(
-    table: Table, low: float, high: float, left: ClassCounts, right: ClassCounts
-) -> float:
-    """Where these rows of one feature are likeliest, given the rates of the two branches."""
-    n_classes = len(table.classes)
-    gains = (_log_rates(left, n_classes) - _log_rates(right, n_classes)).take(table.labels)
-    if table.weights is not None:
-        gains *= table.weights
-    values = np.concatenate([[low], table.columns[0].values, [high]])
+def _log_likelihoods(
+    counter: MemoryCounter,
+    rows: Ints,
+    branch: TreeNode,
+    sampled: Mapping[TreeNode, ClassCounts],
+    follows_subtree: bool,
+) -> Floats:
+    """Of each row's label if it took this branch: at the leaf that it would reach, or here."""
+    table, ends = counter.table, [(branch, Rows(rows))]
+    if follows_subtree:
+        reached = (each for level in levels(counter, ends) for each in level)
+        ends = [(node, part) for node, part in reached if not node.split]
+    found = np.zeros(len(rows))
+    for node, part in ends:
+        log_rates = _log_rates(sampled[node], len(table.classes))
+        found[rows.searchsorted(part.index)] = log_rates.take(table.labels.take(part.index))
+    return found
+
+
+def _best_threshold(numbers: Floats, gains: Floats, low: float, high: float) -> float:
+    """`gains` holds what each row gains by going left. A tie goes to the middle."""
+    values = np.concatenate([[low], numbers, [high]])
     gains = np.concatenate([[0], gains, [0]])
     order = np.lexsort((gains, values))
     values, totals = values[order], gains[order].cumsum()
     cuts = np.flatnonzero(values[:-1] < values[1:])
-    best = cuts[totals[cuts].argmax()]
+    ties = cuts[totals[cuts] == totals[cuts].max()]
+    best = ties[len(ties) // 2]
     return threshold_between(float(values[best]), float(values[best + 1]))
 
 

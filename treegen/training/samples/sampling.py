@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treegen.data.counting.counter import ALL_FOLDS, Schema
+from treegen.data.counting.counter import ALL_FOLDS, FOLDS
 from treegen.data.counting.counts import Floats
 from treegen.data.counting.folds import deal_folds
 from treegen.data.counting.memory import MemoryCounter
@@ -17,8 +17,8 @@ from treegen.training.growing.categories import find_rare_categories
 from treegen.training.growing.grower import Progress
 from treegen.training.nodes import ClassCounts, TreeNode, count_classes
 from treegen.training.params import TreeParams
-from treegen.training.samples.recounting import count_all_rows, count_folds
-from treegen.training.samples.source import Source, is_sampled, most_sampled
+from treegen.training.samples.recounting import count_all_rows, count_in_memory
+from treegen.training.samples.source import Source, is_sampled, least_rows, most_sampled
 from treegen.training.sizing.cross_validation import CrossValidated
 
 # The first sample, and the fold of each eighth of it. Fold 0 is held out; one tree is grown on
@@ -27,12 +27,10 @@ _FIRST_ROWS = 200_000
 _FIRST_FOLDS = 1, 0, 2, 0, 2, 0, 2, 0
 # If the smaller tree has this many leaves, it is short of rows, and the other need not be grown.
 _MANY_LEAVES = 128
-# A larger sample holds out a twentieth.
-_LATER_FOLDS = (0,) + (1,) * 19
+# A larger sample holds out about this many rows, on which the tree's size is chosen.
+_HELD_OUT_ROWS = 50_000
 # The loss that more rows may be left to save: 0.05 points of accuracy, or less for a small loss.
 _TOLERANCE, _SHARE_OF_LOSS, _LEAST_TOLERANCE = 0.0005, 0.1, 0.00005
-# Neither trial can learn from a category that it has only a few rows of.
-_ROWS_PER_CATEGORY = 20
 # Rare classes are made up to this share of a sample, if they have the rows.
 _RARE_SHARE = 0.2
 
@@ -76,7 +74,7 @@ class Samples:
         )
 
     def largest(self) -> Sampled:
-        return self._take(most_sampled(len(self._schema.features)))
+        return self._take(self._size(math.inf))
 
     def learn(self, learner: Learner) -> tuple[CrossValidated, Sampled]:
         """Two small trees show how fast the loss falls, and so whether more rows would help."""
@@ -85,14 +83,16 @@ class Samples:
         smaller = larger = learner(first, [1])
         if smaller.root.count_leaves() < _MANY_LEAVES:
             larger = learner(first, [1, 2])
-            needed = max(tried * _enlargement(smaller, larger), _least_rows(self._schema))
+            needed = max(tried * _enlargement(smaller, larger), least_rows(self._schema))
         if self._schema.held_out.kind != "rows":
             # One fold may hold much of a few groups, or the latest rows, which the tree needs.
-            sample = self._take(max(needed, _FIRST_ROWS))
+            sample = self._take(self._size(max(needed, _FIRST_ROWS)))
             return learner(sample, None), sample
         if needed < 1.5 * tried:
             return larger, first
-        sample = self._take(needed, _LATER_FOLDS)
+        size = self._size(needed)
+        n_parts = max(round(size / _HELD_OUT_ROWS), FOLDS)
+        sample = self._take(size, [0] + [1] * (n_parts - 1))
         return learner(sample, [1]), sample
 
     def count_all_rows(
@@ -112,9 +112,9 @@ class Samples:
         if sample.schema.rows < self._schema.rows:
             plain = count_all_rows(self._source.plain_counter(), sample, root, rare, fixed)
         elif not counted or self._options.class_weight:
-            plain = count_folds(sample, ALL_FOLDS, root, rare)
+            plain = count_in_memory(sample, ALL_FOLDS, root, rare)
         else:
-            more = count_folds(sample, set(ALL_FOLDS) - set(counted), root, rare)
+            more = count_in_memory(sample, set(ALL_FOLDS) - set(counted), root, rare)
             plain = {node: node.counts + counts for node, counts in more.items()}
         whole, totals = self._whole.mass, plain[root].mass
         factors = {label: whole.get(label, 0) / mass for label, mass in totals.items()}
@@ -122,18 +122,22 @@ class Samples:
             node.counts = (
                 _weighed(plain[node], factors) if self._options.class_weight else plain[node]
             )
-            if not (node in fixed or node.required):
-                _drop_small_branches(node, self._params.min_leaf)
+            if node in fixed or node.required:
+                continue
+            _drop_small_branches(node, self._params.min_leaf)
+            # Once the thresholds above it are sharp, a split may have nothing left to part.
+            if len(node.counts.rows) == 1:
+                node.make_leaf()
         return Recount(plain, n_sampled if n_sampled < self._schema.rows else None)
+
+    def _size(self, needed: float) -> float:
+        # Most of a table costs about as much as all of it.
+        size = self._schema.rows if needed > 0.6 * self._schema.rows else needed
+        return min(size, most_sampled(len(self._schema.features)))
 
     def _take(self, size: float, turns: Sequence[int] = ()) -> Sampled:
         """`turns` gives the fold of each of so many equal parts."""
         schema, params = self._schema, self._params
-        most = most_sampled(len(schema.features))
-        # Most of a table costs about as much as all of it.
-        if turns is not _FIRST_FOLDS and size > 0.6 * schema.rows:
-            size = schema.rows
-        size = min(size, most)
         class_rows = np.array(
             [self._whole.rows.get(each, 1) for each in range(len(schema.classes))]
         )
@@ -188,14 +192,14 @@ def _enlargement(smaller: CrossValidated, larger: CrossValidated) -> float:
     What a tree loses to chance goes with its leaves per row. So while the leaves stay as they
     are, four times the rows divide that loss by four; while they multiply, by about two.
     """
-    if smaller.loss is None or larger.loss is None:
+    if smaller.curve is None or larger.curve is None:
         return math.inf
+    # At the best size of each, as the size that was chosen varies by chance.
+    before, after = smaller.curve.loss.min(), larger.curve.loss.min()
+    tolerance = min(max(_SHARE_OF_LOSS * after, _LEAST_TOLERANCE), _TOLERANCE)
+    if before - after <= tolerance:
+        return 1
     ratio = min(max(4 * smaller.root.count_leaves() / larger.root.count_leaves(), 2), 4)
-    left_to_save = (smaller.loss - larger.loss) / (ratio - 1)
-    tolerance = min(max(_SHARE_OF_LOSS * larger.loss, _LEAST_TOLERANCE), _TOLERANCE)
-    return float(max(left_to_save / tolerance, 1) ** math.log(4, ratio))
-
-
-def _least_rows(schema: Schema) -> int:
-    sizes = (len(feature.categories) for feature in schema.features)
-    return _ROWS_PER_CATEGORY * max(sizes, default=0)
+    left_to_save = (before - after) / (ratio - 1)
+    # The estimate is rough, so a loss that still falls gets four times the rows at least.
+    return max(float(left_to_save / tolerance) ** math.log(4, ratio), 4)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.data.counting.counter import TableCounter
+from treegen.data.counting.counter import Schema, TableCounter
 from treegen.data.counting.counts import Floats
 from treegen.data.counting.folds import deal_folds, hash_rows
 from treegen.data.counting.memory import MemoryCounter
@@ -24,10 +24,17 @@ _SAMPLE_ROWS, _SMALL_SAMPLE_ROWS = 100_000, 40_000
 _UNSAMPLED_ROWS = 400_000
 # No sample has more rows than these, or more cells while it has over the least rows.
 _LEAST_ROWS, _MOST_ROWS, _MOST_CELLS = 200_000, 2_500_000, 50_000_000
+_ROWS_PER_CATEGORY = 300
 
 
 def most_sampled(n_features: int) -> int:
     return min(max(_MOST_CELLS // max(n_features, 1), _LEAST_ROWS), _MOST_ROWS)
+
+
+def least_rows(schema: Schema) -> int:
+    """A sample must show the rate of each category, which a few of its rows do not."""
+    n_categories = max((len(feature.categories) for feature in schema.features), default=0)
+    return min(_ROWS_PER_CATEGORY * n_categories, most_sampled(len(schema.features)))
 
 
 def counts_every_row(options: Options) -> bool:
@@ -98,7 +105,7 @@ class Source:
         # Of each class, one row in so many is kept. Whole multiples keep all sums exact.
         steps = np.ones(len(sizes))
         if schema.rows > _SAMPLE_ROWS and not all_rows:
-            n_wanted = _SMALL_SAMPLE_ROWS if small else _SAMPLE_ROWS
+            n_wanted = max(_SMALL_SAMPLE_ROWS if small else _SAMPLE_ROWS, least_rows(schema))
             steps = np.maximum(np.rint(sizes * len(sizes) / n_wanted), 1)
         multiples = np.rint(steps / steps.min())
         table = self.counter.sample(1 / (multiples * steps.min()))

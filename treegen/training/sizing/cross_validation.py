@@ -42,13 +42,6 @@ class CrossValidated:
     # The folds whose rows `root` counts, if it was pruned.
     grown_on: Collection[int] = ()
 
-    @property
-    def loss(self) -> float | None:
-        """Of a pruned tree, on held-out rows."""
-        return (
-            None if self.curve is None or self.step is None else float(self.curve.loss[self.step])
-        )
-
     def losses_by_size(self) -> dict[int, float]:
         """The tree's own size, and others that each at least double the last."""
         if (curve := self.curve) is None:
