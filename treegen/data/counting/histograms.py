@@ -1,6 +1,6 @@
 """Counting rows in memory by feature, bin and class, with as few passes as numpy allows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -80,33 +80,24 @@ class HistogramBuilder:
     def histogram(self, rows: Ints) -> Floats:
         """Shape (1 or 2, classes, width): the rows and, if weighted, their mass."""
         size = self.classes * self.width
-        n_features = len(self.offsets)
-        step = PIECE // min(n_features, _FEATURES_AT_ONCE)
         total = np.zeros((1 if self.mass is None else 2, size))
-        for start in range(0, len(rows), step):
-            piece = rows[start : start + step]
-            places = self.places.take(piece, axis=0)
-            for first in range(0, n_features, _FEATURES_AT_ONCE):
-                keys = places[:, first : first + _FEATURES_AT_ONCE].astype(np.intp)
-                # Unlike `bincount`, this lets other threads run.
-                np.add.at(total[0], keys.ravel(), 1.0)
-                if self.mass is not None:
-                    masses = np.repeat(self.mass.take(piece), keys.shape[1])
-                    np.add.at(total[1], keys.ravel(), masses)
+        for piece, keys in key_blocks(self.places, rows):
+            # Unlike `bincount`, this lets other threads run.
+            np.add.at(total[0], keys.ravel(), 1.0)
+            if self.mass is not None:
+                masses = np.repeat(self.mass.take(rows[piece]), keys.shape[1])
+                np.add.at(total[1], keys.ravel(), masses)
         return total.reshape(-1, self.classes, self.width)
 
     def sum_by_cell(self, rows: Ints, amounts: Floats) -> Floats:
         """Shape (amounts, width), whatever the rows' classes. `amounts` has a column for each."""
-        n_features = len(self.offsets)
         # As one complex number, two amounts are summed in one pass.
         pairs = np.zeros(((len(amounts) + 1) // 2, len(rows)), complex)
         pairs.real, pairs.imag[: len(amounts) // 2] = amounts[::2], amounts[1::2]
         total = np.zeros((len(pairs), self.width), complex)
-        step = max(PIECE // 4 // n_features, 1)
-        for start in range(0, len(rows), step):
-            keys = self._cells.take(rows[start : start + step], axis=0).astype(np.intp).ravel()
-            for sums, line in zip(total, pairs[:, start : start + step], strict=True):
-                np.add.at(sums, keys, np.repeat(line, n_features))
+        for piece, keys in key_blocks(self._cells, rows):
+            for sums, line in zip(total, pairs[:, piece], strict=True):
+                np.add.at(sums, keys.ravel(), np.repeat(line, keys.shape[1]))
         return np.stack([total.real, total.imag], axis=1).reshape(-1, self.width)[: len(amounts)]
 
     @cached_property
@@ -159,6 +150,17 @@ class HistogramBuilder:
         starts = np.append(np.searchsorted(cells, firsts.ravel()), len(cells))
         part_sizes = np.diff(starts[:: len(self.offsets)])
         return starts, self.values.take(cells - np.repeat(firsts[:, 0], part_sizes))
+
+
+def key_blocks(places: NDArray[Any], rows: Ints) -> Iterator[tuple[slice, Ints]]:
+    """Of `places`, shaped (rows, features): runs of `rows`, each with some of its features."""
+    n_features = places.shape[1]
+    step = PIECE // min(n_features, _FEATURES_AT_ONCE)
+    for start in range(0, len(rows), step):
+        piece = slice(start, start + step)
+        taken = places.take(rows[piece], axis=0)
+        for first in range(0, n_features, _FEATURES_AT_ONCE):
+            yield piece, taken[:, first : first + _FEATURES_AT_ONCE].astype(np.intp)
 
 
 def tally(keys: NDArray[Any], mass: Floats | None, size: int) -> tuple[Floats, Floats]:

@@ -24,7 +24,7 @@ from treegen.training.params import TreeParams
 from treegen.training.probability.teacher import boost
 from treegen.training.samples.source import Sample
 from treegen.training.sizing.pruning import prune_by_cost, prune_to_size
-from treegen.training.sizing.revising import revise
+from treegen.training.sizing.revising import is_worth_revising, revise
 from treegen.training.sizing.validation import TrainTest, train_test_folds
 
 # The teacher's work grows with the classes. Past this many, a tree is grown on the labels.
@@ -161,7 +161,7 @@ class Student:
                 prune_to_size(tree, objective, max_leaves)
         if max_leaves:
             return
-        if self.sample.is_whole:
+        if is_worth_revising(self._counter.schema):
             # A greedy first split can make a crisp rule repeat its tests under several branches.
             params = replace(
                 self._soft_params(), objective=objective, min_gain=nats / self._own_share

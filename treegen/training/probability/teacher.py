@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from treegen.data.counting.binning import encode
 from treegen.data.counting.counter import Bins
 from treegen.data.counting.counts import Flags, Floats, Ints
+from treegen.data.counting.histograms import key_blocks
 from treegen.data.table import Column, Table
 from treegen.system.threads import in_parallel
 from treegen.training.growing.categories import RareCategories
@@ -30,8 +31,8 @@ _STEPS = 1024
 _REACH = 16 * _STEPS
 _GRADIENT_STEPS = 2.0**20
 _GOLDEN_RATIO = 0.6180339887498949
-# From this many rows, threads gain more than fitting the models in the same arrays does.
-_THREADED_ROWS = 15_000
+# From this many cells, threads gain more than fitting the models in the same arrays does.
+_THREADED_CELLS = 300_000
 
 
 class _Cells(NamedTuple):
@@ -51,7 +52,8 @@ def boost(table: Table, rare: RareCategories | None, weights: Floats) -> Floats:
 
     `weights` has the shape (models, rows), with 0 for a row that the model must not see.
     """
-    jobs = np.split(weights, len(weights)) if len(table.labels) >= _THREADED_ROWS else [weights]
+    n_cells = len(table.labels) * len(table.columns)
+    jobs = np.split(weights, len(weights)) if n_cells >= _THREADED_CELLS else [weights]
     return np.concatenate(in_parallel(partial(_boost, table, _find_cells(table, rare)), jobs))
 
 
@@ -143,13 +145,13 @@ def _running_sums(
     cells: _Cells, rows: Ints, nodes: Ints, n_nodes: int, derivatives: NDArray[Any]
 ) -> NDArray[Any]:
     """Shape (outputs, nodes, cells + 1): the sums up to each cell, after a leading zero."""
-    n_features, width = len(cells.by_feature), len(cells.feature)
-    keys = cells.by_row.take(rows, axis=0).astype(np.intp)
-    if n_nodes > 1:
-        keys += (nodes * width)[:, None]
+    width = len(cells.feature)
     histogram = np.zeros((len(derivatives), n_nodes * width), complex)
-    for line, amounts in zip(histogram, derivatives, strict=True):
-        np.add.at(line, keys.ravel(), np.repeat(amounts, n_features))
+    for piece, keys in key_blocks(cells.by_row, rows):
+        if n_nodes > 1:
+            np.add(keys, nodes[piece, None] * width, out=keys)
+        for line, amounts in zip(histogram, derivatives[:, piece], strict=True):
+            np.add.at(line, keys.ravel(), np.repeat(amounts, keys.shape[1]))
     sums = np.zeros((len(derivatives), n_nodes, width + 1), complex)
     np.cumsum(histogram.reshape(-1, n_nodes, width), axis=2, out=sums[..., 1:])
     return sums
