@@ -11,6 +11,8 @@ import treegen
 from benchmarks.measure import duration, print_table, process, seconds
 from treegen import project
 from treegen.emit import BACKENDS, Settings
+from treegen.project.config import FILE_NAME
+from treegen.project.editing import with_outputs
 
 # A command exits 1 on a difference, which is no failure here.
 COMMAND = """
@@ -42,7 +44,7 @@ def write_project(folder: Path, leaves: int) -> None:
         treegen.save(model, folder / f"{name}.model.json")
     noisy_table(100_000, seed=2).write_parquet(folder / "rows.parquet")
     outputs = [("old" + BACKENDS[to].suffix, to, Settings()) for to in ("python", "sql", "json")]
-    (folder / project.FILE_NAME).write_text(project.with_outputs(folder, "old.model.json", outputs))
+    (folder / FILE_NAME).write_text(with_outputs(folder, "old.model.json", outputs))
     project.write_files(project.all_files(project.open_project(folder)))
 
 
