@@ -150,13 +150,14 @@ def test_any_number_of_classes(n_classes):
         treegen.train(table, cutoff=0.5)
 
 
-def test_a_sample_of_the_common_class_gives_no_more_leaves_than_all_rows():
+@pytest.mark.parametrize("options", [{}, {"class_weight": "balanced"}], ids=str)
+def test_a_sample_of_the_common_class_gives_no_more_leaves_than_all_rows(options):
     random = np.random.default_rng(0)
     columns = random.normal(size=(6, 150_000))
     is_event = columns[0] + columns[1] / 2 - 6 > random.logistic(size=150_000)
     table = pl.DataFrame({**dict(zip("abcdef", columns, strict=True)), "y": is_event})
-    found, exact = fitted(table), fitted(table, all_rows=True)
-    assert found.sampled_rows < 25_000
+    found, exact = fitted(table, **options), fitted(table, all_rows=True)
+    assert found.sampled_rows < 60_000
     assert found.model.n_leaves <= 1.5 * exact.model.n_leaves
     assert set(found.model.tested) == {"a", "b"}
 

@@ -60,12 +60,15 @@ class Student:
         self._weights = weights / (weights.mean() or 1) * sample.copies.mean()
         taught, skill = self._teach()
         own = table.labels == np.arange(len(table.classes))[:, None]
-        # Uneven weights make chance look like evidence, so nats are counted in effective rows.
-        self._design_effect = _design_effect(self._weights, own - taught[0])
-        self._weights /= self._design_effect
         masses = (own * self._weights).sum(axis=1)
         factors = class_weights(options, table.classes, lambda: masses)
         self._class_weights = factors * _rounded(masses.sum() / (factors @ masses or 1))
+        # Uneven weights make chance look like evidence, so nats are counted in effective rows.
+        weighted = taught[0] * self._class_weights[:, None]
+        residuals = own - weighted / np.maximum(weighted.sum(axis=0), 1e-300)
+        row_weights = self._weights * self._class_weights.take(table.labels)
+        self._design_effect = _design_effect(row_weights, residuals)
+        self._weights /= self._design_effect
         # What there is to find: the loss of one leaf, less that of a leaf for each row.
         mass = taught[0] * self._weights * self._class_weights[:, None]
         whole = mass.sum(axis=1, keepdims=True)
