@@ -73,7 +73,7 @@ def build(
     if is_url(data) and "dialect" not in given:
         code = replace(code, dialect=parse_address(data).dialect.name)
     settings = code.settings(name=name, table=database.table)
-    planned = partial(
+    make_plan = partial(
         Build,
         out / f"{name}.model.json",
         templates=code.templates,
@@ -83,7 +83,7 @@ def build(
         no_overrides=training.no_overrides,
         no_constraints=training.no_constraints,
     )
-    plan = planned(_outputs(name, settings), explicit=given)
+    plan = make_plan(_outputs(name, settings), explicit=given)
     training = replace(training, overrides=plan.overrides)
 
     with database.open(data, reading) as opened:
@@ -92,7 +92,7 @@ def build(
         from treegen.verification.real_table import column_types
 
         settings = replace(settings, column_types=column_types(model, data, database.table))
-        plan = planned(_outputs(name, settings), explicit=[*given, "column_types"])
+        plan = make_plan(_outputs(name, settings), explicit=[*given, "column_types"])
     if violations := plan.violations(model):
         deliver("".join(f"{problem}\n" for problem in violations))
         notice("error: the model is not as treegen.toml requires, so nothing was written")

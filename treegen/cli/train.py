@@ -32,7 +32,7 @@ def _panel(title: str | None, usual: str | None = None) -> Callable[..., Any]:
 
 _common = _panel(None)
 _rare = _panel("Ranking a rare event")
-_constraint = _panel("Your own rules", "COL")
+_own_rules = _panel("Your own rules", "COL")
 _column = _panel("Columns", "COL")
 _tree = _panel("Growing the tree")
 
@@ -74,25 +74,25 @@ class TrainOptions:
 
     overrides: Annotated[
         Path | None,
-        _constraint("A SQL CASE or a decision table that comes before the tree.", metavar="FILE"),
+        _own_rules("A SQL CASE or a decision table that comes before the tree.", metavar="FILE"),
     ] = None
     unseen: Annotated[
         str | None,
-        _constraint("The answer for a category that training never saw.", metavar="LABEL"),
+        _own_rules("The answer for a category that training never saw.", metavar="LABEL"),
     ] = None
     no_overrides: Annotated[
-        bool, _constraint("Drop the two above from the old model.", "--no-overrides", metavar=None)
+        bool, _own_rules("Drop the two above from the old model.", "--no-overrides", metavar=None)
     ] = False
-    split_first: Annotated[str | None, _constraint("The root tests this column.")] = None
+    split_first: Annotated[str | None, _own_rules("The root tests this column.")] = None
     increasing: Annotated[
-        list[str] | None, _constraint("The probability never falls as this rises. Repeatable.")
+        list[str] | None, _own_rules("The probability never falls as this rises. Repeatable.")
     ] = None
     decreasing: Annotated[
-        list[str] | None, _constraint("The probability never rises as this rises. Repeatable.")
+        list[str] | None, _own_rules("The probability never rises as this rises. Repeatable.")
     ] = None
     no_constraints: Annotated[
         bool,
-        _constraint("Drop the three above from the old model.", "--no-constraints", metavar=None),
+        _own_rules("Drop the three above from the old model.", "--no-constraints", metavar=None),
     ] = False
 
     only: Annotated[list[str] | None, _column("Use just these features. Repeatable.")] = None

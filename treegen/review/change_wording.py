@@ -52,8 +52,8 @@ def list_in_words(
     names: Sequence[Label], quote: Quote, spell: Callable[[Any], str] = value_in_words
 ) -> str:
     rest = len(names) - MOST_VALUES
-    shown = ", ".join(quote(spell(name)) for name in names[:MOST_VALUES])
-    return f"{shown} and {rest:,} more" if rest > 0 else shown
+    first = ", ".join(quote(spell(name)) for name in names[:MOST_VALUES])
+    return f"{first} and {rest:,} more" if rest > 0 else first
 
 
 def answers_in_words(change: Change) -> list[str]:

@@ -20,6 +20,7 @@ from treegen.review.overlay import overlay
 from treegen.review.probabilities import DEFAULT_TOLERANCE, Comparison, Probabilities
 from treegen.review.reading_change import ReadingChange, reads_alike
 from treegen.review.rule_overlay import RuleOverlay
+from treegen.review.shared_inputs import ALIKE
 from treegen.system.garbage_collection import collector_paused
 
 if TYPE_CHECKING:
@@ -205,7 +206,7 @@ def _search(
     search = partial(overlay, diagram, *roots, differ)
     # Cells without padding come first, so that the many padded regions cannot crowd them out.
     trimmed = [how for how in reading_changes.values() if how.only_trimming]
-    unpadded: dict[Hashable, Condition] = dict.fromkeys(trimmed, Condition(frozenset()))
+    unpadded: dict[Hashable, Condition] = dict.fromkeys(trimmed, ALIKE)
     boxes, complete_without_padding = search(unpadded, points, most)
     boxes = merge(boxes, domains)
     complete, most = complete_without_padding, len(boxes) + min(most, _MOST_PADDED_REGIONS)

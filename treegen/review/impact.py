@@ -173,6 +173,7 @@ def _spellings(how: ReadingChange, source: RawTable) -> NDArray[np.int32]:
     for batch in source.batches([name]):
         coded = encode(batch.columns[name])
         classes = [how.class_of(cell) for cell in [*coded.cells.to_list(), None]]
+        # Not before the loop, as `class_of` may add to `how.cells`.
         positions = {None: -1} | {cell: position for position, cell in enumerate(how.cells)}
         parts.append(np.array([positions[cell] for cell in classes], np.int32).take(coded.codes))
     return np.concatenate(parts)

@@ -7,7 +7,15 @@ from dataclasses import asdict
 from treegen.emit.backends.markdown import cell, code_span
 from treegen.model.describing.wording import count_in_words, value_in_words
 from treegen.scoring.drift import STABLE_PSI, ColumnRate, Drift
-from treegen.scoring.tables import Table, aligned, decimal, named, order_notes, percent
+from treegen.scoring.tables import (
+    Table,
+    aligned,
+    decimal,
+    named,
+    order_notes,
+    ordered_first,
+    percent,
+)
 
 _MOST_RULES = 20
 
@@ -92,9 +100,7 @@ def _in_training(rate: ColumnRate) -> str:
 
 def _tables(drift: Drift, quote: Quote) -> list[Table]:
     changed = sorted(drift.rules, key=lambda rule: (rule.psi is not None, -(rule.psi or 0)))
-    changed = changed[:_MOST_RULES]
-    shown = [rule for rule in drift.rules if rule.ordered and rule in changed]
-    shown += (rule for rule in changed if not rule.ordered)
+    shown = ordered_first(drift.rules, changed[:_MOST_RULES])
     notes = order_notes(drift.rules)
     if any(rule.training is None for rule in drift.rules):
         notes = [

@@ -6,7 +6,15 @@ from typing import Any
 from treegen.model import Label, metrics
 from treegen.model.describing.wording import count_in_words, value_in_words
 from treegen.scoring.evaluation import Evaluation, RuleFigures
-from treegen.scoring.tables import Table, aligned, decimal, named, order_notes, percent
+from treegen.scoring.tables import (
+    Table,
+    aligned,
+    decimal,
+    named,
+    order_notes,
+    ordered_first,
+    percent,
+)
 
 # A wider confusion matrix is unreadable, so its commonest mistakes are listed instead.
 _MOST_COLUMNS = 20
@@ -99,7 +107,7 @@ def _rules_by_rate(evaluation: Evaluation) -> Table:
         title += f", for the {_MOST_RULES} of {len(shown):,} rules with the most rows"
         shown = sorted(shown, key=lambda rule: -rule.rows)[:_MOST_RULES]
     shown.sort(key=lambda rule: -(rule.expected or 0))
-    shown = _ordered_first(evaluation, shown)
+    shown = ordered_first(evaluation.rules, shown)
     return Table(
         title,
         ("Rule", "Rows", "Expected", "Observed", "Label", "When"),
@@ -107,13 +115,6 @@ def _rules_by_rate(evaluation: Evaluation) -> Table:
         words=(0, 4, 5),
         notes=[*order_notes(evaluation.rules), *evaluation.notes],
     )
-
-
-def _ordered_first(evaluation: Evaluation, shown: list[RuleFigures]) -> list[RuleFigures]:
-    """Ordered rules mean what they say only in their own order."""
-    ids = {rule.id for rule in shown}
-    ordered = [rule for rule in evaluation.rules if rule.ordered and rule.id in ids]
-    return [*ordered, *(rule for rule in shown if not rule.ordered)]
 
 
 def _rates(rule: RuleFigures) -> tuple[str, str]:
@@ -130,7 +131,7 @@ def _rules_by_accuracy(evaluation: Evaluation) -> Table:
         title += f", with each one's rate of {rated_in_words(evaluation)}"
         header += ["Expected", "Observed"]
     rows = []
-    for rule in _ordered_first(evaluation, shown):
+    for rule in ordered_first(evaluation.rules, shown):
         figures = [f"{rule.rows:,}", f"{rule.right:,}", decimal(rule.accuracy)]
         if evaluation.groups:
             figures += _rates(rule)

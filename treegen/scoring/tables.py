@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from treegen.model.describing.wording import value_in_words
 
@@ -42,11 +42,23 @@ def percent(share: float | None) -> str:
 
 class RuleRow(Protocol):
     @property
+    def id(self) -> str: ...
+    @property
     def ordered(self) -> bool: ...
     @property
     def name(self) -> str | None: ...
     @property
     def when(self) -> str: ...
+
+
+Row = TypeVar("Row", bound=RuleRow)
+
+
+def ordered_first(rules: Sequence[Row], shown: Sequence[Row]) -> list[Row]:
+    """Ordered rules mean what they say only in their own order."""
+    ids = {rule.id for rule in shown}
+    ordered = [rule for rule in rules if rule.ordered and rule.id in ids]
+    return [*ordered, *(rule for rule in shown if not rule.ordered)]
 
 
 def named(rule: RuleRow) -> str:

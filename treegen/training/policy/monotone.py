@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from treegen.model import Cut, Split, Value, rounded_estimate
-from treegen.model.conditions import Condition, Region
+from treegen.model.conditions import Condition, Region, exactly
 from treegen.model.rules import reachable_branches
 from treegen.training.nodes import TreeNode
 
@@ -77,7 +77,7 @@ def _leaves_at(
     root: TreeNode, region: Region, name: str, value: Value
 ) -> Iterator[tuple[TreeNode, Region]]:
     """The leaves that the region reaches once the column is set to the value."""
-    fixed = {**region, name: Condition(frozenset({value}), missing=False)}
+    fixed = {**region, name: exactly(value)}
     return ((node, inputs) for node, inputs in _descend(root, fixed) if not node.split)
 
 

@@ -62,8 +62,10 @@ def distil(student: Student, max_leaves: int | None, progress: Progress, report:
     tested = sum((held_out[tree] for tree in fold_trees), NO_ROWS)
     if not tested.total_mass:
         return Distilled(root, ())
-    if not max_leaves and ranks_by_chance(measure(), tested.rows):
+    folds = measure()
+    if not max_leaves and ranks_by_chance(folds, tested.rows):
         for tree in trees:
             for node in tree.children if tree.required else [tree]:
                 node.make_leaf()
-    return Distilled(root, measure(), by_size)
+        folds = measure()
+    return Distilled(root, folds, by_size)

@@ -18,7 +18,7 @@ from treegen.training.growing.grower import Progress
 from treegen.training.nodes import ClassCounts, TreeNode, count_classes
 from treegen.training.params import TreeParams
 from treegen.training.samples.recounting import count_all_rows, count_in_memory
-from treegen.training.samples.source import Source, is_sampled, least_rows, most_sampled
+from treegen.training.samples.source import Source, is_sampled, most_sampled, rows_for_categories
 from treegen.training.sizing.cross_validation import CrossValidated
 
 # The first sample, and the fold of each eighth of it. Fold 0 is held out; one tree is grown on
@@ -83,7 +83,7 @@ class Samples:
         smaller = larger = learner(first, [1])
         if smaller.root.count_leaves() < _MANY_LEAVES:
             larger = learner(first, [1, 2])
-            needed = max(tried * _enlargement(smaller, larger), least_rows(self._schema))
+            needed = max(tried * _enlargement(smaller, larger), rows_for_categories(self._schema))
         if self._schema.held_out.kind != "rows":
             # One fold may hold much of a few groups, or the latest rows, which the tree needs.
             sample = self._take(self._size(max(needed, _FIRST_ROWS)))
@@ -151,14 +151,14 @@ class Samples:
         (counts,) = count_classes(counter, [counter.select(ALL_FOLDS)])
         scaled = replace(
             params,
-            min_leaf=least_sampled(params.min_leaf, float(shares.max())),
+            min_leaf=_min_leaf_in_sample(params.min_leaf, float(shares.max())),
             min_loss=params.min_loss * counts.total_mass / self._whole.total_mass,
             rare=find_rare_categories(counter),
         )
         return Sampled(counter, scaled)
 
 
-def least_sampled(min_leaf: int, share: float) -> int:
+def _min_leaf_in_sample(min_leaf: int, share: float) -> int:
     """Three standard errors more than a leaf's share, so that the whole table has enough rows."""
     expected = min_leaf * share
     return min(math.ceil(expected + 3 * math.sqrt(expected)), min_leaf)

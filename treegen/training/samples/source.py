@@ -31,7 +31,7 @@ def most_sampled(n_features: int) -> int:
     return min(max(_MOST_CELLS // max(n_features, 1), _LEAST_ROWS), _MOST_ROWS)
 
 
-def least_rows(schema: Schema) -> int:
+def rows_for_categories(schema: Schema) -> int:
     """A sample must show the rate of each category, which a few of its rows do not."""
     n_categories = max((len(feature.categories) for feature in schema.features), default=0)
     return min(_ROWS_PER_CATEGORY * n_categories, most_sampled(len(schema.features)))
@@ -105,7 +105,9 @@ class Source:
         # Of each class, one row in so many is kept. Whole multiples keep all sums exact.
         steps = np.ones(len(sizes))
         if schema.rows > _SAMPLE_ROWS and not all_rows:
-            n_wanted = max(_SMALL_SAMPLE_ROWS if small else _SAMPLE_ROWS, least_rows(schema))
+            n_wanted = max(
+                _SMALL_SAMPLE_ROWS if small else _SAMPLE_ROWS, rows_for_categories(schema)
+            )
             steps = np.maximum(np.rint(sizes * len(sizes) / n_wanted), 1)
         multiples = np.rint(steps / steps.min())
         table = self.counter.sample(1 / (multiples * steps.min()))
