@@ -32,7 +32,18 @@ def test_its_rules_are_sorted_by_rate():
 
 @pytest.mark.parametrize(
     ("share", "words"),
-    [(0, "0.0%"), (1, "100.0%"), (0.221, "22.1%"), (0.00042, "0.042%"), (0.9996, "99.960%")],
+    [
+        (0, "0.0%"),
+        (1, "100.0%"),
+        (sum([0.1] * 10), "100.0%"),
+        (0.3 - 0.1 - 0.2, "0.0%"),
+        (0.221, "22.1%"),
+        (0.005, "0.5%"),
+        (0.00028, "0.028%"),
+        (1 - 100 / 2_000_000, "99.995%"),
+        (0.99999, "99.999%"),
+        (1e-9, "0.0000001%"),
+    ],
 )
 def test_a_rate_near_none_or_all_is_not_rounded_to_it(share, words):
     assert percent_in_words(share) == words

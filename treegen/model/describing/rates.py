@@ -1,7 +1,7 @@
 """How a model that ranks is read: each node's share of the rows, its rate and its lift."""
 
 from dataclasses import dataclass
-from decimal import Decimal
+from math import floor, log10
 
 from treegen.model import Label, Model, Node
 from treegen.model.assembling.cutoffs import positive_class
@@ -36,12 +36,22 @@ def rate_of(model: Model, node: Node) -> Rate:
 
 
 def percent_in_words(share: float) -> str:
-    """`22.1%`. A share near 0 or 1 gets the digits that tell it from none or all."""
-    nearest_end = min(share, 1 - share)
-    decimals = max(1, -Decimal(f"{nearest_end * 100:.2g}").adjusted() + 1) if nearest_end else 1
-    return f"{share:.{decimals}%}"
+    """The one way to print a share: `22.1%`, `0.028%`, `99.995%`.
+
+    Only none is `0.0%` and only all is `100.0%`: a share near either shows how near, to two digits.
+    """
+    # A sum of doubles can miss none or all in its last digits.
+    percent = round(100 * share, 10)
+    return f"{_rounded(percent, min(percent, 100 - percent))}%"
 
 
 def lift_in_words(lift: float) -> str:
     """`4.4x`, or `0.04x`."""
-    return f"{lift:.2f}x" if 0 < lift < 0.095 else f"{lift:.1f}x"
+    return f"{lift:.1f}x" if lift >= 0.1 else f"{_rounded(lift, lift)}x"
+
+
+def _rounded(number: float, gap: float) -> str:
+    """To one decimal, or to as many as show two significant digits of `gap`."""
+    decimals = max(1, 1 - floor(log10(gap))) if gap > 0 else 1
+    whole, fraction = f"{abs(number):.{decimals}f}".split(".")
+    return f"{whole}.{fraction.rstrip('0') or '0'}"
