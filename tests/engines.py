@@ -53,7 +53,7 @@ def _keep_spark():
 
 
 def address(name):
-    if name in ("postgresql", "mysql", "mysql8"):
+    if name in ("postgresql", "pgbouncer", "mysql", "mysql8"):
         variable = f"TREEGEN_TEST_{name.upper()}"
         return os.environ.get(variable) or missing(f"{variable} is not set")
     if name == "spark":

@@ -52,14 +52,15 @@ class Connection(ABC):
         """A table that only this connection sees. `columns` maps names to the engine's types."""
         name = identifier(self.dialect, table)
         schema = ", ".join(f"{identifier(self.dialect, c)} {type_}" for c, type_ in columns.items())
-        with self._reporting():
-            self._create(name, schema)
-        try:
+        with self._empty_table(name, schema):
             with self._reporting():
                 self._insert(name, columns, rows)
             yield
-        finally:
-            self.query(self._drop(name))
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Keeps queries together, on an engine whose sessions other clients may share."""
+        yield
 
     def holds(self, value: object) -> bool:
         """Whether a column can store this value."""
@@ -78,6 +79,15 @@ class Connection(ABC):
     def _query(self, sql: str) -> list[tuple[Any, ...]]:
         cursor = self.handle.execute(sql)
         return cursor.fetchall() if cursor.description else []
+
+    @contextmanager
+    def _empty_table(self, table: str, schema: str) -> Iterator[None]:
+        with self._reporting():
+            self._create(table, schema)
+        try:
+            yield
+        finally:
+            self.query(self._drop(table))
 
     def _create(self, table: str, schema: str) -> None:
         self._query(f"CREATE TEMPORARY TABLE {table} ({schema})")

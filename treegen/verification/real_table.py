@@ -37,7 +37,7 @@ class TableResult:
 
 def verify_table(model: Model, engine: str, settings: Settings, limit: int) -> TableResult:
     """Read-only. Looks at the first `limit` rows that the engine gives."""
-    with connect(engine) as connection:
+    with connect(engine) as connection, connection.transaction():
         name = f"{connection.address} table {settings.table}"
         # No such table is the caller's mistake, where no such column is a finding.
         table = table_name(connection.dialect, settings.fold(settings.table or ""))

@@ -1,8 +1,14 @@
-"""PostgreSQL, through psycopg."""
+"""PostgreSQL, through psycopg.
 
-from collections.abc import Mapping
+A pooler such as PgBouncer hands the session to another client after each transaction. So settings
+and temporary tables are made only inside one, which is rolled back.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
+from treegen.errors import EngineError
 from treegen.sql.connection import Countable, Rows, types_by_kind
 
 
@@ -15,24 +21,48 @@ class PostgreSQL(Countable):
         given = {"host": at.host, "port": at.port, "user": at.user, "password": at.password}
         given = {"connect_timeout": 10, "dbname": at.database, **given, **at.options}
         settings = {key: value for key, value in given.items() if value}
-        handle = driver.connect(**settings | {"autocommit": True, "client_encoding": "utf8"})
+        # psycopg would prepare a query that is repeated, and that outlasts the transaction.
+        fixed = {"autocommit": True, "client_encoding": "utf8", "prepare_threshold": None}
+        return driver.connect(**settings | fixed)
+
+    def close(self) -> None:
+        self._roll_back()
+        super().close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._begin()
+        try:
+            yield
+        finally:
+            self._roll_back()
+
+    def _begin(self, mode: str = "") -> None:
         # Compiling a large CASE takes far longer than running it.
-        handle.execute("SET jit = off")
-        return handle
+        self.query(f"BEGIN {mode}; SET LOCAL jit = off")
+
+    def _roll_back(self) -> None:
+        # If the connection is lost, the server has rolled back already.
+        with suppress(EngineError), self._reporting():
+            self.handle.rollback()
+
+    @contextmanager
+    def _empty_table(self, table: str, schema: str) -> Iterator[None]:
+        with self.transaction():
+            with self._reporting():
+                self._create(table, schema)
+            yield
 
     def _insert(self, table: str, columns: Mapping[str, str], rows: Rows) -> None:
         with self.handle.cursor().copy(f"COPY pg_temp.{table} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
 
-    def _drop(self, table: str) -> str:
-        return f"DROP TABLE pg_temp.{table}"
-
     def holds(self, value: object) -> bool:
         return not (isinstance(value, str) and "\0" in value)
 
     def begin_snapshot(self) -> None:
-        self.query("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        self._begin("ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         # The planner cannot tell how many rows pass a computed test, and guesses too few.
         self.query("SET LOCAL enable_nestloop = off; SET LOCAL work_mem = '64MB'")
         # So that doubles print in full, and a LIMIT takes the same rows each time.
