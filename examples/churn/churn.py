@@ -39,13 +39,13 @@ def find_rule(
         if plan == "plus":
             return RULES["rb6f1ff82"]  # -> no; 157 rows, 2.7% yes
         else:  # e.g. basic, premium
-            return RULES["r05f3446a"]  # -> no; 283 rows, 7.72% yes
+            return RULES["r05f3446a"]  # -> no; 283 rows, 7.7% yes
     elif support_calls > 3.5:
         return RULES["rc4db950c"]  # -> yes; 112 rows, 87.5% yes
     elif months <= 6.5:
         return RULES["r5e03e255"]  # -> yes; 62 rows, 78.4% yes
     else:
-        return RULES["r94ca963b"]  # -> no; 386 rows, 7.56% yes
+        return RULES["r94ca963b"]  # -> no; 386 rows, 7.6% yes
 
 
 def decide(

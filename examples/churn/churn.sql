@@ -13,11 +13,11 @@ CROSS JOIN json_each(  -- Stands in for a lateral join, so that the rules are tr
       WHEN `contract` = 'annual' THEN
         CASE
           WHEN `plan` = 'plus' THEN 1  -- no; 157 rows, 2.7 percent yes
-          ELSE 2  -- no; e.g. basic, premium: 283 rows, 7.72 percent yes
+          ELSE 2  -- no; e.g. basic, premium: 283 rows, 7.7 percent yes
         END
       WHEN `support_calls` > 3.5 THEN 3  -- yes; 112 rows, 87.5 percent yes
       WHEN `months` <= 6.5 THEN 4  -- yes; 62 rows, 78.4 percent yes
-      ELSE 5  -- no; 386 rows, 7.56 percent yes
+      ELSE 5  -- no; 386 rows, 7.6 percent yes
     END
   FROM (SELECT
     -- Text is trimmed of padding, such as tabs and no-break spaces.

@@ -8,9 +8,6 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-# A formatter would break up the long lines, and each test should keep to one.
-# fmt: off
-
 Label = Literal["approve", "decline"]
 CLASSES: tuple[Label, ...] = ("approve", "decline")
 FEATURES = ("age", "employment", "debt_ratio", "late_payments")
@@ -40,7 +37,7 @@ def find_rule(
     late_payments = math.nan if late_payments is None else float(late_payments)
 
     if age < 18.0:
-        return RULES["r74096e20"]  # -> decline; nobody under 18: 110 rows, 6.36% decline
+        return RULES["r74096e20"]  # -> decline; nobody under 18: 110 rows, 6.4% decline
     else:
         if late_payments > 1.5:
             if debt_ratio > 50.5:
@@ -54,11 +51,11 @@ def find_rule(
             if employment == "temporary":
                 return RULES["r00e5fc6c"]  # -> decline; 104 rows, 28.3% decline
             else:  # e.g. salaried, self-employed
-                return RULES["r47dd8523"]  # -> approve; 544 rows, 7.66% decline
+                return RULES["r47dd8523"]  # -> approve; 544 rows, 7.7% decline
         elif employment == "temporary":
-            return RULES["r1d682022"]  # -> approve; 263 rows, 3.31% decline
+            return RULES["r1d682022"]  # -> approve; 263 rows, 3.3% decline
         else:  # e.g. salaried, self-employed
-            return RULES["rf82b6f48"]  # -> approve; 1,587 rows, 1.59% decline
+            return RULES["rf82b6f48"]  # -> approve; 1,587 rows, 1.6% decline
 
 
 def decide(

@@ -11,7 +11,7 @@ FROM `loans` AS input_row
 CROSS JOIN json_each(  -- Stands in for a lateral join, so that the rules are tried once.
   (SELECT
     CASE
-      WHEN `age` < 18 THEN 1  -- decline; nobody under 18: 110 rows, 6.36 percent decline
+      WHEN `age` < 18 THEN 1  -- decline; nobody under 18: 110 rows, 6.4 percent decline
       ELSE
         CASE
           WHEN `late_payments` > 1.5 THEN
@@ -26,10 +26,10 @@ CROSS JOIN json_each(  -- Stands in for a lateral join, so that the rules are tr
           WHEN `debt_ratio` > 51.5 THEN
             CASE
               WHEN `employment` = 'temporary' THEN 5  -- decline; 104 rows, 28.3 percent decline
-              ELSE 6  -- approve; e.g. salaried, self-employed: 544 rows, 7.66 percent decline
+              ELSE 6  -- approve; e.g. salaried, self-employed: 544 rows, 7.7 percent decline
             END
-          WHEN `employment` = 'temporary' THEN 7  -- approve; 263 rows, 3.31 percent decline
-          ELSE 8  -- approve; e.g. salaried, self-employed: 1,587 rows, 1.59 percent decline
+          WHEN `employment` = 'temporary' THEN 7  -- approve; 263 rows, 3.3 percent decline
+          ELSE 8  -- approve; e.g. salaried, self-employed: 1,587 rows, 1.6 percent decline
         END
     END
   FROM (SELECT

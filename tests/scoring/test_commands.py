@@ -153,7 +153,7 @@ def test_reading_options(run, save):
 
 def test_evaluate(run, save):
     data = save("city,amount,buys\nKöln,1,yes\nParis,1,yes\n")
-    assert run("evaluate", data).startswith("Accuracy: 0.5000 (1 of 2 rows)")
+    assert run("evaluate", data).startswith("Accuracy: 50.0% (1 of 2 rows)")
     report = json.loads(run("evaluate", data, "--format", "json"))
     assert (report["accuracy"], len(report["rules"])) == (0.5, 3)
     assert report["confusion"][0] == {"label": "yes", "prediction": "no", "rows": 1}
@@ -164,4 +164,4 @@ def test_a_nested_dict(run, save, tmp_path):
     data = save("city,truth\nKöln,1\nOslo,0\n")
     assert run("predict", data) == "city,truth,prediction\nKöln,1,1\nOslo,0,\n"
     assert "(no answer)" in run("evaluate", data)
-    assert run("evaluate", data, "--default", "0").startswith("Accuracy: 1.0000")
+    assert run("evaluate", data, "--default", "0").startswith("Accuracy: 100.0%")

@@ -50,17 +50,24 @@ def test_counts_alone_give_the_same_figures(model, save):
 def test_text(model):
     text = str(from_outcomes(model, {(2, "yes"): 1200, (2, "no"): 300, (4, "no"): 500}))
     assert text.startswith(
-        "Accuracy: 0.8500 (1,700 of 2,000 rows); always answering yes gives 0.6000\n"
+        "Accuracy: 85.0% (1,700 of 2,000 rows); always answering yes gives 60.0%\n"
         "AUC: 0.8125; log-loss: 0.3806; Brier score: 0.1219\n"
-        "Lift of buys = yes by decile: 1.3 1.3 1.3 1.3 1.3 1.3 1.3 0.7 0.0 0.0\n\n"
+        "Lift of buys = yes by decile: 1.3x 1.3x 1.3x 1.3x 1.3x 1.3x 1.3x 0.7x 0.0x 0.0x\n\n"
         "Confusion matrix:\n"
         "True \\ predicted   no    yes\n"
         "no                500    300\n"
         "yes                 0  1,200\n\n"
         "Class   Rows  Precision  Recall     F1\n"
-        "no       800      1.000   0.625  0.769\n"
+        "no       800      100.0%   62.5%  76.9%\n"
     )
-    assert "500    500     1.000      0.0%      0.0%  no     city = Paris\n" in text
+    assert "500    500    100.0%      0.0%      0.0%  no     city = Paris\n" in text
+
+
+def test_a_few_errors_in_many_rows_still_show(model):
+    result = from_outcomes(model, {(2, "yes"): 1_999_900, (2, "no"): 100})
+    assert str(result).startswith("Accuracy: 99.995% (1,999,900 of 2,000,000 rows)")
+    assert "1,999,900   99.995%" in str(result)
+    assert "accuracy 99.995%" in repr(result)
 
 
 def test_many_classes_are_listed_not_tabulated():

@@ -44,19 +44,21 @@ def _shape(fit: "Fit") -> str:
 
 def _print_objective(fit: "Fit") -> None:
     from treegen.model.assembling.cutoffs import flagged_share
+    from treegen.model.describing.rates import percent_in_words
     from treegen.model.describing.wording import value_in_words
 
     model = fit.model
     line = f"Objective: {model.objective}"
     if model.objective == "probability" and model.positive is not None:
         rate = model.overall.probabilities[model.classes.index(model.positive)]
-        line += f" of {value_in_words(model.positive)}, whose rate is {rate:.1%}"
+        line += f" of {value_in_words(model.positive)}, whose rate is {percent_in_words(rate)}"
     if model.objective == "probability" and not (model.options and model.options.objective):
         line += "; --objective label sizes the tree for accuracy"
     notice(f"{line}.")
     if model.cutoff is not None and model.positive is not None:
         label, share = value_in_words(model.positive), flagged_share(model, model.positive)
-        notice(f"Answers {label} from a probability of {model.cutoff:g} up: {share:.1%} of rows.")
+        cutoff, flagged = value_in_words(model.cutoff), percent_in_words(share)
+        notice(f"Answers {label} from a probability of {cutoff} up: {flagged} of rows.")
 
 
 def _print_constraints(fit: "Fit") -> None:
@@ -101,17 +103,23 @@ def _print_held_out(fit: "Fit") -> None:
 
 
 def _print_accuracy(fit: "Fit", accuracy: float) -> None:
+    from treegen.model.describing.rates import percent_in_words
+
     options = fit.model.options
     is_weighted = fit.model.nodes[0].weights or (options and options.class_weight)
     what = "Weighted held-out accuracy" if is_weighted else "Held-out accuracy"
     if fit.model.cutoff is not None:
         what += " without the cutoff"
-    notice(f"{what}: {accuracy:.1%}; always guessing the majority: {fit.baseline:.1%}.")
+    baseline = percent_in_words(fit.baseline)
+    notice(f"{what}: {percent_in_words(accuracy)}; always guessing the majority: {baseline}.")
     _print_held_out(fit)
-    _print_sizes(fit, "Accuracy", {size: f"{score:>8.1%}" for size, score in fit.sizes.items()})
+    lines = {size: f"{percent_in_words(score):>8}" for size, score in fit.sizes.items()}
+    _print_sizes(fit, "Accuracy", lines)
 
 
 def _print_ranking(fit: "Fit", ranking: "Ranking") -> None:
+    from treegen.model.describing.rates import percent_in_words
+
     def auc_in_words(auc: float | None) -> str:
         return "  n/a" if auc is None else f"{auc:.3f}"
 
@@ -131,9 +139,10 @@ def _print_ranking(fit: "Fit", ranking: "Ranking") -> None:
     if not ranking.cutoffs:
         return
     notice("\n  Cutoff  Flagged  Precision  Recall")
-    for cutoff, flagged, precision, recall in ranking.cutoffs:
+    for cutoff, *shares in ranking.cutoffs:
+        flagged, precision, recall = map(percent_in_words, shares)
         mark = f"  <- this {_shape(fit)}" if cutoff == fit.model.cutoff else ""
-        notice(f"  {cutoff:>6g}  {flagged:>7.1%}  {precision:>9.1%}  {recall:>6.1%}{mark}")
+        notice(f"  {cutoff:>6g}  {flagged:>7}  {precision:>9}  {recall:>6}{mark}")
     notice("  Precision and recall are held out. Set the label with --cutoff P or --flag SHARE.")
 
 

@@ -12,6 +12,7 @@ from treegen.errors import TreegenError
 from treegen.model import Label, Model, metrics
 from treegen.model.assembling.cutoffs import class_named, positive_class
 from treegen.model.describing.expression_wording import rule_in_words
+from treegen.model.describing.rates import percent_in_words
 from treegen.model.describing.wording import MOST_VALUES, count_in_words
 from treegen.model.rules import Region, Rule, rules
 from treegen.scoring.truth import LabelReader, true_column
@@ -123,7 +124,7 @@ class Evaluation:
         return [figures.label for figures in self.classes].index(self.positive)
 
     def __repr__(self) -> str:
-        lead = f"accuracy {self.accuracy:.4f}"
+        lead = f"accuracy {percent_in_words(self.accuracy)}"
         if self.objective == "probability" and self.auc is not None:
             lead = f"AUC {self.auc:.4f}"
         return f"<treegen.Evaluation: {lead} on {self.rows:,} rows>"

@@ -40,7 +40,7 @@ class Plot:
     @property
     def ticks(self) -> list[tuple[Point, str]]:
         shares = [self.end * step / _STEPS for step in range(_STEPS + 1)]
-        return [(_point(share, share, self.end), f"{100 * share:g}%") for share in shares]
+        return [(_point(share, share, self.end), percent(share)) for share in shares]
 
 
 def as_html(evaluation: Evaluation, whole_page: bool = True) -> str:

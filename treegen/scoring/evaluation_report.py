@@ -4,12 +4,12 @@ import json
 from typing import Any
 
 from treegen.model import Label, metrics
+from treegen.model.describing.rates import lift_in_words
 from treegen.model.describing.wording import count_in_words, value_in_words
 from treegen.scoring.evaluation import Evaluation, RuleFigures
 from treegen.scoring.tables import (
     Table,
     aligned,
-    decimal,
     named,
     order_notes,
     ordered_first,
@@ -25,7 +25,7 @@ def as_text(evaluation: Evaluation) -> str:
     lines = summary(evaluation)
     leads_with_ranking = _leads_with_ranking(evaluation)
     if evaluation.deciles and not leads_with_ranking:
-        lifts = " ".join(f"{decile.lift:.1f}" for decile in evaluation.deciles)
+        lifts = " ".join(lift_in_words(decile.lift) for decile in evaluation.deciles)
         lines.append(f"Lift of {positive_in_words(evaluation)} by decile: {lifts}")
     for table in tables(evaluation, with_deciles=leads_with_ranking):
         lines += ["", *aligned(table)]
@@ -36,9 +36,9 @@ def summary(evaluation: Evaluation) -> list[str]:
     """The main figures, each beside what a model that knows nothing would get."""
     commonest = max(evaluation.classes, key=lambda figures: figures.rows)
     accuracy = (
-        f"Accuracy: {evaluation.accuracy:.4f} ({evaluation.right:,} of "
+        f"Accuracy: {percent(evaluation.accuracy)} ({evaluation.right:,} of "
         f"{count_in_words(evaluation.rows, 'row')}); always answering "
-        f"{value_in_words(commonest.label)} gives {commonest.rows / evaluation.rows:.4f}"
+        f"{value_in_words(commonest.label)} gives {percent(commonest.rows / evaluation.rows)}"
     )
     if not evaluation.groups:
         return [accuracy]
@@ -87,7 +87,7 @@ def _deciles(evaluation: Evaluation) -> Table:
         f"Lift of {positive_in_words(evaluation)} by decile, likeliest rows first",
         ("Decile", "Expected", "Observed", "Lift", "Found so far"),
         [
-            (str(at), percent(d.expected), percent(d.observed), f"{d.lift:.1f}x", percent(d.recall))
+            (str(at), *_rates(d), lift_in_words(d.lift), percent(d.recall))
             for at, d in enumerate(evaluation.deciles, 1)
         ],
     )
@@ -117,8 +117,8 @@ def _rules_by_rate(evaluation: Evaluation) -> Table:
     )
 
 
-def _rates(rule: RuleFigures) -> tuple[str, str]:
-    return percent(rule.expected), percent(rule.observed)
+def _rates(figures: RuleFigures | metrics.Decile) -> tuple[str, str]:
+    return percent(figures.expected), percent(figures.observed)
 
 
 def _rules_by_accuracy(evaluation: Evaluation) -> Table:
@@ -132,7 +132,7 @@ def _rules_by_accuracy(evaluation: Evaluation) -> Table:
         header += ["Expected", "Observed"]
     rows = []
     for rule in ordered_first(evaluation.rules, shown):
-        figures = [f"{rule.rows:,}", f"{rule.right:,}", decimal(rule.accuracy)]
+        figures = [f"{rule.rows:,}", f"{rule.right:,}", percent(rule.accuracy)]
         if evaluation.groups:
             figures += _rates(rule)
         rows.append((rule.id, *figures, value_in_words(rule.label), named(rule)))
@@ -146,7 +146,7 @@ def _classes(evaluation: Evaluation) -> Table:
         "",
         ("Class", "Rows", "Precision", "Recall", "F1"),
         [
-            (value_in_words(c.label), f"{c.rows:,}", *map(decimal, (c.precision, c.recall, c.f1)))
+            (value_in_words(c.label), f"{c.rows:,}", *map(percent, (c.precision, c.recall, c.f1)))
             for c in evaluation.classes
         ],
         words=(0,),

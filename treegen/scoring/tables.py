@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from treegen.model.describing.rates import percent_in_words
 from treegen.model.describing.wording import value_in_words
 
 
@@ -34,10 +35,7 @@ def decimal(value: float | None) -> str:
 
 
 def percent(share: float | None) -> str:
-    if share is None:
-        return "-"
-    # A rare event's rate would round to nothing.
-    return f"{share:.2%}" if 0 < share < 0.01 else f"{share:.1%}"
+    return "-" if share is None else percent_in_words(share)
 
 
 class RuleRow(Protocol):

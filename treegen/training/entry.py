@@ -17,6 +17,7 @@ from treegen.data.counting.weights import without_gone_classes
 from treegen.data.dataset import TableSchema
 from treegen.errors import TreegenError
 from treegen.model import PADDING, Model
+from treegen.model.describing.rates import percent_in_words
 from treegen.model.options import Options
 from treegen.training.fitting import fit
 from treegen.training.growing.grower import Progress
@@ -111,4 +112,4 @@ def _open_source(
 
 def _log_progress(stage: str, done: int, total: int) -> None:
     """In an engine a level takes a while, so each is logged as it starts."""
-    log.info(f"{stage} ({done / total:.0%} done)" if done else stage)
+    log.info(f"{stage} ({percent_in_words(done / total)} done)" if done else stage)

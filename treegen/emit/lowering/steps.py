@@ -21,6 +21,7 @@ from treegen.emit.lowering.terms import (
     tests_for,
 )
 from treegen.model import Cut, Feature, Match, Model, Node, Split
+from treegen.model.describing.rates import percent_in_words
 from treegen.model.describing.wording import count_in_words, value_in_words
 from treegen.model.expressions import And, Expression, Predicate, predicates
 
@@ -229,7 +230,7 @@ def _rate(model: Model, leaves: Sequence[Node]) -> str:
     rate = leaves[0].probabilities[index]
     if total:
         rate = sum(leaf.weight * leaf.probabilities[index] for leaf in leaves) / total
-    return f"{100 * rate:.3g}% {comment(value_in_words(label))}"
+    return f"{percent_in_words(rate)} {comment(value_in_words(label))}"
 
 
 def _examples(parent: Tree, child: Tree) -> str:
