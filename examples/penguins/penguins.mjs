@@ -62,7 +62,7 @@ function read(row) {
 function cell(row, column) {
   const value = row[column];
   if (value === undefined && !(column in row)) throw new TypeError(`no column "${column}"`);
-  if (value === undefined || value === "" || Number.isNaN(value)) return null;
+  if (value === undefined || Number.isNaN(value)) return null;
   return value;
 }
 
@@ -80,7 +80,8 @@ function readText(row, column) {
 /** @type {(row: Row, column: string) => number | null} */
 function readNumber(row, column) {
   const value = cell(row, column);
-  if (value === null || typeof value === "number") return value;
+  if (value === null || value === "") return null;
+  if (typeof value === "number") return value;
   if (typeof value === "bigint" || typeof value === "boolean") return Number(value);
   if (typeof value !== "string") return refuse(row, column);
   // Number() alone would take "0x10" for 16 and " " for 0.

@@ -27,7 +27,7 @@ VERSION_2 = Path(__file__).with_name("version-2.model.json")
 
 def test_a_version_2_file_opens_whole():
     model = treegen.load(VERSION_2)
-    assert json.loads(to_text(model)) == json.loads(VERSION_2.read_bytes())
+    assert json.loads(to_text(model)) == json.loads(VERSION_2.read_bytes()) | {"version": 3}
     assert (model.objective, model.positive, model.cutoff) == ("probability", "decline", 0.2)
     override, first_leaf, *_ = rules(model)
     assert (override.id, override.name) == ("r74096e20", "nobody under 18")
@@ -39,7 +39,7 @@ def test_a_version_2_file_opens_whole():
 
 def test_a_version_1_file_opens_whole():
     model = treegen.load(VERSION_1)
-    saved = json.loads(VERSION_1.read_bytes()) | {"version": 2}
+    saved = json.loads(VERSION_1.read_bytes()) | {"version": 3}
     del saved["options"]["algorithm"], saved["options"]["prune"]
     written = json.loads(to_text(model))
     del written["counted"]

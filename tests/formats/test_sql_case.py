@@ -18,7 +18,7 @@ from treegen.model.rules import rules
 COLUMNS = {
     "x": [None, -1.5, 0.0, 1.0, 1.5, 2.0, 9.0],
     "n": [None, 0, 1, 2],
-    "t": [None, "a", "it's", "A", "new"],
+    "t": [None, "a", "it's", "A", "new", "", " ", " a", "a "],
     "b": [None, False, True],
 }
 ROWS = [dict(zip(COLUMNS, values, strict=True)) for values in product(*COLUMNS.values())]
@@ -28,18 +28,19 @@ LITERALS = {
     "t": ["'a'", "'it''s'", "'A'"],
     "b": ["TRUE", "FALSE"],
 }
+WITH_ODD_TEXT = LITERALS | {"t": [*LITERALS["t"], "''", "'a '"]}
 
 
-def random_condition(rng, depth):
+def random_condition(rng, depth, literals=LITERALS):
     if depth and rng.random() < 0.6:
-        left, right = random_condition(rng, depth - 1), random_condition(rng, depth - 1)
+        left, right = (random_condition(rng, depth - 1, literals) for _ in range(2))
         forms = ["{} AND {}", "{} OR {}", "({} OR {})", "NOT ({} AND {})", "NOT ({} OR {})"]
         forms += ["(({} OR {}) IS NOT TRUE)", "(({} AND {}) IS FALSE)"]
         return rng.choice(forms).format(left, right)
     name = rng.choice("xxntb")
     if rng.random() < 0.1:
         return f"{name} IS {rng.choice(['', 'NOT '])}NULL"
-    one, two = (rng.choice([*LITERALS[name] * 8, "NULL"]) for _ in range(2))
+    one, two = (rng.choice([*literals[name] * 8, "NULL"]) for _ in range(2))
     sign = rng.choice(["=", "<>", "!=", *(["<", "<=", ">", ">="] * 2 if name in "xn" else [])])
     no = rng.choice(["", "NOT "])
     forms = [f"{name} {sign} {one}", f'{one} {sign} "{name}"', f"{name} {no}IN ({one}, {two})"]
@@ -49,20 +50,24 @@ def random_condition(rng, depth):
     return rng.choice(forms)
 
 
-def random_case(rng, depth, complexity):
+def random_case(rng, depth, complexity, literals=LITERALS):
     def result():
         if depth and rng.random() < 0.4:
-            return random_case(rng, depth - 1, complexity)
+            return random_case(rng, depth - 1, complexity, literals)
         return rng.choice(["'p'", "'q'", "'r'", "'s'", "NULL"])
 
     name = rng.choice("xnt") if rng.random() < 0.2 else ""
-    whens = [
-        f"WHEN {rng.choice(LITERALS[name]) if name else random_condition(rng, complexity)} "
-        f"THEN {result()}"
-        for _ in range(rng.randint(1, 1 + 2 * complexity))
-    ]
+
+    def test():
+        return rng.choice(literals[name]) if name else random_condition(rng, complexity, literals)
+
+    whens = [f"WHEN {test()} THEN {result()}" for _ in range(rng.randint(1, 1 + 2 * complexity))]
     otherwise = f"ELSE {result()}" if rng.random() < 0.7 else ""
     return f"CASE {name} {' '.join(whens)} {otherwise} END"
+
+
+def _is_unpadded(text):
+    return text is None or text == text.strip() != ""
 
 
 def labels(model):
@@ -78,7 +83,7 @@ def test_random_cases_agree_with_sqlite_and_duckdb_and_survive_saving():
     rng = random.Random(0)
     trees, of_any_type = 0, set()
     for index in range(120):
-        case = random_case(rng, 2, index % 3)
+        case = random_case(rng, 2, index % 3, WITH_ODD_TEXT)
         model = from_sql(case)
         trees += not model.ordered
         of_any_type.update(each.name for each in model.tested.values() if each.any_type)
@@ -87,7 +92,9 @@ def test_random_cases_agree_with_sqlite_and_duckdb_and_survive_saving():
             found = engine.execute(f"SELECT {case} FROM d ORDER BY i").fetchall()
             assert [label for (label,) in found] == answers, case
         assert loads(to_text(model).encode(), "file") == model
-        assert labels(treegen.from_dict(model.to_dict())) == answers, case
+        # A dict trims text, unless it names the empty one.
+        from_dict = zip(labels(treegen.from_dict(model.to_dict())), answers, ROWS, strict=True)
+        assert all(one == other for one, other, row in from_dict if _is_unpadded(row["t"])), case
     assert trees > 2
     assert of_any_type == set(COLUMNS)
 
@@ -154,8 +161,6 @@ def test_comments_name_rules():
         ("WHEN a = 'x' THEN 1", "is text here and a number earlier"),
         ("WHEN a = 9007199254740993 THEN 1", "too many digits"),
         ("WHEN a = 1e999 THEN 1", "too large"),
-        ("WHEN t = '' THEN 1", "empty text counts as NULL"),
-        ("WHEN t <> '' OR t IS NULL THEN 1", "empty text counts as NULL"),
         ("WHEN t = 'a THEN 1", "not closed"),
         ("WHEN a > THEN 1", "not valid"),
         ("WHEN a > 1", "not valid"),
@@ -176,12 +181,10 @@ def test_a_file_without_a_case_is_refused(text):
         from_sql(text)
 
 
-def test_empty_text_is_missing_and_padding_is_trimmed_unless_a_value_has_some():
-    model = from_sql("CASE WHEN t IS NULL OR t = '' THEN 0 WHEN t = 'a' THEN 1 ELSE 2 END")
-    cells = [None, "", " ", " a ", "A"]
-    assert [treegen.classify(model, {"t": cell}) for cell in cells] == [0, 0, 0, 1, 2]
-    model = from_sql("CASE WHEN t = ' a ' THEN 1 ELSE 2 END")
-    assert [treegen.classify(model, {"t": cell}) for cell in (" a ", "a")] == [1, 2]
+def test_a_dict_that_names_empty_text_keeps_it_as_a_value():
+    model = from_sql("CASE WHEN t = '' THEN 0 WHEN t = 'a' THEN 1 WHEN t IS NULL THEN 2 END")
+    again = treegen.from_dict(model.to_dict())
+    assert [treegen.classify(again, {"t": t}) for t in ("", "a", None, " a")] == [0, 1, 2, None]
 
 
 def test_types_come_from_the_tests():

@@ -142,7 +142,7 @@ def test_cells_read_as_a_person_would_write_them(tmp_path):
         ',18..65,"EU, UK",approve',
         ",,not EU,no answer",
         ",,,review",
-        "# type,number,text,text answer",
+        '# type,number,"text {""verbatim"": true, ""trim"": """"}",text answer',
     ]
     assert is_sealed(text.encode()) and is_sealed(text.replace("\n", "\r\n").encode())
     assert not is_sealed(text.replace("< 18", "< 21").encode())

@@ -177,7 +177,8 @@ def test_rules_that_are_moved_renamed_added_and_gone():
 
 
 def test_a_case_is_equivalent_to_the_tree_that_means_the_same():
-    case = from_sql(POLICY)
+    # A dict trims text, as a CASE does not, unless it names the empty one.
+    case = from_sql(POLICY.replace("= 'XX'", "IN ('XX', '')"))
     assert treegen.diff(case, case.to_dict()).equivalent
     assert treegen.diff(case.to_dict(), case).equivalent
 

@@ -105,7 +105,7 @@ def _points_in_doubt(text: pl.Series) -> bool:
 def clean(feature: Feature, cells: pl.Series) -> pl.Series:
     """The cells trimmed, and null where missing."""
     text = cells.str.strip_chars(feature.trim) if feature.trim else cells
-    missing = text.is_in(["", *feature.missing]) if feature.missing else text.eq("")
+    missing = text.is_in(feature.missing_tokens)
     return text.set(missing.fill_null(False), None) if missing.any() else text
 
 

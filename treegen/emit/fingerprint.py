@@ -27,6 +27,8 @@ def fingerprint(forms: Forms, *, by_rule: bool, probabilities: bool, reasons: bo
         parts.append((replacements, codes))
         if feature.any_type:
             parts.append("any type")
+        if feature.verbatim:
+            parts.append("verbatim")
 
     def answer(position: int) -> object:
         leaf = model.nodes[position]
@@ -52,6 +54,8 @@ def header(model: Model, fingerprint: Code, *, reasons: bool) -> list[Code]:
         answer = "None/NULL" if model.default is None else comment(value_in_words(model.default))
         lines.append("The model has no training counts. Where it has no branch for a")
         lines.append(f"missing or unseen value, the answer is {answer}.")
+    if any(feature.verbatim for feature in model.tested.values()):
+        lines.append("As in SQL, text is not trimmed, and empty text is not a missing value.")
     if reasons and (notes := model.wording.notes(comment)):
         # Python takes an encoding from its second line, so that holds none of the user's text.
         lines.append("The tree's reasons leave out values that training never saw.")

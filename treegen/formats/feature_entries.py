@@ -16,7 +16,7 @@ from treegen.model.options import Options
 from treegen.model.values import checked_text
 
 _FEATURE_KEYS = {"type", *(field.name for field in fields(Feature))}
-_CLEANING = ("trim", "missing", "thousands", "decimal", "booleans", "any_type")
+_CLEANING = ("trim", "missing", "thousands", "decimal", "booleans", "any_type", "verbatim")
 
 
 def unless_default(record: Model | Options | Feature, names: Container[str]) -> dict[str, Any]:
@@ -59,6 +59,7 @@ def read_feature(entry: dict[str, Any]) -> Feature:
         decimal=checked_text(entry.get("decimal", ".")),
         booleans=read_flag(entry, "booleans"),
         any_type=read_flag(entry, "any_type"),
+        verbatim=read_flag(entry, "verbatim"),
         spellings=tuple(sorted((checked_text(key), checked_text(to)) for key, to in spellings)),
         n_missing=entry.get("n_missing"),
         n_rare=entry.get("n_rare"),

@@ -11,7 +11,7 @@ from treegen.model import Match, Model, Node, OrderedRule, Split
 from treegen.model.values import to_json
 
 FORMAT = "treegen-model"
-VERSION = 2
+VERSION = 3
 
 
 def to_text(model: Model) -> str:

@@ -33,8 +33,8 @@ from treegen.model.values import checked_label, checked_number, checked_text
 
 log = logging.getLogger("treegen")
 
-# Version 2 only adds keys, each with a default that keeps the meaning of a version 1 file.
-_READABLE_VERSIONS = (1, 2)
+# Each version only adds keys, with defaults that keep the meaning of an earlier file.
+_READABLE_VERSIONS = (1, 2, 3)
 
 _MODEL_FIELDS = {field.name for field in fields(Model)} - {"nodes", "ordered"}
 _MODEL_KEYS = {"format", "version", "counted", "rules", "tree", *_MODEL_FIELDS}

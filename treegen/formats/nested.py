@@ -9,7 +9,7 @@ use `<` and `>=`.
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Any, get_args
@@ -30,6 +30,7 @@ from treegen.model import (
     preorder,
 )
 from treegen.model.assembling import builder
+from treegen.model.features import trim_for
 from treegen.model.limits import MAX_DEPTH, MAX_LEAVES, check_limit
 from treegen.model.rules import Condition, branch_conditions
 from treegen.model.solving.equivalent_tree import equivalent_tree
@@ -56,8 +57,8 @@ def to_dict(model: Model) -> Any:
     for node in model.nodes:
         if isinstance(node.split, Match):
             spelled[node.split.feature].update(*node.split.groups)
-    # Bare keys would be read back as another type.
-    disguised = {name for name, values in spelled.items() if _json_kind(values)}
+    # Bare keys would be read back as another type, or as the missing value.
+    disguised = {name for name, values in spelled.items() if _json_kind(values) or "" in values}
     trees: dict[int, Any] = {}
     for position, node in reversed(list(enumerate(model.nodes))):
         if (split := node.split) is None:
@@ -142,12 +143,6 @@ def default_as_given(default: Label, labels: list[Label]) -> Label:
     return spelled.get(word, guess)
 
 
-def trim_for(kind: Kind, values: Iterable[Value]) -> str:
-    """Text is trimmed as a trained model trims it, unless that would hide a padded value."""
-    trims = kind == "text" and all(value == str(value).strip(PADDING) for value in values)
-    return PADDING if trims else ""
-
-
 def _flatten(tree: Any) -> tuple[dict[int, Label | None], dict[int, tuple[str, list[_Entry]]]]:
     labels: dict[int, Label | None] = {}
     splits: dict[int, tuple[str, list[_Entry]]] = {}
@@ -189,9 +184,9 @@ def _condition(key: Any) -> Condition:
             return _ONLY_MISSING
         case ("any",) | ("any", "text" | "number" | "boolean"):
             return Condition(missing=missing)
-        case ("in", [*values]) if values and "" not in values:
+        case ("in", [*values]) if values:
             return Condition(frozenset(map(checked_value, values)), missing=missing)
-        case ("not in", [*values]) if values and "" not in values:
+        case ("not in", [*values]) if values:
             return Condition(excluded=frozenset(map(checked_value, values)), missing=missing)
         case ("<=" | "<" as sign, high):
             return Condition(le=threshold_of(sign, high), missing=missing)
@@ -224,6 +219,8 @@ def _feature(name: str, branches: list[_Entry]) -> Feature:
         sorted({_typed(value, kind) for value in values if not _spells_missing(value, kind)})
     )
     categorical = kind != "number" or (bool(values) and not ranges)
+    if "" in categories:
+        return Feature(name, kind, categorical, categories, verbatim=True)
     return Feature(name, kind, categorical, categories, trim=trim_for(kind, categories))
 
 

@@ -5,16 +5,15 @@ for which it is false, and NOT asks for the other of the two. A NULL is then in 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import inf, nextafter
 
 from sqlglot import exp
 
 from treegen.errors import TreegenError
 from treegen.formats.bounds import threshold_of
-from treegen.formats.nested import trim_for
 from treegen.formats.sql_syntax import excerpt, line_of
-from treegen.model import PADDING, Feature, Kind, Label, Value
+from treegen.model import Feature, Kind, Label, Value
 from treegen.model.expressions import (
     ALWAYS,
     NEVER,
@@ -24,7 +23,6 @@ from treegen.model.expressions import (
     any_of,
     complement,
     predicate,
-    rewritten,
 )
 from treegen.model.rules import Condition
 from treegen.model.values import checked_text, checked_value, kind_of
@@ -50,13 +48,13 @@ class _Column:
     def feature(self) -> Feature:
         kind = self.kinds[0]
         if self.kinds == _KINDS:
-            return Feature(self.name, kind, True, trim=PADDING, any_type=True)
+            return Feature(self.name, kind, True, any_type=True, verbatim=True)
         if kind == "boolean":
             return Feature(self.name, kind, True, (False, True))
-        values = tuple(sorted(self.values - {""}))
+        values = tuple(sorted(self.values))
         if kind == "number":
             return Feature(self.name, kind, bool(values) and not self.has_ranges, values)
-        return Feature(self.name, kind, True, values, trim=trim_for(kind, values))
+        return Feature(self.name, kind, True, values, verbatim=True)
 
 
 class ConditionReader:
@@ -72,7 +70,7 @@ class ConditionReader:
 
     def read(self, node: exp.Expr) -> Expression:
         """The rows for which the condition is true."""
-        return rewritten(self._where(node, True), self._without_empty_text)
+        return self._where(node, True)
 
     def error(self, node: exp.Expr, problem: str) -> TreegenError:
         return TreegenError(f"line {line_of(node, self.line)}: {excerpt(node)} {problem}")
@@ -227,20 +225,6 @@ class ConditionReader:
             raise self.error(node, f"is {here} here and {above} earlier; use one type")
         column.kinds = allowed
         return column
-
-    def _without_empty_text(self, test: Predicate) -> Expression:
-        """Empty text is a missing value, so '' may be named only where NULL goes the same way."""
-        condition = test.condition
-        if "" not in (condition.only or condition.excluded):
-            return test
-        if ("" in condition) != condition.missing:
-            raise TreegenError(
-                f"line {self.line}: empty text counts as NULL, "
-                f"so test {test.feature!r} with IS NULL or IS NOT NULL"
-            )
-        only = None if condition.only is None else condition.only - {""}
-        excluded = condition.excluded - {""}
-        return predicate(test.feature, replace(condition, only=only, excluded=excluded))
 
 
 def _kinds_of(value: Label) -> tuple[Kind, ...]:

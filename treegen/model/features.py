@@ -1,6 +1,6 @@
 """A model's columns: their types, and how their raw cells become values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -28,7 +28,7 @@ class Feature:
     # Cleaning applies to cells that arrive as text, in the order of these fields.
     # The characters stripped from both ends.
     trim: str = ""
-    # The cells that mean "missing", besides the empty one.
+    # The cells that mean "missing", besides the empty one: see `missing_tokens`.
     missing: tuple[str, ...] = ()
     # The characters dropped from a number.
     thousands: str = ""
@@ -38,6 +38,8 @@ class Feature:
     booleans: bool = False
     # Whether this text is only tested for being missing, so that a cell of any type will do.
     any_type: bool = False
+    # Whether this text is taken as SQL takes it: with no cleaning, and with "" as a value.
+    verbatim: bool = False
     # Pairs of another spelling and the category that it is read as, sorted. Splits never name one.
     spellings: tuple[tuple[str, str], ...] = ()
     # Training rows that were missing, and that held a category too rare to list; None if unknown.
@@ -49,6 +51,18 @@ class Feature:
     def is_cleaned(self) -> bool:
         has_notation = self.thousands or self.decimal != "." or self.booleans
         return bool(self.trim or self.missing or self.spellings or has_notation)
+
+    @cached_property
+    def missing_tokens(self) -> tuple[str, ...]:
+        """Every text that means "missing" once it is trimmed."""
+        return () if self.verbatim else ("", *self.missing)
+
+    def survives_cleaning(self, value: Value) -> bool:
+        """Whether a cell that holds the value is read as that very value."""
+        if not isinstance(value, str):
+            return value not in self.missing_numbers
+        is_replaced = value in self.missing_tokens or value in self.category_of
+        return not is_replaced and value == value.strip(self.trim)
 
     @cached_property
     def category_of(self) -> Mapping[str, str]:
@@ -90,6 +104,12 @@ def _spells_a_number(text: str) -> bool:
     digits = text.removeprefix("-").replace(".", "", 1)
     # A longer code does not survive the trip through a double.
     return digits.isascii() and digits.isdigit() and len(digits) <= 15
+
+
+def trim_for(kind: Kind, values: Iterable[Value]) -> str:
+    """Text is trimmed as a trained model trims it, unless that would hide a padded value."""
+    trims = kind == "text" and all(value == str(value).strip(PADDING) for value in values)
+    return PADDING if trims else ""
 
 
 def plain_number(number: float) -> int | float:

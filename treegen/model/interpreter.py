@@ -118,7 +118,7 @@ def _spelling(feature: Feature, cell: Any) -> str:
 
 def _read_text(feature: Feature, cell: str) -> Value | None:
     text = cell.strip(feature.trim)
-    if not text or text in feature.missing:
+    if text in feature.missing_tokens:
         return None
     if feature.kind == "text":
         return feature.category_of.get(text, text)

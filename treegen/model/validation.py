@@ -123,6 +123,8 @@ def _check_feature(feature: Feature) -> None:
         raise TreegenError(f"{feature.name!r} is cleaned wrongly")
     if feature.any_type and (feature.kind != "text" or feature.missing):
         raise TreegenError(f"{feature.name!r} is not plain text, so remove its `any_type`")
+    if feature.verbatim and (feature.kind != "text" or feature.is_cleaned):
+        raise TreegenError(f"{feature.name!r} is cleaned, so remove its `verbatim`")
     _check_values(feature.categories, feature)
     if feature.spellings:
         _check_spellings(feature)
@@ -138,7 +140,7 @@ def _check_spellings(feature: Feature) -> None:
     for spelling, category in feature.spellings:
         if feature.kind != "text" or category not in categories:
             raise TreegenError(f"{category!r} is not a listed category of {feature.name!r}")
-        if not spelling or spelling in feature.missing or spelling != spelling.strip(feature.trim):
+        if spelling in feature.missing_tokens or spelling != spelling.strip(feature.trim):
             raise TreegenError(f"{spelling!r} cannot be a spelling in {feature.name!r}")
 
 
@@ -158,7 +160,7 @@ def _check_values(values: Collection[Value], feature: Feature) -> None:
     if values and feature.any_type:
         raise TreegenError(f"values of {feature.name!r} are named, so remove its `any_type`")
     for value in values:
-        replaced = value == "" or value in feature.missing or value in feature.category_of
+        replaced = value in feature.missing_tokens or value in feature.category_of
         if kind_of(value) != feature.kind or replaced:
             raise TreegenError(f"{value!r} cannot be a value of {feature.name!r}")
 

@@ -119,7 +119,7 @@ def _text(cell: Cell, tells_missing: bool) -> Prepared:
     if dialect.pads and _needs_end_mark(feature):
         # A mark after a trailing space makes it count, and one after a mark keeps texts distinct.
         text = f"{text} + IIF({text} LIKE N'%[ |]', N'|', N'')"
-    tokens = ("", *feature.missing) if tells_missing else ()
+    tokens = feature.missing_tokens if tells_missing else ()
 
     def present(text: str) -> Code:
         for token in tokens:
@@ -301,7 +301,7 @@ def _arm(when: str, then: str) -> Arm:
 def _missing(cell: Cell) -> Arm:
     if not cell.feature.missing:
         return _arm(f"{cell.trimmed} = ''", "NULL")
-    tokens = ", ".join(literal(cell.dialect, token) for token in ("", *cell.feature.missing))
+    tokens = ", ".join(literal(cell.dialect, token) for token in cell.feature.missing_tokens)
     return _arm(f"{cell.exact} IN ({tokens})", "NULL")
 
 

@@ -99,7 +99,7 @@ def _typed_row(model: Model, row: Row) -> Row:
 def text_probes(model: Model) -> list[Row]:
     """Rows as a CSV file holds them, with the padding and tokens that the model cleans away."""
     plain = _plain_row(model)
-    tokens = {name: cycle(("", *feature.missing)) for name, feature in model.tested.items()}
+    tokens = {name: cycle(feature.missing_tokens) for name, feature in model.tested.items()}
     # A leaf's text rows use the other spelling of a category that has one.
     respelled = {
         (name, category): spelling
@@ -108,7 +108,9 @@ def text_probes(model: Model) -> list[Row]:
     }
     truths = cycle([("false", "true"), ("FALSE", "TRUE"), ("False", "True"), ("0", "1")])
 
-    def spell(feature: Feature, value: Value | None) -> str:
+    def spell(feature: Feature, value: Value | None) -> str | None:
+        if value is None and feature.verbatim:
+            return None
         if value is None:
             text = next(tokens[feature.name])
         elif isinstance(value, bool):

@@ -78,6 +78,8 @@ def _parse_regular(text: str, line: int, layout: Layout) -> tuple[Batch, int] | 
             data,
             has_header=False,
             separator=layout.delimiter,
+            # Many programs write a missing value as "", so quotes do not make it empty text.
+            null_values="",
             schema={str(position): pl.String for position in range(layout.width)},
         )
     except (pl.exceptions.PolarsError, OSError):

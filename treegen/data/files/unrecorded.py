@@ -29,7 +29,7 @@ def read_file_column(
     coded = encode(text)
     if feature.kind == "text":
         values = read_coded(feature, vocabulary, coded)
-        if values.unseen:
+        if values.unseen and not feature.verbatim:
             values = _refusing(values, coded, _near_misses(feature, vocabulary, coded.cells))
         return values, []
     if feature.kind == "boolean":

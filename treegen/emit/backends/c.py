@@ -65,7 +65,7 @@ def prefix_of(settings: Settings) -> Code:
 
 def _variable_names(model: Model, prefix: str) -> dict[str, Code]:
     """Unlike a field, a variable could hide a symbol that its function uses."""
-    symbols = re.compile(rf"{prefix}_(is|text|text_of|trim\w*|decide|rules|r[0-9a-f]{{8,}})")
+    symbols = re.compile(rf"{prefix}_(is|equals|text|text_of|trim\w*|decide|rules|r[0-9a-f]{{8,}})")
     hiding = [name for name in field_names(model).values() if symbols.fullmatch(name)]
     return unique_names(model.tested, {*_RESERVED.split(), *hiding, "row", "isnan"})
 

@@ -7,7 +7,7 @@ from typing import Any
 from treegen.code import Code, comment
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
-from treegen.emit.lowering.typed import label_type, lower_typed
+from treegen.emit.lowering.typed import kind_of_field, label_type, lower_typed
 from treegen.emit.naming import camel_case, pascal_case, styled_names, words_in
 from treegen.emit.settings import Settings
 from treegen.errors import TreegenError, option
@@ -18,8 +18,8 @@ from treegen.model.values import is_visible
 _KEYWORDS = """break case chan const continue default defer else fallthrough for func go goto if
 import interface map package range return select struct switch type var""".split()  # noqa: SIM905
 # The names that the template uses where a feature's variable is in scope.
-_USED = "false float64 is math nil oneOf readNumber readText row string true"
-_FIELD_TYPES = {"text": "string", "number": "*float64", "boolean": "*bool"}
+_USED = "false float64 is isText math nil oneOf readNumber readText row string true"
+_FIELD_TYPES = {"text": "string", "verbatim": "*string", "number": "*float64", "boolean": "*bool"}
 _LABEL_TYPES = {str: "string", bool: "bool", int: "int64", float: "float64"}
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 # A name that encoding/json reads back from a tag, and that go vet accepts there.
@@ -67,7 +67,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
         return constants[spelled[value]] if kind is str else literal(value)
 
     names = field_names(model)
-    types = {name: _FIELD_TYPES[feature.kind] for name, feature in model.tested.items()}
+    types = {name: _FIELD_TYPES[kind_of_field(each)] for name, each in model.tested.items()}
     has_tags = all(map(_TAG.fullmatch, names))
     origins = [f'`json:"{name}"`' if has_tags else f"// {literal(name)}" for name in names]
     reserved = {*_KEYWORDS, *_USED.split()}

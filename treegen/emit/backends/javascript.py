@@ -18,7 +18,7 @@ cleanNumber cleanText const continue debugger default delete do else enum eval e
 finally for function if implements import in instanceof interface let new null package private
 protected public return static super switch this throw true try typeof undefined var void while with
 yield constructor hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString
-valueOf"""
+valueOf isOneOf textOrNull unlessMissing"""
 
 
 def literal(value: Any) -> Code:
@@ -38,4 +38,6 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
         "reason": reason,
         "words": region_in_words,
     }
-    return TemplateInput(filters, program._asdict())
+    tests = [test for step in program.steps for test in step.tests]
+    lists_verbatim = any(test.feature.verbatim and len(test.values) > 1 for test in tests)
+    return TemplateInput(filters, {**program._asdict(), "lists_verbatim": lists_verbatim})

@@ -10,7 +10,7 @@ from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.formats.feature_entries import feature_entry
-from treegen.model import Feature, Value, plain_number
+from treegen.model import Feature, Model, Value, plain_number
 from treegen.model.expressions import And, Expression, Predicate
 from treegen.model.outputs import check_outputs, reason
 from treegen.model.rules import Condition, Rule
@@ -67,7 +67,15 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
 
     filters: dict[str, Any] = {"literal": literal, "condition": condition, "figures": figures}
     filters["conditions"] = conditions
-    return TemplateInput(filters, {"rules": forms.rules, "features": features})
+    fields = {"rules": forms.rules, "features": features, "version": _version(model)}
+    return TemplateInput(filters, fields)
+
+
+def _version(model: Model) -> int:
+    """The lowest that can say all of this model, so that older readers go on working."""
+    if any(feature.verbatim for feature in model.tested.values()):
+        return 3
+    return 2 if model.ordered else 1
 
 
 def with_spellings(values: Collection[Listed], feature: Feature) -> list[Listed | str]:

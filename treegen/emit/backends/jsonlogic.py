@@ -52,7 +52,7 @@ def _missing(feature: Feature) -> Missing:
 
 
 def _missing_values(feature: Feature) -> tuple[Value | None, ...]:
-    return (None, "", *feature.missing, *map(plain_number, feature.missing_numbers))
+    return (None, *feature.missing_tokens, *map(plain_number, feature.missing_numbers))
 
 
 def _spellings(values: Collection[Value | None], feature: Feature) -> list[Value | None]:

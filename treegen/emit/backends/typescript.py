@@ -16,7 +16,7 @@ from treegen.model.outputs import reason
 _RESERVED = """arguments await break case catch class const continue debugger default delete do else
 enum eval export extends false finally for function if implements import in instanceof interface
 let new null package private protected public return static super switch this throw true try typeof
-undefined var void while with yield row readText readNumber readBoolean"""
+undefined var void while with yield row isOneOf readText readVerbatim readNumber readBoolean"""
 
 
 def key(name: str) -> Code:

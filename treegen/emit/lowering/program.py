@@ -46,7 +46,7 @@ def lower_program(
         steps = lowered(simplified, forms.rule_at.__getitem__)
     inputs = inputs_of(model, simplified)
     features = [each.feature for each in inputs]
-    trims = {feature.trim for feature in features if feature.kind == "text"}
+    trims = {each.trim for each in features if each.kind == "text" and not each.verbatim}
     padding = trims.pop() if len(trims) == 1 else None
     lacking = [rule for rule in every_rule if rule.is_ordered and not rule.leaf.probabilities]
     lacks_probabilities = "probability" in settings.outputs and bool(lacking)

@@ -70,7 +70,8 @@ class Missing(NamedTuple):
 
 def nan_or_empty(feature: Feature) -> Missing:
     """Missing values as a program holds them, once it has cleaned its inputs."""
-    return _NAN_OR_EMPTY[feature.kind]
+    # Verbatim text has no spelling to spare, so it stays the language's null.
+    return Missing(passes_not_in=True) if feature.verbatim else _NAN_OR_EMPTY[feature.kind]
 
 
 _NAN_OR_EMPTY = {

@@ -29,7 +29,7 @@ class Function(NamedTuple):
 class TypedProgram(NamedTuple):
     # The first takes every row. A step's `call` names another by its position.
     functions: list[Function]
-    # The features that any function reads, and their kinds.
+    # The features that any function reads, and their kinds: see `kind_of_field`.
     features: list[Feature]
     kinds: set[str]
     # The kinds that some test looks up in a list of several values.
@@ -55,7 +55,7 @@ def lower_typed(forms: Forms, settings: Settings) -> TypedProgram:
     return TypedProgram(
         functions=[Function(part, features_in(forms.model, part)) for part in parts],
         features=program.features,
-        kinds={feature.kind for feature in program.features},
+        kinds=set(map(kind_of_field, program.features)),
         listed={kind for step in steps for kind in _listed_kinds(step.condition)},
         has_rule=bool(program.rules),
         has_probabilities=has_probabilities,
@@ -77,7 +77,12 @@ def label_type(model: Model, language: str) -> type:
     return kind
 
 
+def kind_of_field(feature: Feature) -> str:
+    """The feature's kind, or "verbatim" for text whose missing value is not the empty string."""
+    return "verbatim" if feature.verbatim else feature.kind
+
+
 def _listed_kinds(term: Term | None) -> list[str]:
     if isinstance(term, Junction):
         return [kind for each in term.terms for kind in _listed_kinds(each)]
-    return [term.feature.kind] if isinstance(term, IsIn) and len(term.values) > 1 else []
+    return [kind_of_field(term.feature)] if isinstance(term, IsIn) and len(term.values) > 1 else []

@@ -12,13 +12,14 @@ from typing import get_args
 from treegen.errors import TreegenError
 from treegen.formats.feature_entries import read_feature
 from treegen.formats.json_entries import Unknown
-from treegen.formats.nested import default_as_given, trim_for
+from treegen.formats.nested import default_as_given
 from treegen.formats.table import ANSWER, COMMENT, MIXED, NAME_COLUMN, TYPE_ROW
 from treegen.formats.table.cells import read_condition, read_label, read_text
 from treegen.model import PADDING, Feature, Kind, Label, Model, Node, Value
 from treegen.model.assembling.binding import bound_to
 from treegen.model.assembling.ordered import Entry, with_ordered
 from treegen.model.expressions import ALWAYS, NEVER, Expression, all_of, predicates
+from treegen.model.features import trim_for
 from treegen.model.values import kind_of, sorted_classes
 
 _DELIMITER = re.compile(

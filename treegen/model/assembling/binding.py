@@ -6,6 +6,7 @@ from dataclasses import replace
 from treegen.errors import TreegenError, unknown
 from treegen.model import Feature, Value, plain_number
 from treegen.model.expressions import ALWAYS, Expression, Predicate, predicate, rewritten
+from treegen.model.features import trim_for
 from treegen.model.interpreter import read_value
 from treegen.model.rules import Condition, any_value
 
@@ -24,8 +25,19 @@ def typed_by(features: Iterable[Feature], written: Iterable[Feature]) -> dict[st
     for each in written:
         feature = feature_named(each.name, known)
         if feature and feature.any_type:
-            known[feature.name] = replace(each, name=feature.name)
+            typed = each if feature.verbatim else with_usual_cleaning(each)
+            known[feature.name] = replace(typed, name=feature.name)
     return known
+
+
+def with_usual_cleaning(feature: Feature) -> Feature:
+    """A column of hand-written SQL, for a model that trims text and takes "" as missing."""
+    if not feature.verbatim:
+        return feature
+    categories = tuple(each for each in feature.categories if each != "")
+    return replace(
+        feature, verbatim=False, categories=categories, trim=trim_for(feature.kind, categories)
+    )
 
 
 def bound_to(expression: Expression, features: Mapping[str, Feature]) -> Expression:
@@ -41,21 +53,25 @@ def bound_to(expression: Expression, features: Mapping[str, Feature]) -> Express
 def _typed(condition: Condition, feature: Feature) -> Condition:
     if feature.kind == "text" and condition.has_bounds:
         raise TreegenError(f"{feature.name!r} is text, so it has no order; use = or IN")
-    values = frozenset(_read(value, feature) for value in condition.only or condition.excluded)
+    values = set()
+    for value in condition.only or condition.excluded:
+        if (clean := _read(value, feature)) is not None:
+            values.add(clean)
+        elif (value in condition) != condition.missing:
+            # In `x IS NULL OR x = ''`, the two go the same way and the second can be dropped.
+            raise TreegenError(f"{value!r} is a missing value of {feature.name!r}; write IS NULL")
     if condition.only is None:
-        condition = replace(condition, excluded=values)
+        condition = replace(condition, excluded=frozenset(values))
     else:
-        condition = replace(condition, only=values)
+        condition = replace(condition, only=frozenset(values))
     return any_value(feature) & condition if feature.kind == "boolean" else condition
 
 
-def _read(value: Value, feature: Feature) -> Value:
+def _read(value: Value, feature: Feature) -> Value | None:
     """The value as the model reads it in a cell, so that such a cell meets the condition."""
     if feature.kind == "text" and not isinstance(value, str):
         if isinstance(value, bool) or value not in feature.codes:
             raise TreegenError(f"{feature.name!r} is text, so write {value!r} in 'quotes'")
         return feature.codes[value]
     clean = read_value(feature, value)
-    if clean is None:
-        raise TreegenError(f"{value!r} is a missing value of {feature.name!r}; write IS NULL")
     return plain_number(clean) if isinstance(clean, float) else clean

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from treegen.errors import TreegenError
 from treegen.model import Feature, Label, Model, Node
-from treegen.model.assembling.binding import bound_to, feature_named, typed_by
+from treegen.model.assembling.binding import bound_to, feature_named, typed_by, with_usual_cleaning
 from treegen.model.assembling.cutoffs import class_named, positive_class
 from treegen.model.assembling.ordered import Entry, entries, with_ordered
 from treegen.model.describing.expression_wording import rule_title
@@ -88,7 +88,8 @@ def bound_overrides(
     if Reach(written).unanswered() is None:
         raise TreegenError("the overrides answer every row and hide the tree; leave out the ELSE")
     known = typed_by(features, written.tested.values())
-    known |= {name: new for name, new in written.tested.items() if not feature_named(name, known)}
+    added = [new for name, new in written.tested.items() if not feature_named(name, known)]
+    known |= {new.name: with_usual_cleaning(new) for new in added}
     bound: list[Entry] = []
     passed_on: list[Expression] = []
     for index, rule in enumerate(rules(written)):

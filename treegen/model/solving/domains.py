@@ -91,16 +91,9 @@ class Categories:
         new = [value for value in condition.only or condition.excluded if value not in self._bits]
         for value in sorted(new):
             self._bits[value] = 4 << len(self._bits)
-            if self._survives_cleaning(value):
+            if self._feature.survives_cleaning(value):
                 self._possible |= self._bits[value]
         return bool(new)
-
-    def _survives_cleaning(self, value: Value) -> bool:
-        if not isinstance(value, str):
-            return True
-        feature = self._feature
-        replaced = not value or value in feature.missing or value in feature.category_of
-        return not replaced and value == value.strip(feature.trim)
 
     def possible(self) -> int:
         return self._possible

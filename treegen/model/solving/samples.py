@@ -21,11 +21,7 @@ def sample(condition: Condition, features: Sequence[Feature]) -> Value | None:
 
 
 def survives(value: Value, feature: Feature) -> bool:
-    """Whether cleaning leaves the value as it is."""
-    if isinstance(value, str):
-        replaced = value in feature.missing or value in feature.category_of
-        return value == value.strip(feature.trim) and not replaced
-    return value not in feature.missing_numbers
+    return feature.survives_cleaning(value)
 
 
 def _candidates(condition: Condition, features: Sequence[Feature]) -> Iterator[Value]:

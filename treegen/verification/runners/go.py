@@ -5,6 +5,7 @@ from pathlib import Path
 from string import Template
 
 from treegen.emit.backends.go import field_names
+from treegen.emit.lowering.typed import kind_of_field
 from treegen.verification.runners.compiled import (
     compiled,
     run_rows,
@@ -20,6 +21,11 @@ import ("bufio"; "encoding/hex"; "fmt"; "os"; "reflect"; "strconv"; "strings")
 func textCell(cell string) string {
 	bytes, _ := hex.DecodeString(cell[1:])
 	return string(bytes)
+}
+func verbatimCell(cell string) *string {
+	if cell == "-" { return nil }
+	text := textCell(cell)
+	return &text
 }
 func numberCell(cell string) *float64 {
 	if value, err := strconv.ParseFloat(cell, 64); err == nil { return &value }
@@ -55,7 +61,7 @@ _NO_RULE = 'fmt.Fprintln(output, " - -")'
 def run(job: Job) -> list[Answer]:
     names = field_names(job.model)
     fields = [
-        f"{names[feature.name]}: {feature.kind}Cell(cells[{at}])"
+        f"{names[feature.name]}: {kind_of_field(feature)}Cell(cells[{at}])"
         for at, feature in enumerate(job.model.tested.values())
     ]
     statements = [_PROBABILITIES] if wants_probabilities(job) else []

@@ -66,7 +66,7 @@ def _is_clean(feature: Feature, cell: Any) -> bool:
         return True
     if feature.kind == "text":
         return isinstance(cell, str) and cell == cell.strip(feature.trim)
-    if cell in ("", *feature.missing):
+    if cell in feature.missing_tokens:
         return True
     if feature.kind == "boolean":
         return cell in (True, False, *_BOOLEAN_WORDS)
