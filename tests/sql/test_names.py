@@ -70,6 +70,44 @@ def test_mysql_labels_compare_under_any_collation_of_the_connection(server, coll
                 assert database.query(chosen) == [(cell,)]
 
 
+def test_postgresql_tells_apart_long_labels_that_start_alike():
+    labels = ["class_2", "я" * 34 + "а", "я" * 34 + "б"]
+    model = treegen.train([{"c": f"c{at}", "y": y} for at, y in enumerate(labels)] * 9)
+    sql = treegen.compile(model, "sql", dialect="postgresql", table="t", outputs="probability")
+    with connect(address("postgresql")) as database, database.temporary("t", {"c": "text"}, []):
+        names = [name for name, _ in database.describe(sql)]
+    assert names == ["c", "probability_class_2", "probability_class_2_", "probability_class_3"]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "column", "table"),
+    [
+        ("postgresql", "я" * 31 + "a", "я" * 31 + "a"),
+        ("mysql", "я" * 64, "я" * 64),
+        ("bigquery", "я" * 300, "я" * 512),
+        ("snowflake", "Я" * 255, "Я" * 255),
+        ("sqlserver", "𠀀" * 64, "𠀀" * 64),
+    ],
+    ids=lambda name: ascii(name[:10]),
+)
+def test_the_longest_names_are_taken_and_longer_ones_refused(dialect, column, table):
+    def compiled(column=column, **options):
+        return treegen.compile({column: {"a": "b"}}, "sql", dialect=dialect, **options)
+
+    assert table in compiled(table=f"{table}.{table}")
+    longest = {"column": column, "output_name": column, "table": table, "view": table}
+    for option, name in longest.items():
+        with pytest.raises(Unsupported, match=r"which has \d+ .*; shorten that"):
+            compiled(**{option: name + "a"})
+
+
+def test_the_engine_holds_the_longest_name_whole(database):
+    limit = database.dialect.name_limit
+    name = "я" * (limit.most // limit.length("я") if limit else 500)
+    model = treegen.from_dict({name: {"a": "found"}}, "lost")
+    assert query(database, model, {name[1:]: "b", name: "a"}) == [("b", "a", "found")]
+
+
 def test_snowflake_names_in_lower_case_get_a_notice(caplog):
     treegen.compile({"AGE": {"a": "b"}}, "sql", dialect="snowflake", table="T")
     treegen.compile({"age": {"a": "b"}}, "sql", dialect="snowflake", fold_case="upper")

@@ -10,6 +10,18 @@ INVISIBLE = (
 )
 
 
+class NameLimit(NamedTuple):
+    most: int
+    unit: Literal["bytes", "UTF-16 code units", "characters"]
+
+    def length(self, name: str) -> int:
+        if self.unit == "bytes":
+            return len(name.encode())
+        if self.unit == "UTF-16 code units":
+            return len(name.encode("utf-16-be")) // 2
+        return len(name)
+
+
 class Dialect(NamedTuple):
     name: str
     title: str
@@ -21,6 +33,9 @@ class Dialect(NamedTuple):
     ignores_case: bool = True
     # Matches a name that the engine cannot hold.
     impossible_name: str = r"\A\Z|\x00"
+    name_limit: NameLimit | None = None
+    # Replaces it for tables, views and schemas.
+    table_name_limit: NameLimit | None = None
     # Matches an unqualified name that means something else when there is no such column.
     implicit_name: str | None = None
     # Matches a column that the engine adds to a table, and leaves out of `*`.

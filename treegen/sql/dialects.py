@@ -1,7 +1,7 @@
 """How each engine differs. A row states only what departs from the defaults."""
 
 from treegen.errors import unknown
-from treegen.sql.dialect import Dialect
+from treegen.sql.dialect import Dialect, NameLimit
 
 __all__ = ["DIALECTS", "Dialect", "dialect_named"]
 
@@ -85,7 +85,8 @@ _ROWS = (
         "postgresql",
         "PostgreSQL",
         ignores_case=False,
-        impossible_name=r"\A\Z|\x00|(?s:.){64}",
+        # It cuts a longer name short, with no error.
+        name_limit=NameLimit(63, "bytes"),
         hidden_column=r"(ctid|tableoid|[cx]min|[cx]max)\Z",
         strings="prefixed",
         double_literal="{}::float8",
@@ -127,7 +128,8 @@ _ROWS = (
         "mysql",
         "MySQL and MariaDB",
         quotes="``",
-        impossible_name=r"\A\Z|[\x00\U00010000-\U0010ffff]|\s\Z|(?s:.){65}",
+        impossible_name=r"\A\Z|[\x00\U00010000-\U0010ffff]|\s\Z",
+        name_limit=NameLimit(64, "characters"),
         hidden_column=r"(?i)(_rowid|my_row_id|row_start|row_end)\Z",
         strings="hex",
         label_collation=" COLLATE utf8mb4_bin",
@@ -235,7 +237,9 @@ _ROWS = (
         "BigQuery",
         quotes="``",
         escaped_names=True,
-        impossible_name=r'\A\Z|[\x00-\x1f!"$()*,./;?@\[\\\]^`{}~]|(?s:.){301}',
+        impossible_name=r'\A\Z|[\x00-\x1f!"$()*,./;?@\[\\\]^`{}~]',
+        name_limit=NameLimit(300, "characters"),
+        table_name_limit=NameLimit(1024, "bytes"),
         strings="backslash",
         text="CAST({} AS STRING)",
         exact="COLLATE({}, '')",
@@ -264,7 +268,7 @@ _ROWS = (
         "snowflake",
         "Snowflake",
         ignores_case=False,
-        impossible_name=r"\A\Z|\x00|(?s:.){256}",
+        name_limit=NameLimit(255, "characters"),
         strings="backslash",
         code_unit="utf-16",
         folds_to_upper=True,
@@ -289,7 +293,8 @@ _ROWS = (
         "sqlserver",
         "SQL Server",
         quotes="[]",
-        impossible_name=r"\A\Z|\x00| \Z|(?s:.){129}",
+        impossible_name=r"\A\Z|\x00| \Z",
+        name_limit=NameLimit(128, "UTF-16 code units"),
         string_prefix="N",
         character="NCHAR({})",
         concatenation=" + ",

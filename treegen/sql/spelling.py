@@ -11,7 +11,7 @@ from fractions import Fraction
 from treegen.code import Code
 from treegen.errors import TreegenError, Unsupported
 from treegen.model import Value, plain_number
-from treegen.sql.dialect import INVISIBLE, Dialect
+from treegen.sql.dialect import INVISIBLE, Dialect, NameLimit
 
 # These would break a line of the query, or be changed by a tool that carries it.
 _CONTROL = r"\x00-\x1f\x7f-\x9f\u2028\u2029"
@@ -21,14 +21,24 @@ _ESCAPED = _CONTROL + _SPACES_AND_JOINERS + INVISIBLE
 
 
 def identifier(dialect: Dialect, name: str) -> Code:
+    return _quoted(dialect, name, "column", dialect.name_limit)
+
+
+def _quoted(dialect: Dialect, name: str, noun: str, limit: NameLimit | None) -> Code:
+    refusal = f"{dialect.title} cannot hold the name {name!r}"
     if re.search(rf"{dialect.impossible_name}|[\ud800-\udfff]", name):
-        raise Unsupported(f"{dialect.title} cannot hold the name {name!r}; rename that column")
+        raise Unsupported(f"{refusal}; rename that {noun}")
+    if limit and limit.length(name) > limit.most:
+        raise Unsupported(
+            f"{refusal}, which has {limit.length(name)} {limit.unit}; "
+            f"shorten that {noun}'s name to {limit.most}"
+        )
     opening, closing = dialect.quotes[0], dialect.quotes[1]
     if dialect.escaped_names:
         name = re.sub(r"[\\`]", r"\\\g<0>", name)
         return Code(opening + _with_escapes(dialect, f"[{_ESCAPED}]", name) + closing)
     if re.search(f"[{INVISIBLE}]", name):
-        raise Unsupported(f"the name {name!a} holds an invisible character; rename that column")
+        raise Unsupported(f"the name {name!a} holds an invisible character; rename that {noun}")
     return Code(opening + name.replace(closing, closing * 2) + closing)
 
 
@@ -44,7 +54,10 @@ def name_parts(name: str) -> list[str]:
 
 
 def table_name(dialect: Dialect, name: str) -> Code:
-    return Code(".".join(identifier(dialect, part) for part in name_parts(name)))
+    limit = dialect.table_name_limit or dialect.name_limit
+    return Code(
+        ".".join(_quoted(dialect, part, "table or view", limit) for part in name_parts(name))
+    )
 
 
 def literal(dialect: Dialect, value: Value | None, also_escape: str = "") -> Code:

@@ -85,4 +85,7 @@ class Names:
                 raise
         # The label is no fit name for a column, so its place among the classes stands in.
         stem = output.name[: output.name.index("probability_")]
-        return self.identifier(f"{stem}probability_class_{output.index + 1}")
+        name = f"{stem}probability_class_{output.index + 1}"
+        while name.lower() in map(str.lower, self._users):
+            name += "_"
+        return self.identifier(name)
