@@ -1,6 +1,8 @@
 """Names and literals: ours against the user's, and what a reviewer can see."""
 
 import pytest
+import sqlglot
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
 import treegen
 from tests.engines import address
@@ -114,6 +116,57 @@ def test_snowflake_names_in_lower_case_get_a_notice(caplog):
     assert not caplog.text
     treegen.compile({"age": {"a": "b"}}, "sql", dialect="snowflake")
     assert "fold_case='upper'" in caplog.text
+
+
+def on_snowflake(column, **options):
+    """The names of the view, the table and the added columns, as Snowflake would store them."""
+    model = treegen.train([{column: "a", "Y": "no"}, {column: "b", "Y": "yes"}] * 9)
+    sql = treegen.compile(model, "sql", dialect="snowflake", **options)
+    view = normalize_identifiers(sqlglot.parse_one(sql, "snowflake"), "snowflake")
+    tables = [".".join(part.name for part in t.parts) for t in view.find_all(sqlglot.exp.Table)]
+    return tables + view.expression.named_selects[1:]
+
+
+def test_snowflake_names_follow_columns_in_capitals(caplog):
+    names = on_snowflake("PLAN", view="lab.scored", outputs="label,probability,rule")
+    assert names == [
+        "LAB.SCORED",
+        "DATA",
+        "PREDICTION",
+        "PROBABILITY_NO",
+        "PROBABILITY_YES",
+        "RULE",
+    ]
+    assert not caplog.text
+    names = on_snowflake("PLAN", view='lab."a.b.c"', table="lab.my rows", output_name="risk")
+    assert names == ["LAB.a.b.c", "LAB.my rows", "RISK"]
+    names = on_snowflake("plan", view="scored", outputs="label,rule")
+    assert names == ["scored", "data", "PREDICTION", "rule"]
+
+
+@pytest.mark.parametrize("column", ["RULE", "PREDICTION"])
+def test_a_snowflake_output_in_capitals_may_not_repeat_a_column(column):
+    with pytest.raises(Unsupported, match=f"already has a column '{column}'"):
+        on_snowflake(column, view="v", outputs="label,rule")
+
+
+def test_dbt_tests_the_column_that_snowflake_stores():
+    options = {"dialect": "snowflake", "table": "raw", "output_name": "risk"}
+    for to in ("dbt", "dbt-schema"):
+        assert '"RISK"' in treegen.compile({"PLAN": {"a": "b"}}, to, **options)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "notice"),
+    [
+        ("snowflake", ""),
+        ("bigquery", "BigQuery takes 1,048,576. Train with max_leaves=."),
+        ("clickhouse", "takes 262,144 unless max_query_size is raised. Train with max_leaves=."),
+    ],
+)
+def test_a_long_query_gets_a_notice_only_where_it_would_be_refused(caplog, dialect, notice):
+    treegen.compile({"C": {"a" * 2**20: "b", "c": "d"}}, "sql", dialect=dialect, counts=False)
+    assert notice in caplog.text if notice else not caplog.text
 
 
 @pytest.mark.parametrize(("to", "view"), [("sql", None), ("sql", "v"), ("dbt", None)])

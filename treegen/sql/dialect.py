@@ -142,4 +142,6 @@ class Dialect(NamedTuple):
     # Nested CASEs, with room left for a query around ours.
     max_depth: int = 200
     max_bytes: int | None = None
+    # The setting that raises `max_bytes`, if there is one.
+    size_setting: str | None = None
     max_view_characters: int | None = None

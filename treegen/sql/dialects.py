@@ -231,6 +231,7 @@ _ROWS = (
         layout="aliases",
         notes=(("isNaN(", "NaN is missing too."),),
         max_bytes=256 * 1024,
+        size_setting="max_query_size",
     ),
     Dialect(
         "bigquery",
@@ -287,7 +288,6 @@ _ROWS = (
         lookup="decode",
         pick=("DECODE({},", ")"),
         notes=(("' || ", "Casting a message stops the query, and shows it."), _NAN_NOTE),
-        max_bytes=1024 * 1024,
     ),
     Dialect(
         "sqlserver",

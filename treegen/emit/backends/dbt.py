@@ -43,7 +43,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     fields = {
         "source": [Code(part) for part in source],
         "name": name,
-        "column": settings.fold(settings.output_name),
+        "column": query.fields["label_column"],
         # The test pastes these into SQL after Jinja has seen them, so no brace may be in them.
         "accepted": [spelling.literal(dialect, label, "{}") for label in model.classes],
     }

@@ -57,8 +57,8 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
     model = forms.model
     dialect = dialect_named(settings.dialect)
     outputs = output_columns(model, settings.outputs, settings.output_name)
-    check_query(model, settings, dialect, outputs)
     names = Names(model, settings, dialect, outputs)
+    check_query(model, settings, dialect, [names.output(output.name) for output in outputs])
     steps, numbered = _lowered(forms, settings, dialect, outputs)
     features = features_in(model, steps)
     layout = dialect.layout if features and not settings.expression else "inline"
@@ -121,7 +121,8 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
         "table": names.table_name(names.table),
         "after_with": from_with,
         "drop_hidden_columns": not from_with and any(map(names.is_hidden, prepared)),
-        "view": settings.view and names.table_name(settings.view),
+        "view": names.view and names.table_name(names.view),
+        "label_column": names.output(settings.output_name),
         "cases": cases,
         "columns": columns,
         "notes": notes,
@@ -150,7 +151,7 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
         warn_if_not_upper(dialect, [*prepared, *(settings.keep or ()), *tables])
     # dbt makes a view of a model unless told otherwise.
     is_view = from_with or bool(settings.view)
-    return TemplateInput(filters, fields, partial(warn_if_long, dialect, is_view))
+    return TemplateInput(filters, fields, partial(warn_if_long, dialect, settings, is_view))
 
 
 def _lowered(

@@ -1,21 +1,19 @@
 """What the SQL back end refuses, and what it warns of."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from treegen.emit.settings import Settings
 from treegen.errors import TreegenError, Unsupported, option
 from treegen.model import Model
-from treegen.model.outputs import OutputColumn, name_clash
+from treegen.model.outputs import name_clash
 from treegen.sql.dialects import Dialect
 
 _log = logging.getLogger("treegen")
 
 
-def check_query(
-    model: Model, settings: Settings, dialect: Dialect, outputs: Iterable[OutputColumn]
-) -> None:
-    added = [output.name for output in outputs]
+def check_query(model: Model, settings: Settings, dialect: Dialect, added: Sequence[str]) -> None:
+    """`added` names the columns that the query adds."""
     if settings.expression and (len(added) > 1 or settings.view or settings.keep):
         raise TreegenError(
             f"{option('expression', True)} gives one value: pick one output, "
@@ -49,15 +47,18 @@ def warn_if_not_upper(dialect: Dialect, names: Iterable[str]) -> None:
         )
 
 
-def warn_if_long(dialect: Dialect, is_view: bool, text: str) -> None:
-    advice = f"Pass {option('counts', False)}, or train with {option('max_leaves')}."
+def warn_if_long(dialect: Dialect, settings: Settings, is_view: bool, text: str) -> None:
+    advice = f"Train with {option('max_leaves')}"
+    if settings.counts:
+        advice += f", or pass {option('counts', False)}"
     if dialect.max_bytes and (size := len(text.encode())) > dialect.max_bytes:
+        unless = f" unless {dialect.size_setting} is raised" if dialect.size_setting else ""
         _log.warning(
-            f"The query has {size:,} bytes, and by default {dialect.title} takes "
-            f"{dialect.max_bytes:,}. {advice}"
+            f"The query has {size:,} bytes, and {dialect.title} takes "
+            f"{dialect.max_bytes:,}{unless}. {advice}."
         )
     elif is_view and dialect.max_view_characters and len(text) > dialect.max_view_characters:
         _log.warning(
             f"The query has {len(text):,} characters, and a view on {dialect.title} takes "
-            f"{dialect.max_view_characters:,}. {advice}"
+            f"{dialect.max_view_characters:,}. {advice}."
         )

@@ -11,13 +11,24 @@ from treegen.model.outputs import DEFAULT_NAME, OutputColumn
 from treegen.sql import spelling
 from treegen.sql.dialects import Dialect
 
+# A part of a table's name that is in quotes, or one that could have been made without them.
+_TABLE_PART = re.compile(r'"[^"]*"|(?<![^.])(?P<plain>[A-Za-z_][\w$]*)(?![^.])', re.ASCII)
+
 
 class Names:
     def __init__(
         self, model: Model, settings: Settings, dialect: Dialect, outputs: Sequence[OutputColumn]
     ) -> None:
         self._settings, self._dialect = settings, dialect
-        self.table = settings.table or '"{}"'.format(settings.name.replace('"', '""'))
+        # Columns in capitals show that the warehouse is used without quotes.
+        self._in_capitals = (
+            dialect.folds_to_upper
+            and not settings.fold_case
+            and all(feature.name == feature.name.upper() for feature in model.features)
+        )
+        default = self._as_stored(settings.name)
+        self.table = self._as_stored(settings.table or '"{}"'.format(default.replace('"', '""')))
+        self.view = settings.view and self._as_stored(settings.view)
         self._outputs = {output.name.lower() for output in outputs}
         self._users = [
             *(feature.name for feature in model.features),
@@ -49,6 +60,18 @@ class Names:
     def table_name(self, name: str) -> Code:
         return spelling.table_name(self._dialect, self._settings.fold(name))
 
+    def _as_stored(self, table: str) -> str:
+        if not self._in_capitals:
+            return table
+        return _TABLE_PART.sub(lambda part: part[0].upper() if part["plain"] else part[0], table)
+
+    def output(self, name: str) -> str:
+        """The name of an added column, as the engine stores it."""
+        is_bare = name == DEFAULT_NAME
+        if self._in_capitals or (is_bare and self._dialect.folds_to_upper):
+            return name.upper()
+        return self._settings.fold(name)
+
     def is_hidden(self, name: str) -> bool:
         pattern = self._dialect.hidden_column
         return bool(pattern and re.match(pattern, self._settings.fold(name)))
@@ -73,13 +96,13 @@ class Names:
             raise Unsupported(
                 f"{name!r} is also a built-in of {dialect.title}; pass {option('table')}"
             )
-        return Code(f"{self.table_name(table)}.{self.identifier(name)}")
+        return Code(f"{self.table_name(self.table)}.{self.identifier(name)}")
 
     def heading(self, output: OutputColumn) -> Code:
         if output.name == DEFAULT_NAME:
             return Code(self._settings.fold(output.name))
         try:
-            return self.identifier(output.name)
+            return self.identifier(self.output(output.name))
         except Unsupported:
             if output.kind != "probability":
                 raise
@@ -88,4 +111,4 @@ class Names:
         name = f"{stem}probability_class_{output.index + 1}"
         while name.lower() in map(str.lower, self._users):
             name += "_"
-        return self.identifier(name)
+        return self.identifier(self.output(name))
