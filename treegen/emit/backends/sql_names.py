@@ -24,7 +24,7 @@ class Names:
         self._in_capitals = (
             dialect.folds_to_upper
             and not settings.fold_case
-            and all(feature.name == feature.name.upper() for feature in model.features)
+            and "".join(feature.name for feature in model.features).isupper()
         )
         default = self._as_stored(settings.name)
         self.table = self._as_stored(settings.table or '"{}"'.format(default.replace('"', '""')))
