@@ -96,3 +96,13 @@ def test_a_misplaced_password_is_not_printed(shell, arguments):
     process = shell("treegen " + arguments.replace("URL", "postgresql://me:SECRET@db/x"))
     assert "SECRET" not in "".join(process.communicate())
     assert process.returncode == 2
+
+
+def test_on_windows_an_argument_is_not_taken_for_a_pattern(tmp_path):
+    (tmp_path / "z").write_text("x,y\n1,no\n2,no\n?,yes\n?,yes\n")
+    program = """import types, os, typer.core, treegen.cli
+typer.core.os = types.SimpleNamespace(**vars(os) | {"name": "nt"})
+treegen.cli.main()"""
+    arguments = ["train", "z", "--missing", "?", "-o", "m.json"]
+    subprocess.run([sys.executable, "-c", program, *arguments], cwd=tmp_path, check=True)
+    assert list(treegen.load(tmp_path / "m.json").options.missing) == ["?"]

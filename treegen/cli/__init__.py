@@ -113,7 +113,8 @@ def main() -> None:
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)
     try:
-        make_app()(prog_name="treegen")
+        # On Windows, Typer would expand the `?` of `--missing "?"` to the names of files.
+        make_app()(prog_name="treegen", windows_expand_args=False)
     except TreegenError as error:
         process.fail(str(error))
     except MemoryError:
