@@ -42,9 +42,20 @@ def test_dbt_builds_the_model_and_its_tests_check_the_labels(cli, tmp_path):
     assert "FAIL 1" in run("test").stdout
 
 
-def test_a_model_may_not_select_from_itself(cli, tmp_path):
+@pytest.mark.parametrize("schema", ["--schema-file", "--no-schema-file"])
+def test_a_model_may_not_select_from_itself(cli, tmp_path, schema):
     (tmp_path / "m.json").write_text('{"a": {"b": "c"}}')
-    assert "itself" in cli("compile", "m.json", "--to", "dbt", "-o", "m.sql", code=2).stderr
+    assert "itself" in cli("compile", "m.json", "--to=dbt", schema, "-om.sql", code=2).stderr
     assert not (tmp_path / "m.sql").exists()
     with pytest.raises(treegen.TreegenError, match="table="):
         treegen.compile({"a": {"b": "c"}}, "dbt", table="{{ x }}")
+
+
+def test_the_schema_file_can_be_left_to_the_user(cli, tmp_path):
+    (tmp_path / "m.json").write_text('{"a": {"b": "c"}}')
+    config = '[[model]]\nfile = "m.json"\n[[model.output]]\nfile = "scored.sql"\nto = "dbt"\n'
+    (tmp_path / "treegen.toml").write_text(config + "schema_file = false\n")
+    (tmp_path / "scored.yml").write_text("# Ours")
+    cli("compile", "m.json", "--to=dbt", "--no-schema-file", "-o", "scored.sql")
+    assert cli("check").stderr == "1 file is up to date.\n"
+    assert (tmp_path / "scored.yml").read_text() == "# Ours"

@@ -99,6 +99,7 @@ def compile(
         str | None, _sql("The table, or schema.table. By default the model's name.", metavar="NAME")
     ] = None,
     expression: Annotated[bool, _sql("Give the bare CASE.", "--expression")] = False,
+    schema_file: Annotated[bool, _sql("Write dbt's schema file beside the model.")] = True,
     package: Annotated[
         str | None, typer.Option(metavar="NAME", help="The package, for Java, Go and pytest.")
     ] = None,
@@ -113,7 +114,12 @@ def compile(
     tell_of_findings(model, model_path)
     name = model_name(model_path)
     settings = code.settings(
-        name=name, table=table, expression=expression, package=package, depth=depth
+        name=name,
+        table=table,
+        expression=expression,
+        schema_file=schema_file,
+        package=package,
+        depth=depth,
     )
     to = to or _implied(output, code.names_sql or bool(table) or expression)
     if to in BACKENDS and (constant := only_a_constant(model, to, settings)):

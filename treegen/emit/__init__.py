@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from treegen.emit.backends import BACKENDS, backend_named
 from treegen.emit.environment import TemplateInput, render
@@ -13,7 +14,15 @@ from treegen.errors import TreegenError, Unsupported
 from treegen.model import Model
 from treegen.system.garbage_collection import collector_paused
 
-__all__ = ["BACKENDS", "Forms", "Settings", "compile_files", "compile_forms", "compile_model"]
+__all__ = [
+    "BACKENDS",
+    "Forms",
+    "Settings",
+    "check_file_name",
+    "compile_files",
+    "compile_forms",
+    "compile_model",
+]
 
 
 @collector_paused()
@@ -29,8 +38,7 @@ def compile_forms(forms: Forms, to: str, settings: Settings) -> str:
     for name, feature in model.tested.items():
         if feature.kind not in backend.kinds:
             raise Unsupported(f"the {to} back end cannot test the {feature.kind} column {name!r}")
-    module = import_module(f"treegen.emit.backends.{backend.module}")
-    prepared: TemplateInput = module.prepare(forms, settings)
+    prepared: TemplateInput = _module(to).prepare(forms, settings)
     reasons = settings.explains if backend.explains else "reason" in settings.outputs
     mark = fingerprint(
         forms,
@@ -54,19 +62,34 @@ def compile_forms(forms: Forms, to: str, settings: Settings) -> str:
 
 def compile_files(model: Model, to: str, path: Path, settings: Settings) -> dict[Path, str | bytes]:
     """The text for `path`, and for any file that belongs beside it."""
-    if backend_named(to).named_after_file:
+    check_file_name(to, path)
+    backend = backend_named(to)
+    if backend.named_after_file:
         settings = replace(settings, class_name=path.stem)
+    if to == "dbt":
+        # dbt names a model after its file.
+        settings = replace(settings, view=path.stem)
     text = compile_model(model, to, settings)
     if to == "table" and path.suffix.lower() == ".xlsx":
         from treegen.emit.backends.table import as_workbook
 
         return {path: as_workbook(text)}
     texts: dict[Path, str | bytes] = {path: text}
-    if companion := BACKENDS[to].companion:
+    if (companion := backend.companion) and settings.schema_file:
         beside = path.with_suffix(BACKENDS[companion].suffix)
         if beside == path:
             raise TreegenError(
-                f"{path} is where the {companion} goes; end the name in {BACKENDS[to].suffix}"
+                f"{path} is where the {companion} goes; end the name in {backend.suffix}"
             )
-        texts[beside] = compile_model(model, companion, replace(settings, view=path.stem))
+        texts[beside] = compile_model(model, companion, settings)
     return texts
+
+
+def check_file_name(to: str, path: Path) -> None:
+    """Refuse a name under which the language's own tools would pass over the code."""
+    if check := getattr(_module(to), "check_file_name", None):
+        check(path)
+
+
+def _module(to: str) -> ModuleType:
+    return import_module(f"treegen.emit.backends.{backend_named(to).module}")

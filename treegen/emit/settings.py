@@ -34,6 +34,8 @@ class Settings:
     fold_case: str | None = None
     # Entries such as "age: integer". The query has no guard against other types for these columns.
     column_types: tuple[str, ...] = ()
+    # Whether a dbt model comes with its schema file. Without it, that file is the user's.
+    schema_file: bool = True
 
     # The package that Java or Go code declares, or that a pytest file imports its module from.
     package: str | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from treegen.emit import Settings
+from treegen.emit import Settings, check_file_name
 from treegen.errors import TreegenError
 from treegen.formats import model_file
 from treegen.model import Model
@@ -49,6 +49,8 @@ class Build:
         self.outputs = outputs_of(self._project, model_path)
         with located(self._config_path):
             check_outputs_inside(self._project, self.outputs, force=force, trusted=templates)
+            for output in self.outputs:
+                check_file_name(output.to, output.path)
             listed = [overrides_of(self._project, each, force=force) for each in self._entries()]
         self.overrides = overrides or next(filter(None, listed), None)
         check_writable(model_path, inputs=[data], force=force, model=True)

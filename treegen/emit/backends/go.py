@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from treegen.code import Code, comment
@@ -24,6 +25,11 @@ _LABEL_TYPES = {str: "string", bool: "bool", int: "int64", float: "float64"}
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 # A name that encoding/json reads back from a tag, and that go vet accepts there.
 _TAG = re.compile(r"\w[\w.-]*", re.ASCII)
+# Every GOOS and GOARCH that Go knows in a file's name, from its src/internal/syslist.
+_PLATFORMS = """aix android darwin dragonfly freebsd hurd illumos ios js linux nacl netbsd openbsd
+plan9 solaris wasip1 windows zos
+386 amd64 amd64p32 arm armbe arm64 arm64be loong64 mips mipsle mips64 mips64le mips64p32 mips64p32le
+ppc ppc64 ppc64le riscv riscv64 s390 s390x sparc sparc64 wasm""".split()  # noqa: SIM905
 
 
 def literal(value: Any) -> Code:
@@ -52,6 +58,24 @@ def package_name(settings: Settings) -> Code:
     name = "".join(words_in(settings.name)).lower()
     is_importable = name[:1].isalpha() and name not in (*_KEYWORDS, "main", "init")
     return Code(name if is_importable else f"model{name}")
+
+
+def check_file_name(path: Path) -> None:
+    """Refuse a name that makes Go leave the file out of its package, which it does silently."""
+    if not path.name.endswith(".go"):
+        return
+    # Go looks for a platform before the first point, and before any `_test` there.
+    _, *endings = path.name.partition(".")[0].removesuffix("_test").split("_")
+    if path.name.startswith(("_", ".")):
+        problem = f"ignores a file whose name starts with {path.name[0]!r}"
+    elif path.name.endswith("_test.go"):
+        problem = "builds a file whose name ends in _test only for tests"
+    elif endings and endings[-1] in _PLATFORMS:
+        problem = f"builds a file whose name ends in _{endings[-1]} only for that platform"
+    else:
+        return
+    better = "_".join([*re.findall(r"[^._]+", path.stem), "rules"])
+    raise TreegenError(f"Go {problem}, so it would leave out {path.name}; try {better}.go")
 
 
 def prepare(forms: Forms, settings: Settings) -> TemplateInput:

@@ -1,6 +1,7 @@
 """A TypeScript module: an interface for the row, and a union for the labels."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 from treegen.code import Code, comment
@@ -10,6 +11,7 @@ from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.typed import lower_typed
 from treegen.emit.naming import camel_case, styled_names
 from treegen.emit.settings import Settings
+from treegen.errors import TreegenError
 from treegen.model.outputs import reason
 
 # Reserved words, and the names that the template uses where a feature's variable is in scope.
@@ -22,6 +24,14 @@ undefined var void while with yield row isOneOf readText readVerbatim readNumber
 def key(name: str) -> Code:
     """A property's name, quoted only where it must be."""
     return Code(name) if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else literal(name)
+
+
+def check_file_name(path: Path) -> None:
+    if path.name.endswith((".d.ts", ".d.mts", ".d.cts")):
+        raise TreegenError(
+            f"TypeScript takes {path.name} for declarations, and makes no code of it; "
+            "leave out the .d"
+        )
 
 
 def prepare(forms: Forms, settings: Settings) -> TemplateInput:
