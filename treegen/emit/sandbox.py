@@ -14,6 +14,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import Namespace
 
 from treegen.errors import TreegenError, option, unknown
+from treegen.system.files import check_no_conflict
 
 _DATA = (str, int, float, type(None), tuple, list, dict, set, frozenset, jinja2.Undefined)
 # These hold what the template itself defined: its macros, blocks, loops and variables.
@@ -62,7 +63,9 @@ class FolderLoader(jinja2.FileSystemLoader):
         # Files such as .env and .git/config hold passwords.
         if any(part.startswith(".") for part in path.relative_to(self.folder).parts):
             raise SecurityError(f"{template} is a hidden file; rename it")
-        return super().get_source(environment, template)
+        found = super().get_source(environment, template)
+        check_no_conflict(found[0].encode(), path)
+        return found
 
 
 def _check_names(folder: Path, builtin: Path) -> None:

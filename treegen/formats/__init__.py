@@ -7,7 +7,7 @@ from treegen.errors import TreegenError, option
 from treegen.formats import model_file, model_reading
 from treegen.formats.plain_values import decode, parse
 from treegen.model import Label, Model
-from treegen.system.files import write_texts
+from treegen.system.files import check_no_conflict, write_texts
 from treegen.system.garbage_collection import collector_paused
 from treegen.system.paths import file_path
 
@@ -21,6 +21,7 @@ def load(path: str | os.PathLike[str], default: Label | None = None) -> Model:
 
 @collector_paused()
 def loads(data: bytes, where: str, default: Label | None = None) -> Model:
+    check_no_conflict(data, where)
     try:
         if where.lower().endswith(".sql"):
             from treegen.formats.sql_case import from_sql

@@ -13,6 +13,7 @@ from treegen.errors import TreegenError, in_project_file, unknown
 from treegen.formats import model_name
 from treegen.model import Label
 from treegen.project.work_tree import check_inside
+from treegen.system.files import check_no_conflict
 from treegen.system.paths import file_path, real_path
 
 FILE_NAME = "treegen.toml"
@@ -73,8 +74,10 @@ def open_project(place: Path, *, force: bool = False) -> Project:
 
 
 def read_text(path: Path) -> str:
+    data = path.read_bytes()
+    check_no_conflict(data, path)
     try:
-        return path.read_bytes().decode("utf-8-sig")
+        return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise TreegenError(f"{path} is not UTF-8; save it so") from None
 

@@ -133,4 +133,4 @@ def _is_model(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return is_model(file.read(64))
+        return is_model(file.read(1024))

@@ -11,7 +11,7 @@ from treegen.model.assembling.overrides import holds_overrides, written_entries
 from treegen.project.config import Entry, Project, located, naming_keys
 from treegen.project.staleness import Problem
 from treegen.project.work_tree import check_inside
-from treegen.system.files import is_model
+from treegen.system.files import check_no_conflict, is_model
 from treegen.system.paths import real_path
 
 log = logging.getLogger("treegen")
@@ -55,8 +55,9 @@ def check_keeps_policy(
     path: Path, model: Model, *, no_overrides: bool = False, no_constraints: bool = False
 ) -> None:
     """Refuse to save the model over one whose overrides, constraints or locks it would lose."""
-    if not path.is_file() or not is_model(path.read_bytes()):
+    if not path.is_file() or not is_model(data := path.read_bytes()):
         return
+    check_no_conflict(data, path)
     try:
         old = load(path)
     except TreegenError:

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from treegen.project.outputs import holds
-from treegen.system.files import is_generated
+from treegen.system.files import conflict_line, is_generated
 from treegen.system.seal import is_sealed
 
 _FINGERPRINT = re.compile(r"[Gg]enerated by treegen from model (\w+)")
@@ -37,6 +37,8 @@ def _problem(path: Path, wanted: str | bytes) -> Problem:
     if not path.is_file():
         return Problem(path, "missing")
     data = path.read_bytes()
+    if line := conflict_line(data):
+        return Problem(path, f"has git conflict marks, from line {line}")
     if is_sealed(data):
         return Problem(path, "stale")
     if isinstance(wanted, bytes) or is_sealed(wanted.encode()):

@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import shlex
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -11,15 +12,18 @@ from typing import BinaryIO
 
 from treegen.errors import TreegenError
 from treegen.system.paths import real_path
-from treegen.system.seal import is_sealed
+from treegen.system.seal import has_seal, is_sealed
 
-# Every output says so in its opening comments or, being JSON, in its first entry.
+# Every output says so in its opening comments or, being JSON, in its first entry. A merge may have
+# put a conflict mark above that line.
 _SIGNATURE = re.compile(
-    rb"""(?x) (?: [ \t]* (?: (?:\#|--|//|/\*|\*|<!--|%%|\{) .* )? \r?\n )*?
+    rb"""(?x) (?: [ \t]* (?: (?:\#|--|//|/\*|\*|<!--|%%|\{|<{7}) .* )? \r?\n )*?
     .* (?: [Gg]enerated\ by\ treegen (?:\ from\ model\ |\ diff\.|\.\ Do\ not)
          | "format":\ "treegen- )"""
 )
 _SIGNATURE_WITHIN = 8192
+# The first and last lines of a conflict. The ======= between them also underlines headings.
+_CONFLICT_MARK = re.compile(rb"^(?:<{7,}|>{7,}) .*\n?", re.MULTILINE)
 _LARGEST_TABLE = 1 << 28
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -29,7 +33,29 @@ def is_generated(start: bytes) -> bool:
 
 
 def is_model(start: bytes) -> bool:
-    return b'"treegen-model"' in start[:64]
+    return b'"treegen-model"' in _CONFLICT_MARK.sub(b"", start[:_SIGNATURE_WITHIN])[:64]
+
+
+def conflict_line(data: bytes) -> int | None:
+    """The line of the first conflict mark that a merge has left."""
+    # Looking for plain text is far quicker, and most files have no mark.
+    mark = (b"<<<<<<< " in data or b">>>>>>> " in data) and _CONFLICT_MARK.search(data)
+    return data.count(b"\n", 0, mark.start()) + 1 if mark else None
+
+
+def check_no_conflict(data: bytes, path: str | Path) -> None:
+    """For an input, as only a person knows which side of a conflict is right."""
+    if not (line := conflict_line(data)):
+        return
+    if is_model(data):
+        # Its nodes and counts belong together, so lines from both sides make no model.
+        command = shlex.join(["git", "checkout", "--ours", "--", str(path)])
+        way_out = f"take one side whole with `{command}` or --theirs"
+    else:
+        way_out = "keep the lines that you want and remove the marks"
+    raise TreegenError(
+        f"{path} has git conflict marks, from line {line}; {way_out}, then run again"
+    )
 
 
 def check_writable(
@@ -57,10 +83,18 @@ def check_writable(
         raise TreegenError(f"{path} is a trained model; pass --force to replace it")
     ours = not start or is_generated(start) or (first_line and start.startswith(first_line))
     if not (ours or force) and path.suffix.lower() in (".csv", ".xlsx"):
-        # A decision table is meant to be edited, and is ours only until it is.
-        ours = path.stat().st_size < _LARGEST_TABLE and is_sealed(path.read_bytes())
+        ours = _is_our_table(path)
     if not (ours or force):
         raise TreegenError(f"{path} was not written by treegen; pass --force to replace it")
+
+
+def _is_our_table(path: Path) -> bool:
+    """A decision table is meant to be edited, and is ours only until it is."""
+    if path.stat().st_size >= _LARGEST_TABLE:
+        return False
+    data = path.read_bytes()
+    # A merge breaks the seal too, but git still has both sides of a conflict.
+    return is_sealed(data) or (has_seal(data) and conflict_line(data) is not None)
 
 
 @contextmanager

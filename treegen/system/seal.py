@@ -17,6 +17,10 @@ def sealed(data: bytes) -> bytes:
     return before + f"treegen checksum {digest[:12]}".encode() + after
 
 
+def has_seal(data: bytes) -> bool:
+    return bool(_SEAL.search(data))
+
+
 def is_sealed(data: bytes) -> bool:
     """Whether the data is as treegen wrote it."""
-    return bool(_SEAL.search(data)) and sealed(data) == data
+    return has_seal(data) and sealed(data) == data
