@@ -1,5 +1,6 @@
 import random
 from dataclasses import replace
+from functools import reduce
 
 import pytest
 
@@ -13,7 +14,9 @@ from treegen.model import Cut, Feature, Model, Node
 from treegen.model.assembling.cutoffs import with_cutoff
 from treegen.model.assembling.ordered import entries, with_ordered
 from treegen.model.assembling.overrides import with_overrides
+from treegen.model.conditions import Condition
 from treegen.model.describing.display import as_rules, as_tree
+from treegen.model.expressions import Predicate, all_of, any_of
 from treegen.model.interpreter import find_leaf
 from treegen.model.outputs import OUTPUTS, output_columns, output_values
 from treegen.model.rules import rules
@@ -183,3 +186,20 @@ def test_a_nested_dict_takes_all_four_comparisons():
     model = treegen.from_dict(tree)
     assert model.to_dict() == tree
     assert loads(to_text(model).encode(), "file") == model
+
+
+@pytest.mark.parametrize("join", [any_of, all_of])
+def test_a_list_joined_at_once_is_the_list_joined_pair_by_pair(join):
+    rng = random.Random(0)
+    field = "only" if join is any_of else "excluded"
+    for _ in range(200):
+        parts = [
+            Predicate(
+                rng.choice("xxxy"),
+                Condition(
+                    **{field: frozenset(rng.sample("abcdef", 2))}, missing=rng.random() < 0.2
+                ),
+            )
+            for _ in range(6)
+        ]
+        assert join(parts) == reduce(lambda first, second: join([first, second]), parts)

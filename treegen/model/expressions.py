@@ -7,6 +7,7 @@ it, so every expression is true or false of every row. Build with `predicate`, `
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 from math import inf
 
 from treegen.model.conditions import Condition, Region
@@ -42,7 +43,7 @@ def predicate(feature: str, condition: Condition) -> Expression:
 
 def all_of(parts: Iterable[Expression]) -> Expression:
     """Predicates on one feature become one."""
-    merged = _merged(parts, And, Condition.__and__)
+    merged = _merged(_lists_joined(parts, And), And, Condition.__and__)
     if NEVER in merged:
         return NEVER
     return merged[0] if len(merged) == 1 else And(merged)
@@ -50,10 +51,33 @@ def all_of(parts: Iterable[Expression]) -> Expression:
 
 def any_of(parts: Iterable[Expression]) -> Expression:
     """Predicates on one feature become one, where one condition can say it."""
-    merged = _merged(parts, Or, _union)
+    merged = _merged(_lists_joined(parts, Or), Or, _union)
     if ALWAYS in merged:
         return ALWAYS
     return merged[0] if len(merged) == 1 else Or(merged)
+
+
+def _lists_joined(parts: Iterable[Expression], kind: type[And] | type[Or]) -> Iterator[Expression]:
+    """Each run of `x = a or x = b`, or of `x <> a and x <> b`, as one predicate.
+
+    Merging a long list pair by pair would copy its set at each step, in quadratic time.
+    """
+
+    def list_key(part: Expression) -> tuple[str, bool] | None:
+        if not isinstance(part, Predicate) or part.condition.has_bounds:
+            return None
+        values = part.condition.only if kind is Or else part.condition.excluded
+        return (part.feature, part.condition.missing) if values else None
+
+    for key, run in groupby(parts, list_key):
+        if key is None:
+            yield from run
+            continue
+        feature, missing = key
+        tests = [part.condition for part in run if isinstance(part, Predicate)]
+        values = frozenset(value for test in tests for value in test.only or test.excluded)
+        joined = Condition(only=values) if kind is Or else Condition(excluded=values)
+        yield Predicate(feature, replace(joined, missing=missing))
 
 
 def _merged(
