@@ -55,3 +55,43 @@ def test_what_is_given_in_a_models_place_is_explained():
 def test_a_proof_about_a_misspelt_category_gets_a_notice(caplog):
     treegen.prove(EXAMPLES / "weather" / "weather.model.json", "outlook = 'Sunny'", never="no")
     assert "'Sunny' is not among the model's categories" in caplog.text
+
+
+ROWS = [{"no surfacing": 1, "flippers": 1, "y": "yes"}]
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "name", "value"),
+    [
+        ("train", [ROWS], "prune", "false"),
+        ("train", [ROWS], "max_depth", "3"),
+        ("train", [ROWS], "max_depth", True),
+        ("train", [ROWS], "ignore", 5),
+        ("train", [ROWS], "group", ["y"]),
+        ("train", [ROWS], "header_line", "2"),
+        ("compile", [FISH], "counts", "false"),
+        ("edit", [FISH], "no_cutoff", "false"),
+        ("predict", [FISH, ROWS], "sheet", 1),
+    ],
+)
+def test_an_option_of_the_wrong_type_is_refused(function, arguments, name, value):
+    with pytest.raises(treegen.TreegenError, match=f"the option '{name}' must be"):
+        getattr(treegen, function)(*arguments, **{name: value})
+
+
+def test_an_option_of_the_wrong_type_is_refused_in_a_model_file(tmp_path):
+    treegen.save(treegen.train(ROWS, prune=False), path := tmp_path / "m.json")
+    path.write_text(path.read_text().replace('"prune": false', '"prune": "false"'))
+    with pytest.raises(treegen.TreegenError, match=r"m\.json: .*'prune' must be true or"):
+        treegen.load(path)
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [(name, [FISH]) for name in ("compile", "edit", "verify")]
+    + [(name, [FISH, ROWS]) for name in ("evaluate", "drift", "predict")]
+    + [("diff", [FISH, FISH]), ("prove", [FISH, "flippers = 1"])],
+)
+def test_an_unknown_keyword_is_refused(function, arguments):
+    with pytest.raises((treegen.TreegenError, TypeError), match="'tolerence'"):
+        getattr(treegen, function)(*arguments, tolerence=0.5)

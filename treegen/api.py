@@ -12,7 +12,7 @@ from treegen.formats import load
 from treegen.formats.nested import from_dict
 from treegen.model import Label, Model, interpreter
 from treegen.model.describing.wording import count_in_words
-from treegen.model.options import Options
+from treegen.model.options import Options, check_type
 
 if TYPE_CHECKING:
     import numpy as np
@@ -188,11 +188,11 @@ def diff(
     """
     from treegen.review import diff
 
-    if data is None:
+    if data is None and not reading:
         return diff.diff(_model(old), _model(new), tolerance=tolerance)
     from treegen.data import Reading
 
-    how = _made(Reading(), reading)
+    how = _made(Reading(), reading, ["target", "tolerance"])
     return diff.diff(_model(old), _model(new), data, how, target=target, tolerance=tolerance)
 
 
@@ -227,6 +227,7 @@ def edit(
     """
     from treegen.model.assembling.editing import edited
 
+    check_type("no_cutoff", no_cutoff, bool)
     written = None if overrides is None else _written(overrides)
     return edited(_model(model), cutoff, flag, positive, no_cutoff, written)
 
@@ -273,11 +274,13 @@ def _options(given: Mapping[str, Any], old: Model | None = None) -> "tuple[Optio
     if rest.keys() & {"cutoff", "flag"}:
         # Either one replaces whichever the old model had.
         rest = {"cutoff": None, "flag": None} | rest
-    return _made(inherited_options(old), rest, names), Reading(**reading)
+    return _made(inherited_options(old), rest, names), _made(Reading(), reading)
 
 
 def _made(defaults: Any, given: Mapping[str, Any], others: Sequence[str] = ()) -> Any:
-    known = [field.name for field in fields(defaults)]
-    for name in given.keys() - known:
-        raise unknown("option", name, [*known, *others])
+    types = {field.name: field.type for field in fields(defaults)}
+    for name, value in given.items():
+        if name not in types:
+            raise unknown("option", name, [*types, *others])
+        check_type(name, value, types[name])
     return replace(defaults, **given)

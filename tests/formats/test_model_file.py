@@ -88,7 +88,7 @@ def test_a_changed_leaf_is_a_one_line_diff():
         ('"unseen": true, ', "", "exactly one 'unseen'"),
         ('"counts": [', '"counts": [1, ', "counts do not match"),
         ('"split": "region"', '"split": "country"', "no listed feature"),
-        ('"weight": "w"', '"weight": 1e999', "could not be saved again"),
+        ('"weight": "w"', '"weight": 1e999', "'weight' must be text"),
         ('"missing": ["-999"]', '"missing": ["\\ud800"]', "could not be saved again"),
         ('"trim": " "', '"trim": "\\u0000"', "cleaned wrongly"),
         ('"decimal": ","', '"decimal": "."', "wrong decimal mark"),

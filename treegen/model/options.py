@@ -1,6 +1,7 @@
 """The choices that decide which model a table gives. A model keeps them for retraining."""
 
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
@@ -11,6 +12,14 @@ ALGORITHMS = ("auto", "id3")
 CRITERIA = ("gain", "gain-ratio")
 OBJECTIVES = ("label", "probability")
 SHAPES = ("tree", "list")
+
+_TYPES_IN_WORDS = {
+    bool: "true or false",
+    int: "a whole number",
+    int | None: "a whole number",
+    str: "text",
+    str | None: "text",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +77,6 @@ class Options:
         for name in ("positive", "unseen"):
             if not isinstance(label := getattr(self, name), str | int | float | None):
                 raise TreegenError(f"{option(name)} must be one label, not {label!r}")
-        if not isinstance(self.split_first, str | None):
-            raise TreegenError(f"{option('split_first')} takes one name, not {self.split_first!r}")
         if self.cutoff is not None and self.flag is not None:
             raise TreegenError(f"give {option('cutoff')} or {option('flag')}, not both")
         for name, low, high in (
@@ -78,9 +85,7 @@ class Options:
             ("min_leaf", 1, math.inf),
         ):
             value = getattr(self, name)
-            if value is None and name != "min_leaf":
-                continue
-            if not isinstance(value, int) or not low <= value <= high:
+            if value is not None and not low <= value <= high:
                 span = f"of {low} or more" if high == math.inf else f"from {low} to {high:,}"
                 raise TreegenError(f"{option(name)} must be a whole number {span}, not {value!r}")
         for first, second in ("categorical", "numeric"), ("increasing", "decreasing"):
@@ -98,15 +103,24 @@ class Options:
         """Take lists, dicts, lone names and numpy scalars as callers give them."""
         for field in fields(self):
             value = _plain(getattr(self, field.name))
+            check_type(field.name, value, field.type)
             if field.default == ():
-                value = (value,) if isinstance(value, str) else tuple(map(str, value or ()))
-            elif isinstance(field.default, bool):
-                value = bool(value)
+                value = _names(field.name, value)
             elif field.name == "class_weight" and value not in (None, "balanced"):
                 value = _weights(value)
             elif field.name in ("cutoff", "flag") and value is not None:
                 value = checked_share(field.name, value)
             object.__setattr__(self, field.name, value)
+
+
+def check_type(name: str, given: Any, annotation: Any) -> None:
+    """Of a flag, a whole number or text. Python would take "false" for true, and True for 1."""
+    if wanted := _TYPES_IN_WORDS.get(annotation):
+        value = _plain(given)
+        if not isinstance(value, annotation) or (
+            isinstance(value, bool) and annotation is not bool
+        ):
+            raise TreegenError(f"the option {name!r} must be {wanted}, not {value!r:.60}")
 
 
 def checked_share(name: str, given: float | str, zero: bool = False) -> float:
@@ -125,6 +139,14 @@ def checked_share(name: str, given: float | str, zero: bool = False) -> float:
 
 def _plain(value: Any) -> Any:
     return value.item() if getattr(value, "shape", None) == () else value
+
+
+def _names(name: str, given: Any) -> tuple[str, ...]:
+    if given is None:
+        return ()
+    if isinstance(given, Mapping) or not isinstance(given, Iterable):
+        raise TreegenError(f"the option {name!r} must be text or a list, not {given!r:.60}")
+    return (given,) if isinstance(given, str) else tuple(map(str, given))
 
 
 def _weights(given: Any) -> tuple[tuple[Any, float], ...]:
