@@ -156,7 +156,7 @@ def test_verify_checks_a_real_table_and_leaves_the_database_as_it_was(cli, tmp_p
     before = listing(tmp_path)
     done = cli("verify", "m.json", "--engine", "duckdb:///w.duckdb", "--table", "w")
     assert "17 rows tried" in done.stdout
-    assert "never saw, in 3 rows: 'Sunny' (3 rows; did you mean 'sunny'?)" in done.stdout
+    assert "never saw, in 3 rows: 'Sunny' (3 rows)" in done.stdout
     done = cli("verify", "m.json", "--engine", "duckdb:///w.duckdb", "--table", "coded", code=1)
     assert "outlook is not loaded as text" in done.stdout
     assert listing(tmp_path) == before
@@ -234,3 +234,21 @@ def test_a_suggested_command_can_be_pasted(cli, tmp_path):
 def test_any_sql_option_implies_sql(cli, given):
     implied = cli("compile", "m.json", *given.split()).stdout
     assert implied == cli("compile", "m.json", "--to", "sql", *given.split()).stdout
+
+
+def test_training_rows_are_not_called_unseen(cli, tmp_path):
+    plans = ["basic,stay"] * 500 + ["trial,leave"] * 500 + ["family,stay"] * 9
+    rows = [f"user{at}@example.com,{plan}\n" for at, plan in enumerate(plans)]
+    (tmp_path / "plans.csv").write_text("".join(["email,plan,y\n", *rows]))
+    (tmp_path / "listed.sql").write_text(
+        "CASE WHEN email IN ('user1@example.com', 'usr2@example.com') THEN 'leave' END"
+    )
+    built = cli("build", "plans.csv", "--overrides", "listed.sql", "-o", "out").stderr
+    assert "names 'usr2@example.com', which no row has in 'email'\n" in built
+    assert "has categories" not in built and "user2" not in built
+    assert not cli("predict", "out/plans.model.json", "plans.csv").stderr
+    (tmp_path / "later.csv").write_text("email,plan\nnew@example.com,family\n")
+    assert cli("predict", "out/plans.model.json", "later.csv").stderr.strip() == (
+        "column 'plan' has categories that were rare or absent in training, in 1 row: "
+        "'family' (1 row)"
+    )

@@ -133,7 +133,7 @@ def test_unseen_categories_are_counted_across_batches(model, save, caplog, monke
     assert caplog.messages == [
         (
             "column 'city' has categories that the model never saw, in 701 rows: "
-            "'paris' (700 rows; did you mean 'Paris'?), 'Oslo' (1 row)"
+            "'paris' (700 rows), 'Oslo' (1 row)"
         )
     ]
 

@@ -148,7 +148,7 @@ def test_a_case_is_told_only_of_values_that_nearly_match(caplog):
     assert treegen.predict(model, [{"region": "US"}, {"region": "EU"}]) == [0, 1]
     assert not caplog.messages
     treegen.predict(model, [{"region": "US"}, {"region": "eu"}])
-    assert caplog.messages[0].endswith("do not match it: 'eu' (1 row; did you mean 'EU'?)")
+    assert caplog.messages[0].endswith("do not match it: 'eu' (1 row)")
 
 
 def test_a_column_that_only_an_override_tests_gets_no_notice(overridden, caplog):

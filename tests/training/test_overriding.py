@@ -144,7 +144,7 @@ def test_a_share_to_flag_counts_the_rows_of_overrides(policy):
             "'agee', which the table lacks and every input will need; did",
         ),
         ("WHEN age < 18 THEN 'noo'", "so it is a new class; did you mean 'no'?"),
-        ("WHEN region = 'sooth' THEN 'no'", "no row has in 'region'; did you mean 'south'?"),
+        ("WHEN region = 'sooth' THEN 'no'", "no row has in 'region'\n"),
         ("WHEN age < 18 THEN 'no' WHEN age < 9 THEN 'yes'", "can never fire"),
     ],
 )

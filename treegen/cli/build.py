@@ -103,7 +103,7 @@ def build(
         if output.to == "sql":
             _check_columns(model, output.settings.for_model(model), source.names)
     texts = plan.compile(model)
-    rows = verification.checked_rows(model, source, limit=_SAMPLE)
+    rows = verification.checked_rows(model, source, limit=_SAMPLE, trained_on=True)
     runnable, not_run = _safe_to_run(model, plan.outputs, texts, code.templates)
     results = [*verification.verify_outputs(model, runnable, rows), *not_run]
     if database.table:

@@ -117,6 +117,7 @@ def _table_notes(model: "Model", checked: "TableResult", limit: int) -> list[str
     if checked.result.rows == limit:
         lines.append("The table may have more rows; raise --limit to try them.")
     for name, unseen in checked.unseen.items():
-        if unseen:
-            lines.append(unseen_notice(name, unseen.total(), unseen, model.tested[name].categories))
+        rows = unseen.total()
+        if rows and (line := unseen_notice(model, name, unseen, rows, checked.result.rows)):
+            lines.append(line)
     return lines

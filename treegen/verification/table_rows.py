@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from treegen.data import AS_FOUND, Reading, open_table
-from treegen.data.files.leaves import score
+from treegen.data.files.leaves import score, score_quietly
 from treegen.data.files.loading import raw_rows
 from treegen.errors import TreegenError
 from treegen.model import Model
@@ -22,14 +22,19 @@ class ScoredRow(dict[str, Any]):
 
 
 def checked_rows(
-    model: Model, data: Any, reading: Reading = AS_FOUND, limit: int | None = None
+    model: Model,
+    data: Any,
+    reading: Reading = AS_FOUND,
+    limit: int | None = None,
+    *,
+    trained_on: bool = False,
 ) -> list[ScoredRow]:
     """At most `limit` evenly spaced raw rows. A cell of the wrong type is the table's fault."""
     table = open_table(data, reading)
     step, seen = 1, 0
     kept: list[ScoredRow] = []
     # The length is not known ahead, so every `step`th row is kept, and the step doubles as needed.
-    for batch, leaves in score(model, table):
+    for batch, leaves in score_quietly(model, table) if trained_on else score(model, table):
         while limit is not None and (seen + len(batch)) // step > 2 * limit:
             step, kept = 2 * step, kept[::2]
         chosen = np.arange(-seen % step, len(batch), step)

@@ -13,14 +13,13 @@ from treegen.data.distribution import (
     Distribution,
     has_categories,
     is_learned,
-    lists_its_categories,
     most_missing_in_training,
 )
 from treegen.data.files.loading import gathered
 from treegen.data.files.unrecorded import read_file_column
 from treegen.data.raw import Batch, RawTable
 from treegen.data.routing import BadCell, Router
-from treegen.data.unseen import near_miss_notice, unseen_notice
+from treegen.data.unseen import unseen_notice
 from treegen.data.values import MISSING, UNSEEN, Values, read_values, why_bad
 from treegen.errors import TreegenError
 from treegen.model import Feature, Match, Model, Value, plain_number
@@ -44,6 +43,11 @@ def score(
     yield from scorer.batches(carried)
     for notice in (*scorer.notices(), *scorer.newly_missing()):
         log.warning(notice)
+
+
+def score_quietly(model: Model, table: RawTable) -> Iterator[tuple[Batch, NDArray[np.int32]]]:
+    """As `score`, for the table that the model was trained on, in which nothing is news."""
+    return _Scorer(model, table).batches()
 
 
 def count_distribution(model: Model, table: RawTable) -> Distribution:
@@ -167,12 +171,9 @@ class _Scorer:
             if name in self.unsigned:
                 cell, _ = self.unsigned[name]
                 yield f"column {name!r} had % signs in training, so {cell!r} is read as {cell}%"
-            if self.unseen_rows[name]:
-                known = self.router.vocabularies[name].values
-                if lists_its_categories(self.model, self.model.tested[name]):
-                    yield unseen_notice(name, self.unseen_rows[name], +self.unseen[name], known)
-                elif notice := near_miss_notice(name, +self.unseen[name], known):
-                    yield notice
+            values, rows = +self.unseen[name], self.unseen_rows[name]
+            if rows and (notice := unseen_notice(self.model, name, values, rows, self.rows)):
+                yield notice
 
     def newly_missing(self) -> Iterator[str]:
         for name, feature in self.model.tested.items():

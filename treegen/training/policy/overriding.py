@@ -176,9 +176,9 @@ class Policy:
                         f"tests {feature.name!r}, which the table lacks and every input will need"
                     )
                     said.append(f"{title} {fault}{_hint(feature.name, columns)}")
-                elif feature.kind == "text":
+                elif feature.kind == "text" and self._lists_categories(feature):
                     named = test.condition.only or test.condition.excluded
-                    said += _near_misses(title, named, feature)
+                    said += _absent_categories(title, named, feature)
             if leaf.label is not None and leaf.label not in classes:
                 said.append(_new_label(title, leaf.label, classes))
         if (unseen := _as_class(self._options.unseen, classes)) not in (None, *classes):
@@ -186,14 +186,14 @@ class Policy:
         for notice in dict.fromkeys(said):
             _log.warning(notice)
 
+    def _lists_categories(self, feature: Feature) -> bool:
+        """An engine hands over only some values of a column that has very many."""
+        return self._whole.profiles[feature.name].unlisted is None
 
-def _near_misses(title: str, named: Collection[Label], feature: Feature) -> list[str]:
+
+def _absent_categories(title: str, named: Collection[Label], feature: Feature) -> list[str]:
     absent = sorted(set(named) - set(feature.categories))[:3]
-    return [
-        f"{title} names {value!r}, which no row has in {feature.name!r}"
-        f"{_hint(value, feature.categories[:1000])}"
-        for value in absent
-    ]
+    return [f"{title} names {value!r}, which no row has in {feature.name!r}" for value in absent]
 
 
 def _new_label(title: str, label: Label | None, classes: Sequence[Label]) -> str:
