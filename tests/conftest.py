@@ -21,6 +21,30 @@ providers.is_local_module_file = lambda path: False
 os.environ["PATH"] += os.pathsep + str(ROOT / ".ci" / "node_modules" / ".bin")
 
 
+_PASSED = "treegen/passed"
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--not-passed",
+        action="store_true",
+        help="Leave out the tests that passed in the last run without this option.",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("not_passed"):
+        passed = set(config.cache.get(_PASSED, []))
+        config.hook.pytest_deselected(items=[item for item in items if item.nodeid in passed])
+        items[:] = [item for item in items if item.nodeid not in passed]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if hasattr(config, "cache") and not config.getoption("not_passed"):
+        passed = terminalreporter.stats.get("passed", [])
+        config.cache.set(_PASSED, [report.nodeid for report in passed])
+
+
 def _opened(opener, name):
     with ExitStack() as stack:
         try:
