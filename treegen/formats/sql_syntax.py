@@ -15,8 +15,16 @@ from sqlglot.tokenizer_core import Token, TokenType
 from treegen.errors import TreegenError
 from treegen.model.limits import MAX_DEPTH
 
-# SQLite reads "name", `name` and [name] alike, and a backslash in text as itself.
-_DIALECT = SQLite()
+
+class _HandWritten(SQLite):
+    """SQLite reads "name", `name` and [name] alike, and a backslash in text as itself."""
+
+    class Tokenizer(SQLite.Tokenizer):
+        # MySQL's and Spark's IS NOT DISTINCT FROM.
+        KEYWORDS = {**SQLite.Tokenizer.KEYWORDS, "<=>": TokenType.NULLSAFE_EQ}  # noqa: RUF012
+
+
+_DIALECT = _HandWritten()
 _COMMENT = re.compile(r"--+([^\n]*)|/\*+(.*?)\*+/", re.DOTALL)
 _STARTS_A_CLAUSE = (TokenType.WHEN, TokenType.ELSE)
 _STARTS_A_QUERY = (TokenType.CASE, TokenType.SELECT, TokenType.L_PAREN)
