@@ -187,6 +187,22 @@ def test_a_dict_that_names_empty_text_keeps_it_as_a_value():
     assert [treegen.classify(again, {"t": t}) for t in ("", "a", None, " a")] == [0, 1, 2, None]
 
 
+@pytest.mark.parametrize(
+    ("test", "met"),
+    [
+        ("x IS UNKNOWN", [None]),
+        ("x is not unknown", [1, 16]),
+        ("x <=> NULL", [None]),
+        ("NOT x <=> 1", [None, 16]),
+        ("x > 1 IS NOT FALSE", [None, 16]),
+        ("x = 0x10", [16]),
+    ],
+)
+def test_forms_that_releases_of_sqlglot_parse_differently(test, met):
+    model = from_sql(f"CASE WHEN {test} THEN 'p' END")
+    assert [x for x in (None, 1, 16) if treegen.classify(model, {"x": x})] == met
+
+
 def test_types_come_from_the_tests():
     model = from_sql(
         "CASE WHEN a = 1 AND b = 1 AND c IS NULL AND CAST(d AS REAL) IS NULL THEN 1 "

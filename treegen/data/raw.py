@@ -105,7 +105,7 @@ class RawTable:
     def _shown_mark(self) -> str | None:
         return table_mark(next(filter(len, self.batches(self.names))).columns.values())
 
-    def find(self, name: str) -> str:
+    def find(self, name: str, any_case: bool = False) -> str:
         """The column that stands for a model's `name`. In a file, case and padding may differ."""
         if name in self._exact:
             return name
@@ -113,7 +113,7 @@ class RawTable:
             # A scikit-learn tree keeps no names from a frame whose columns are 0, 1, 2.
             return name[1:]
         alike = [own for own in self.names if own.strip().casefold() == name.strip().casefold()]
-        if self.in_memory or len(alike) != 1:
+        if (self.in_memory and not any_case) or len(alike) != 1:
             raise unknown("column", name, self.names, self.where)
         return alike[0]
 

@@ -61,6 +61,7 @@ def read_feature(entry: dict[str, Any]) -> Feature:
         any_type=read_flag(entry, "any_type"),
         verbatim=read_flag(entry, "verbatim"),
         spellings=tuple(sorted((checked_text(key), checked_text(to)) for key, to in spellings)),
+        any_case=read_flag(entry, "any_case"),
         n_missing=entry.get("n_missing"),
         n_rare=entry.get("n_rare"),
     )

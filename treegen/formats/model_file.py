@@ -23,7 +23,7 @@ def to_text(model: Model) -> str:
         head["options"] = unless_default(model.options, asdict(model.options))
     lines = ["{", *(f"  {to_json(key)}: {to_json(value)}," for key, value in head.items())]
     features = [
-        feature_entry(feature) | unless_default(feature, ("n_missing", "n_rare"))
+        feature_entry(feature) | unless_default(feature, ("any_case", "n_missing", "n_rare"))
         for feature in model.features
     ]
     rules = [_rule_entry(model, rule) for rule in model.ordered]

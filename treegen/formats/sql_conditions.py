@@ -5,7 +5,7 @@ for which it is false, and NOT asks for the other of the two. A NULL is then in 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf, nextafter
 
 from sqlglot import exp
@@ -44,8 +44,12 @@ class _Column:
     kinds: tuple[Kind, ...] = _KINDS
     values: set[Value] = field(default_factory=set)
     has_ranges: bool = False
+    is_quoted: bool = False
 
     def feature(self) -> Feature:
+        return replace(self._typed(), any_case=not self.is_quoted)
+
+    def _typed(self) -> Feature:
         kind = self.kinds[0]
         if self.kinds == _KINDS:
             return Feature(self.name, kind, True, any_type=True, verbatim=True)
@@ -139,7 +143,9 @@ class ConditionReader:
         left, right = node.this.unnest(), node.expression.unnest()
         if isinstance(left, exp.Null):
             left, right = right, left
-        if isinstance(right, exp.Null):
+        # SQLite has no `IS UNKNOWN`, so its parser takes the word for a column.
+        is_unknown = isinstance(right, exp.Column) and right.sql().upper() == "UNKNOWN"
+        if isinstance(right, exp.Null) or is_unknown:
             return predicate(self._column_or_cast(left).name, _IS_NULL)
         if isinstance(right, exp.Boolean):
             return self._where(left, bool(right.this))
@@ -213,13 +219,19 @@ class ConditionReader:
             raise self.error(node, f"is not a column; {_ALLOWED}")
         name, table = checked_text(node.name), node.table.casefold()
         # Without quotes, `Age` and `age` are one column. It keeps the spelling that comes first.
-        if name not in self._columns and not node.this.quoted:
-            alike = (known for known in self._columns if known.casefold() == name.casefold())
+        if name not in self._columns:
+            alike = (
+                known.name
+                for known in self._columns.values()
+                if known.name.casefold() == name.casefold()
+                and not (known.is_quoted and node.this.quoted)
+            )
             name = next(alike, name)
         column = self._columns.setdefault(name, _Column(name, table))
         if table and column.table not in ("", table):
             raise self.error(node, "is a second table's column of that name; rename one")
         column.table = column.table or table
+        column.is_quoted |= node.this.quoted
         if not (allowed := tuple(kind for kind in column.kinds if kind in kinds)):
             here, above = _KIND_IN_WORDS[kinds[0]], _KIND_IN_WORDS[column.kinds[0]]
             raise self.error(node, f"is {here} here and {above} earlier; use one type")

@@ -42,6 +42,8 @@ class Feature:
     verbatim: bool = False
     # Pairs of another spelling and the category that it is read as, sorted. Splits never name one.
     spellings: tuple[tuple[str, str], ...] = ()
+    # Whether the name was written in SQL without quotes, so that its case means nothing.
+    any_case: bool = False
     # Training rows that were missing, and that held a category too rare to list; None if unknown.
     # No answer depends on them.
     n_missing: int | None = None
@@ -51,6 +53,14 @@ class Feature:
     def is_cleaned(self) -> bool:
         has_notation = self.thousands or self.decimal != "." or self.booleans
         return bool(self.trim or self.missing or self.spellings or has_notation)
+
+    def column_among(self, names: Iterable[str]) -> str | None:
+        """The one of these that is the feature's column."""
+        listed = list(names)
+        if self.name in listed:
+            return self.name
+        alike = [name for name in listed if name.casefold() == self.name.casefold()]
+        return alike[0] if self.any_case and len(alike) == 1 else None
 
     @cached_property
     def missing_tokens(self) -> tuple[str, ...]:

@@ -43,7 +43,9 @@ def _read_cell(model: Model, row: Mapping[str, Any], name: str) -> Value | None:
     try:
         cell = row[name]
     except KeyError:
-        raise _no_column(name, row) from None
+        if (column := model.tested[name].column_among(map(str, row.keys()))) in (None, name):
+            raise _no_column(name, row) from None
+        cell = row[str(column)]
     except (TypeError, IndexError):
         raise TreegenError(f"the row must map the column {name!r} to a value") from None
     return read_value(model.tested[name], cell)

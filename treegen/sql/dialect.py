@@ -40,8 +40,9 @@ class Dialect(NamedTuple):
     implicit_name: str | None = None
     # Matches a column that the engine adds to a table, and leaves out of `*`.
     hidden_column: str | None = None
-    # Whether a table made without quotes has its names in capitals.
+    # Whether a table made without quotes has its names in capitals, or in lower case.
     folds_to_upper: bool = False
+    folds_to_lower: bool = False
 
     # Literals. See `spelling` for the styles.
     strings: Literal["spliced", "prefixed", "backslash", "hex"] = "spliced"

@@ -85,6 +85,7 @@ _ROWS = (
         "postgresql",
         "PostgreSQL",
         ignores_case=False,
+        folds_to_lower=True,
         # It cuts a longer name short, with no error.
         name_limit=NameLimit(63, "bytes"),
         hidden_column=r"(ctid|tableoid|[cx]min|[cx]max)\Z",

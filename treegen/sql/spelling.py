@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from treegen.code import Code
 from treegen.errors import TreegenError, Unsupported
-from treegen.model import Value, plain_number
+from treegen.model import Feature, Value, plain_number
 from treegen.sql.dialect import INVISIBLE, Dialect, NameLimit
 
 # These would break a line of the query, or be changed by a tool that carries it.
@@ -22,6 +22,15 @@ _ESCAPED = _CONTROL + _SPACES_AND_JOINERS + INVISIBLE
 
 def identifier(dialect: Dialect, name: str) -> Code:
     return _quoted(dialect, name, "column", dialect.name_limit)
+
+
+def column_name(dialect: Dialect, feature: Feature) -> str:
+    """The feature's name as the engine stores it. Only ASCII letters are folded."""
+    if feature.any_case and dialect.folds_to_upper:
+        return feature.name.encode().upper().decode()
+    if feature.any_case and dialect.folds_to_lower:
+        return feature.name.encode().lower().decode()
+    return feature.name
 
 
 def _quoted(dialect: Dialect, name: str, noun: str, limit: NameLimit | None) -> Code:

@@ -15,7 +15,7 @@ from treegen.model.rules import rules
 from treegen.sql.columns import SAFE_TYPES, sniffed_booleans
 from treegen.sql.connection import Connection, Countable
 from treegen.sql.drivers import connect
-from treegen.sql.spelling import identifier, table_name
+from treegen.sql.spelling import column_name, identifier, table_name
 from treegen.verification.comparison import Mismatch, Result
 
 # By the engine's name. Any other, such as a 32-bit float or an enum, keeps its guard.
@@ -104,7 +104,8 @@ def _fetch(
     wanted = replace(settings, dialect=dialect.name, keep=tuple(model.tested), output_name=label)
     wanted = replace(wanted, outputs=("label",))
     scored = f"(\n{compile_model(model, 'sql', wanted)}) AS scored"
-    *columns, result = (identifier(dialect, wanted.fold(name)) for name in (*model.tested, label))
+    names = [column_name(dialect, feature) for feature in model.tested.values()]
+    *columns, result = (identifier(dialect, wanted.fold(name)) for name in (*names, label))
 
     def select(expressions: list[str]) -> list[tuple[Any, ...]]:
         listed = ", ".join([*expressions, result])

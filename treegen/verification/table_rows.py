@@ -38,7 +38,7 @@ def checked_rows(
         while limit is not None and (seen + len(batch)) // step > 2 * limit:
             step, kept = 2 * step, kept[::2]
         chosen = np.arange(-seen % step, len(batch), step)
-        rows = raw_rows(table, batch.take(chosen), list(model.tested))
+        rows = raw_rows(table, batch.take(chosen), model.tested.values())
         kept += map(ScoredRow, rows, leaves[chosen].tolist())
         seen += len(batch)
     if limit is not None and len(kept) > limit:

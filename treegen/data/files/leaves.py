@@ -65,7 +65,9 @@ def count_distribution(model: Model, table: RawTable) -> Distribution:
 class _Scorer:
     def __init__(self, model: Model, table: RawTable) -> None:
         self.model, self.table = model, table
-        self.columns = {name: table.find(name) for name in model.tested}
+        self.columns = {
+            name: table.find(name, feature.any_case) for name, feature in model.tested.items()
+        }
         self.router = Router(model)
         self.matched = {n.split.feature for n in model.nodes if isinstance(n.split, Match)}
         self.matched.update(name for name, each in model.tested.items() if has_categories(each))

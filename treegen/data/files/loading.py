@@ -11,6 +11,7 @@ import polars as pl
 from treegen.data.cells import ABSENT, is_mostly_distinct, map_columns, spell
 from treegen.data.notation import plain_numbers
 from treegen.data.raw import Batch, RawTable
+from treegen.model import Feature
 
 _MOST_CELLS = 1 << 23
 # Packing costs time for each column of each batch, which in a wide table has few rows.
@@ -121,10 +122,11 @@ def _join(parts: Sequence[pl.Series]) -> pl.Series:
     return pl.concat(parts) if parts else pl.Series()
 
 
-def raw_rows(table: RawTable, batch: Batch, names: Sequence[str]) -> list[dict[str, Any]]:
-    """The named columns' cells as the table holds them."""
-    cells = {name: _raw_cells(batch.columns[table.find(name)], table) for name in names}
-    return [{name: cells[name][row] for name in names} for row in range(len(batch))]
+def raw_rows(table: RawTable, batch: Batch, features: Iterable[Feature]) -> list[dict[str, Any]]:
+    """The features' cells as the table holds them."""
+    columns = {each.name: batch.columns[table.find(each.name, each.any_case)] for each in features}
+    cells = {name: _raw_cells(column, table) for name, column in columns.items()}
+    return [{name: cells[name][row] for name in cells} for row in range(len(batch))]
 
 
 def _raw_cells(column: pl.Series, table: RawTable) -> list[Any]:

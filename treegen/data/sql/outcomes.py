@@ -13,7 +13,7 @@ from treegen.emit import Settings, compile_model
 from treegen.model import Feature, Model
 from treegen.model.rules import rules
 from treegen.sql.columns import prepare_column
-from treegen.sql.spelling import category, identifier
+from treegen.sql.spelling import category, column_name, identifier
 
 
 def count_outcomes(
@@ -70,8 +70,9 @@ def _scored(model: Model, relation: Relation, carried: Sequence[str]) -> tuple[s
         prefix += "_"
     names = [f"{prefix}_{at}" for at in range(len(carried))]
     columns = [f"{value} AS {name}" for value, name in zip(carried, names, strict=True)]
-    for name, feature in model.tested.items():
-        columns.append(f"{_column(relation, feature)} AS {identifier(dialect, name)}")
+    for feature in model.tested.values():
+        alias = identifier(dialect, column_name(dialect, feature))
+        columns.append(f"{_column(relation, feature)} AS {alias}")
     rows = f"{prefix}_rows"
     settings = Settings(
         rows, ("rule",), dialect=dialect.name, output_name=prefix, keep=tuple(names)
@@ -84,7 +85,7 @@ def _scored(model: Model, relation: Relation, carried: Sequence[str]) -> tuple[s
 
 
 def _column(relation: Relation, feature: Feature) -> Code:
-    name = relation.sample.find(feature.name)
+    name = relation.sample.find(feature.name, feature.any_case)
     column = relation.columns[name]
     # The generated query refuses types such as uuid, which training reads as their text.
     return Code(relation.sql.dialect.text.format(column)) if relation.is_text(name) else column

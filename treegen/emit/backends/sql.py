@@ -148,7 +148,8 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
     }
     if dialect.folds_to_upper and not settings.fold_case:
         tables = [] if settings.expression or from_with else spelling.name_parts(names.table)
-        warn_if_not_upper(dialect, [*prepared, *(settings.keep or ()), *tables])
+        stored = [names.columns.get(name, name) for name in (*prepared, *(settings.keep or ()))]
+        warn_if_not_upper(dialect, [*stored, *tables])
     # dbt makes a view of a model unless told otherwise.
     is_view = from_with or bool(settings.view)
     return TemplateInput(filters, fields, partial(warn_if_long, dialect, settings, is_view))

@@ -20,11 +20,12 @@ class Names:
         self, model: Model, settings: Settings, dialect: Dialect, outputs: Sequence[OutputColumn]
     ) -> None:
         self._settings, self._dialect = settings, dialect
+        self.columns = {each.name: spelling.column_name(dialect, each) for each in model.features}
         # Columns in capitals show that the warehouse is used without quotes.
         self._in_capitals = (
             dialect.folds_to_upper
             and not settings.fold_case
-            and "".join(feature.name for feature in model.features).isupper()
+            and "".join(self.columns.values()).isupper()
         )
         default = self._as_stored(settings.name)
         self.table = self._as_stored(settings.table or '"{}"'.format(default.replace('"', '""')))
@@ -55,7 +56,10 @@ class Names:
         return self.identifier(mark + name)
 
     def identifier(self, name: str) -> Code:
-        return spelling.identifier(self._dialect, self._settings.fold(name))
+        return spelling.identifier(self._dialect, self._stored(name))
+
+    def _stored(self, name: str) -> str:
+        return self._settings.fold(self.columns.get(name, name))
 
     def table_name(self, name: str) -> Code:
         return spelling.table_name(self._dialect, self._settings.fold(name))
@@ -74,7 +78,7 @@ class Names:
 
     def is_hidden(self, name: str) -> bool:
         pattern = self._dialect.hidden_column
-        return bool(pattern and re.match(pattern, self._settings.fold(name)))
+        return bool(pattern and re.match(pattern, self._stored(name)))
 
     def source(self, name: str, bare: bool) -> Code:
         """How the query reads a column of the table. bare: by name alone, where that is safe."""

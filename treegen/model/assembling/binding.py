@@ -26,7 +26,7 @@ def typed_by(features: Iterable[Feature], written: Iterable[Feature]) -> dict[st
         feature = feature_named(each.name, known)
         if feature and feature.any_type:
             typed = each if feature.verbatim else with_usual_cleaning(each)
-            known[feature.name] = replace(typed, name=feature.name)
+            known[feature.name] = replace(typed, name=feature.name, any_case=feature.any_case)
     return known
 
 

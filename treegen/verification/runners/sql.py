@@ -11,6 +11,7 @@ from treegen.emit.backends.sql import declared_types
 from treegen.model import Feature, Kind
 from treegen.sql.columns import SAFE_TYPES
 from treegen.sql.connection import Connection
+from treegen.sql.spelling import column_name
 from treegen.verification.runners.job import Answer, Job, once_each
 
 # What Python reads as a number and SQL engines may not: inf, nan, 1_000, other scripts' digits.
@@ -23,7 +24,8 @@ def run(connection: Connection, job: Job) -> list[Answer]:
     while position in map(str.lower, loaded):
         position += "_"
     types = {position: connection.types["number"]}
-    types |= {name: connection.types[kind] for name, (kind, _) in loaded.items()}
+    for name, (kind, _) in loaded.items():
+        types[column_name(connection.dialect, job.model.tested[name])] = connection.types[kind]
     positions = map(float, range(len(job.rows)))
     rows = zip(positions, *(cells for _, cells in loaded.values()), strict=True)
     held = [row for row in rows if all(map(connection.holds, row))]
