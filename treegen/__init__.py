@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from treegen.formats.sklearn import from_sklearn as from_sklearn
     from treegen.model import Model
 
-__version__ = "0.1.0"
+__version__ = "0.3.0.dev0"
 # Without the two names that need scikit-learn, so that `import *` works without it.
 __all__ = [
     "Model",
