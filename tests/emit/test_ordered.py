@@ -58,10 +58,3 @@ def test_outdated_counts_are_not_shown(to):
     model = trees.with_policy()
     outdated = treegen.compile(replace(model, outdated_counts=True), to)
     assert outdated == treegen.compile(model, to, counts=False) != treegen.compile(model, to)
-
-
-@pytest.mark.parametrize("to", ["python", "sql", "json", "javascript", "c", "java"])
-def test_a_file_with_reasons_says_once_where_missing_values_go(to):
-    model = trees.example("weather")
-    assert treegen.compile(model, to, outputs="reason").count("A missing value counts as") == 1
-    assert "A missing value counts as" not in treegen.compile(model, to)

@@ -15,7 +15,7 @@ from tests.review.trees import cut
 from treegen.emit.lowering.picture import notebook_bundle
 from treegen.errors import TreegenError
 from treegen.model import Cut, Feature, Model, Node
-from treegen.model.describing.wording import value_in_words
+from treegen.model.describing.wording import operand_in_words, value_in_words
 from treegen.model.importance import feature_importances
 from treegen.system.files import is_generated
 
@@ -65,18 +65,24 @@ def test_the_page(weather):
     assert f"```mermaid\n{treegen.compile(weather, 'mermaid')}```" in page
 
 
-def test_the_page_states_unseen_routes_once(weather):
+def test_the_page_says_where_missing_and_unseen_values_go(weather):
     page = treegen.compile(weather, "markdown")
-    assert "or missing" not in page and "!=" not in page
-    assert page.count("A missing value counts as: `outlook = ") == 1
+    assert "| `outlook = sunny`<br>and `(humidity != normal or missing)` |" in page
+    assert '|"rainy<br>or other<br>or missing"|' in page
+
+
+def test_an_arrow_names_only_what_can_come_that_far():
+    tree = {"c": {("in", ("p", "other")): {"c": {"other": "a"}}}}
+    arrows = re.findall(r'-->\|"(.*)"\|', treegen.compile(treegen.from_dict(tree, "z"), "mermaid"))
+    assert arrows == ["'other', p", "'other'", "p", "other<br>or missing"]
 
 
 def test_a_list_that_the_table_cuts_is_given_whole():
     rows = [{"c": f"c{i:02}", "y": i % 2} for i in range(40)] * 20
     page = treegen.compile(treegen.train(rows, target="y"), "markdown")
-    assert "... 8 more}` (list 2)" in page
-    for rest in (0, 1):
-        assert ". " + ", ".join(f"`c{i:02}`" for i in range(rest, 40, 2)) + "\n" in page
+    assert "... 8 more}` (list 1)" in page
+    assert "... 8 more} or missing` (list 1)" in page
+    assert "1. " + ", ".join(f"`c{i:02}`" for i in range(1, 40, 2)) + "\n" in page
 
 
 def test_a_probability_model_shows_rates():
@@ -89,7 +95,7 @@ def test_a_probability_model_shows_rates():
     model = Model("y", ("no", "yes"), features, nodes, objective="probability", positive="yes")
     page = treegen.compile(model, "markdown")
     high = page.index("| `x > 1` | `no` | 100 | 10.0% | 22.0% | 4.4x |")
-    assert high < page.index("| `x <= 1` | `no` | 900 | 90.0% | 3.1% | 0.6x |")
+    assert high < page.index("| `x <= 1 or missing` | `no` | 900 | 90.0% | 3.1% | 0.6x |")
     assert re.findall("fill:(#.*)", page)[1:] == ["#fef1e6", "#f59a4c"]
     texts = drawn(model)
     assert {"y: 2 leaves from 1,000 rows, 5.0% yes", "22.0% yes, 4.4x", "10.0% of rows"} < set(
@@ -133,15 +139,16 @@ def test_a_wide_split_folds_unless_a_depth_is_given():
 @pytest.mark.parametrize("name", AWKWARD)
 def test_names_stay_text(name, monkeypatch):
     model, words = treegen.from_dict({name: {name: name}}, default=name), value_in_words(name)
-    assert drawn(model).count(words) == 4
+    operand = operand_in_words(name)
+    assert sum(text in (words, operand) for text in drawn(model)) == 4
 
     labels = re.findall(r'"(.*?)"', treegen.compile(model, "mermaid"))
     assert not set("".join(labels).replace("<br>", "")) & set("|<>`*$\\&[(:%")
     decoded = [re.sub(r"#(\d+);", lambda code: chr(int(code[1])), each) for each in labels]
-    assert decoded.count(words) == 4
+    assert sum(text in (words, operand) for text in decoded) == 4
 
     _, prose, rows = parse_markdown(treegen.compile(model, "markdown"))
-    assert rows[0] == [[], [f"{words} = {words}"], [words]]
+    assert rows[0] == [[], [f"{operand} = {operand}"], [words]]
     assert not set(prose) & set("@#|$*[東")
 
     monkeypatch.setenv("PATH", "")

@@ -1,4 +1,4 @@
-"""Rules in words: short, and with their notes still true."""
+"""The short wording of `diff`, which its notes complete, and of thresholds."""
 
 import random
 from dataclasses import replace
@@ -7,6 +7,7 @@ from math import inf, nextafter
 import pytest
 
 import treegen
+from tests.model.reasons import holds
 from treegen.model import Cut, Feature, Match, Model, Node, preorder
 from treegen.model.describing.wording import Wording, condition_in_words, short_bound
 from treegen.model.interpreter import find_leaf
@@ -34,7 +35,9 @@ def model_of(tree):
 
 def worded(*models):
     wording = Wording(*models)
-    return [wording.rule(rule.when) for rule in rules(models[0])], wording.notes()
+    return [
+        " and ".join(wording.conditions(rule.when)) for rule in rules(models[0])
+    ], wording.notes()
 
 
 def plan(route, saw_missing=False):
@@ -62,7 +65,7 @@ def test_a_missing_value_that_is_like_no_number():
     assert "of age takes, at each split, the branch with the most training rows" in notes[1]
 
     words, notes = worded(model_of((plan(1), (young, 1, 2), (old, 1, 5))))
-    assert words[0] == "plan in {a, b} and (age <= 30 or missing)"
+    assert words[0] == "plan in {a, b} and age <= 30 or missing"
     assert "age" not in "".join(notes)
 
 
@@ -120,13 +123,11 @@ def test_a_row_read_by_the_notes_meets_just_its_own_rule(seed):
     for category in ["a", "b", "c"] + ([] if "plan" in left_out else ["new", None]):
         for age in [10, 30, 50] + ([] if "age" in left_out else [None]):
             row = {"plan": category, "age": age}
+            read = {name: as_read(name, value) for name, value in row.items()}
             met = [
                 rule.position
                 for rule in rules(model)
-                if all(
-                    as_read(name, row[name]) in condition
-                    for name, condition in wording.shorten(rule.when).items()
-                )
+                if all(holds(words, read) for words in wording.conditions(rule.when))
             ]
             assert met == [find_leaf(model, row)]
 

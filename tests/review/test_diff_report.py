@@ -10,7 +10,7 @@ from tests.engines import program
 from tests.review.pages import AWKWARD, parse_markdown
 from tests.review.trees import cut
 from treegen.formats.nested import from_dict
-from treegen.model.describing.wording import value_in_words
+from treegen.model.describing.wording import operand_in_words, value_in_words
 from treegen.review.diff import diff
 from treegen.review.diff_report import as_json, as_markdown, as_text
 
@@ -100,7 +100,8 @@ def test_names_stay_text_in_markdown():
         page = as_markdown(diff(from_dict({name: {name: name}}), from_dict(None)))
         _, prose, rows = parse_markdown(page)
         words = value_in_words(name)
-        assert rows == [[[words], ["(no answer)"], *[[f"{words} = {words}"]] * 2]]
+        when = f"{operand_in_words(name)} = {operand_in_words(name)}"
+        assert rows == [[[words], ["(no answer)"], [when], [f"{words} = {words}"]]]
         assert not set(prose) & set("@#|$`*[東")
 
 

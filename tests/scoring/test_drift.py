@@ -50,7 +50,7 @@ def test_a_trivial_shift_in_a_huge_table_passes():
     ("column", "change", "finding"),
     [
         ("debt", pl.lit(None), "debt is missing in 100.0% of rows; in training, 0.0%"),
-        ("debt", pl.col("debt") / 1000, "- debt <= "),
+        ("debt", pl.col("debt") / 1000, "- (debt <= "),
         ("debt", pl.col("debt") * 100, "- debt > "),
         ("plan", pl.col("plan") + "_v2", "plan has an unseen category in 100.0% of rows"),
     ],
@@ -131,3 +131,11 @@ def test_a_pass_on_too_few_rows_says_so(lender):
     assert str(treegen.drift(lender, loans(3, 1))).startswith("Too few rows to tell: 3 rows")
     assert "-0.000" not in str(treegen.drift(lender, loans(3, 1)))
     assert str(treegen.drift(lender, loans(1000, 1))).startswith("No drift")
+
+
+def test_a_branch_after_ordered_rules_names_the_rows_that_it_is_a_share_of(tmp_path):
+    (tmp_path / "policy.sql").write_text("CASE WHEN z = 1 THEN 'a' END")
+    rows = [{"x": x, "z": z, "y": "ab"[x > 6]} for x in range(10) for z in (0, 1)] * 50
+    model = treegen.train(rows, overrides=tmp_path / "policy.sql", objective="label")
+    report = str(treegen.drift(model, [row | {"x": 0} for row in rows]))
+    assert "(x <= 6.5 or missing) in 100.0% of the rows where no ordered rule holds;" in report

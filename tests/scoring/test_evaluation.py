@@ -58,7 +58,7 @@ def test_text(model):
         "no                500    300\n"
         "yes                 0  1,200\n\n"
         "Class   Rows  Precision  Recall     F1\n"
-        "no       800      100.0%   62.5%  76.9%\n"
+        "no       800     100.0%   62.5%  76.9%\n"
     )
     assert "500    500    100.0%      0.0%      0.0%  no     city = Paris\n" in text
 

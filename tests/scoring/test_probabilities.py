@@ -84,7 +84,7 @@ def test_users_text_stays_text_in_html():
         assert not {"script", "img", "link"} & set(page.tags)
         assert not {"src", "href", "onerror"} & page.attributes
         assert (page.tags.count("svg"), page.tags.count("circle")) == (2, 2)
-        assert f"x{odd} = {odd}" in page.text
+        assert f"'x{odd}' != a or missing" in page.text
     assert "html" not in Page(result._repr_html_()).tags
 
 

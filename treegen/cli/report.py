@@ -192,7 +192,7 @@ def _print_changes(fit: "Fit") -> None:
 
 
 def print_gains(fit: "Fit") -> None:
-    from treegen.model.describing.wording import MOST_VALUES, count_in_words, value_in_words
+    from treegen.model.describing.wording import count_in_words, region_in_words, value_in_words
     from treegen.model.rules import regions
     from treegen.training import entropy_of_counts
 
@@ -200,9 +200,7 @@ def print_gains(fit: "Fit") -> None:
         node = fit.model.nodes[position]
         if position and not node.split:
             continue
-        where = (
-            f"Where {fit.model.wording.rule(region, MOST_VALUES)}" if position else "At the root"
-        )
+        where = f"Where {region_in_words(region)}" if position else "At the root"
         entropy = entropy_of_counts(node.weights or node.counts)
         print(f"{where}: {count_in_words(node.rows, 'row')}, entropy {entropy:.4f} bits")
         for name, gain in sorted(fit.gains.get(position, {}).items(), key=lambda item: -item[1]):

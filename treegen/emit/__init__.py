@@ -52,7 +52,7 @@ def compile_forms(forms: Forms, to: str, settings: Settings) -> str:
         | {"templates": settings.templates and str(settings.templates)},
         "explains": settings.explains,
         "fingerprint": mark,
-        "header": header(model, mark, reasons=reasons),
+        "header": header(model, mark),
     }
     text = render(backend.template, prepared, shared, settings.templates)
     if prepared.review:

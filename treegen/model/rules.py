@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
 from typing import TypeVar
 
@@ -21,6 +21,7 @@ __all__ = [
     "Rule",
     "any_value",
     "branch_conditions",
+    "branch_labels",
     "reachable_branches",
     "regions",
     "rules",
@@ -69,6 +70,22 @@ def reachable_branches(
         conditions = [condition & possible for condition in conditions]
     branches = zip(conditions, children, strict=True)
     return [(condition, child) for condition, child in branches if not condition.is_empty]
+
+
+def branch_labels(model: Model, split: Split, region: Region) -> list[tuple[Condition, Region]]:
+    """For a drawing of a split that `region` reaches: each branch's test, and the region below.
+
+    A test is true of all that takes its branch, and leaves out values that cannot come this far.
+    """
+    possible = region.get(split.feature) or any_value(model.tested[split.feature])
+    labels: list[tuple[Condition, Region]] = []
+    for condition in branch_conditions(split):
+        taken = condition & possible
+        if not taken.is_empty:
+            # Bounds and exclusions from above would only repeat what the drawing shows there.
+            condition = replace(condition, missing=taken.missing) if taken.only is None else taken
+        labels.append((condition, {**region, split.feature: taken}))
+    return labels
 
 
 def regions(

@@ -14,7 +14,6 @@ from treegen.model.features import Feature, Value
 from treegen.model.options import Options
 
 if TYPE_CHECKING:
-    from treegen.model.describing.wording import Wording
     from treegen.model.expressions import Expression
 
 Label = str | int | float | bool
@@ -201,12 +200,6 @@ class Model:
         """The features for which training met a missing value at some split."""
         splits = (node.split for node in self.nodes)
         return frozenset(split.feature for split in splits if split and split.saw_missing)
-
-    @cached_property
-    def wording(self) -> "Wording":
-        from treegen.model.describing.wording import Wording
-
-        return Wording(self)
 
     def correct_rows(self, leaf: Node) -> int:
         """The training rows in a leaf that have its label; 0 where it has no counts or label."""

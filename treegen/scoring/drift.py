@@ -6,7 +6,7 @@ explains between two samples of these sizes.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from treegen.data import Dataset
@@ -21,9 +21,9 @@ from treegen.errors import TreegenError, Unsupported, option
 from treegen.model import Feature, Label, Match, Model, Node
 from treegen.model.assembling.ordered import entries, with_ordered
 from treegen.model.describing.expression_wording import rule_in_words
-from treegen.model.describing.wording import MOST_VALUES, Wording
+from treegen.model.describing.wording import MOST_VALUES, bracketed, condition_in_words
 from treegen.model.expressions import predicates
-from treegen.model.rules import Rule, branch_conditions, regions, rules
+from treegen.model.rules import Region, Rule, any_value, branch_conditions, regions, rules
 from treegen.scoring.two_samples import Samples, chi_square_bound
 
 # The usual bound on the population stability index of a population that has not changed.
@@ -44,7 +44,9 @@ class RuleShare:
     id: str
     ordered: bool
     name: str | None
+    # Its conditions in words: whole, and with long lists of values cut.
     when: str
+    brief: str
     label: Label | None
     # Its share of the training rows and of the table's, and its term of the index. An override
     # that never met the training rows has only the second.
@@ -71,7 +73,7 @@ class BranchShift:
     """A branch that takes a larger share than it did of the rows that reach its split."""
 
     column: str
-    # In words: the branch's condition, and the conditions above its split, if any.
+    # In words: the branch's condition, and what the rows that reach its split meet, if anything.
     when: str
     among: str | None
     training: float
@@ -91,8 +93,6 @@ class Drift:
     branches: tuple[BranchShift, ...]
     # The index that these two sample sizes may reach without drift.
     threshold: float
-    # How the rules are put in words, and the notes that complete them.
-    wording: Wording = field(compare=False)
     # The columns of the ordered rules that moved and that test no other.
     rule_columns: tuple[str, ...] = ()
 
@@ -185,16 +185,17 @@ def _from_distribution(model: Model, found: Distribution) -> Drift:
         trained,
         tuple(shares),
         _column_rates(model, found, trained),
-        _branch_shifts(model, model.wording, before, after),
+        _branch_shifts(model, before, after),
         STABLE_PSI + by_chance,
-        model.wording,
         tuple(min(names) for names in moved.values() if len(names) == 1),
     )
 
 
 def _rule_share(rule: Rule, training: float | None, now: float, psi: float | None) -> RuleShare:
-    when = rule_in_words(rule, MOST_VALUES)
-    return RuleShare(rule.id, rule.is_ordered, rule.name, when, rule.leaf.label, training, now, psi)
+    words = rule_in_words(rule), rule_in_words(rule, MOST_VALUES)
+    return RuleShare(
+        rule.id, rule.is_ordered, rule.name, *words, rule.leaf.label, training, now, psi
+    )
 
 
 def _moved_rules(
@@ -263,7 +264,7 @@ def _overcounted(feature: Feature) -> int:
 
 
 def _branch_shifts(
-    model: Model, wording: Wording, before: Sequence[int], after: Sequence[int]
+    model: Model, before: Sequence[int], after: Sequence[int]
 ) -> tuple[BranchShift, ...]:
     """Unlike the index, these name a column, and are not drowned by many small rules."""
     all_splits = sum(before[at] for at, node in enumerate(model.nodes) if node.split)
@@ -283,11 +284,19 @@ def _branch_shifts(
                 excess = _overcounted(model.tested[name]) * before[at] / before[0]
                 tested = replace(samples, before=min(before[child] + excess, before[at]))
             if gained * samples.log_odds_ratio >= _BRANCH_PSI and tested.rose(chance):
-                possible = region.get(name, condition)
-                when = wording.rule({name: condition & possible}, MOST_VALUES)
-                among = wording.rule(region, MOST_VALUES) if region else None
+                possible = region.get(name) or any_value(model.tested[name])
+                when = condition_in_words(name, condition & possible)
+                among = _rows_in_words(model, region)
                 shifts.append(BranchShift(name, when, among, samples.training, samples.now, gained))
     largest: dict[str, BranchShift] = {}
     for shift in sorted(shifts, key=lambda shift: -shift.gained):
         largest.setdefault(shift.column, shift)
     return tuple(largest.values())
+
+
+def _rows_in_words(model: Model, region: Region) -> str | None:
+    """Which rows reach a region of the tree; None if all do."""
+    conditions = [bracketed(condition_in_words(*item)) for item in region.items()]
+    if model.ordered:
+        conditions.insert(0, "no ordered rule holds")
+    return " and ".join(conditions) or None

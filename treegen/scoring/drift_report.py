@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 
 from treegen.emit.backends.markdown import cell, code_span
-from treegen.model.describing.wording import count_in_words, value_in_words
+from treegen.model.describing.wording import bracketed, count_in_words, value_in_words
 from treegen.scoring.drift import STABLE_PSI, ColumnRate, Drift
 from treegen.scoring.tables import (
     Table,
@@ -25,14 +25,14 @@ Quote = Callable[[str], str]
 
 def as_text(drift: Drift) -> str:
     lines = [_verdict(drift), *(f"- {line}" for line in _findings(drift, str))]
-    for table in _tables(drift, str):
+    for table in _tables(drift):
         lines += ["", *aligned(table)]
     return "\n".join([*lines, ""])
 
 
 def as_markdown(drift: Drift) -> str:
     lines = [f"### {_verdict(drift)}", "", *(f"- {line}" for line in _findings(drift, code_span))]
-    for table in _tables(drift, code_span):
+    for table in _tables(drift):
         rule = ["---" if at in table.words else "--:" for at in range(len(table.header))]
         rows = [
             [cell(code_span(text)) if at in table.words else text for at, text in enumerate(row)]
@@ -47,13 +47,14 @@ def as_markdown(drift: Drift) -> str:
 
 def as_json(drift: Drift) -> str:
     summary = ("drifted", "too_few_rows", "moved", "rows", "training_rows", "psi", "threshold")
+    by_rule = ("id", "ordered", "name", "when", "label", "training", "now", "psi", "moved")
     document = {
         "format": "treegen-drift",
+        "version": 2,
         **{name: getattr(drift, name) for name in summary},
         "columns": [asdict(rate) for rate in drift.columns],
         "branches": [asdict(shift) for shift in drift.branches],
-        "rules": [asdict(rule) for rule in drift.rules],
-        "notes": drift.wording.notes(),
+        "rules": [{name: getattr(rule, name) for name in by_rule} for rule in drift.rules],
     }
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
@@ -84,7 +85,7 @@ def _findings(drift: Drift, quote: Quote) -> Iterator[str]:
             continue
         among = f"the rows where {quote(shift.among)}" if shift.among else "rows"
         yield (
-            f"{quote(shift.when)} in {percent(shift.now)} "
+            f"{quote(bracketed(shift.when))} in {percent(shift.now)} "
             f"of {among}; in training, {percent(shift.training)}"
         )
     side = "past" if drift.psi > drift.threshold else "within"
@@ -98,7 +99,7 @@ def _in_training(rate: ColumnRate) -> str:
     return percent(rate.training) if rate.exact else f"at most {percent(rate.training)}"
 
 
-def _tables(drift: Drift, quote: Quote) -> list[Table]:
+def _tables(drift: Drift) -> list[Table]:
     changed = sorted(drift.rules, key=lambda rule: (rule.psi is not None, -(rule.psi or 0)))
     shown = ordered_first(drift.rules, changed[:_MOST_RULES])
     notes = order_notes(drift.rules)
@@ -125,7 +126,7 @@ def _tables(drift: Drift, quote: Quote) -> list[Table]:
             for rule in shown
         ],
         words=(0, 4, 5),
-        notes=[*notes, *drift.wording.notes(quote)],
+        notes=notes,
     )
     cells: dict[str, list[str]] = {}
     for rate in drift.columns:

@@ -48,7 +48,9 @@ class RuleFigures:
     ordered: bool
     name: str | None
     region: Region | None
+    # Its conditions in words: whole, and with long lists of values cut.
     when: str
+    brief: str
     label: Label | None
     rows: int
     right: int
@@ -75,8 +77,6 @@ class Evaluation:
     classes: tuple[ClassFigures, ...]
     # The ordered rules, then the tree's.
     rules: tuple[RuleFigures, ...]
-    # Where the values go that the rules' words leave out.
-    notes: tuple[str, ...]
     # The class that rows are ranked by. None, as the figures are, if there are no probabilities.
     positive: Label | None
     # Whether each rule's rates are those of its own label.
@@ -212,7 +212,6 @@ def from_outcomes(
             for label in (*model.classes, *new_labels)
         ),
         tuple(by_rule),
-        tuple(model.wording.notes()),
         positive,
         rates_own_label,
         tuple(groups),
@@ -241,6 +240,7 @@ def _rule_figures(
         rule.is_ordered,
         rule.name,
         None if rule.is_ordered else rule.when,
+        rule_in_words(rule),
         rule_in_words(rule, MOST_VALUES),
         leaf.label,
         rows.total(),

@@ -113,7 +113,7 @@ def _rules_by_rate(evaluation: Evaluation) -> Table:
         ("Rule", "Rows", "Expected", "Observed", "Label", "When"),
         [(r.id, f"{r.rows:,}", *_rates(r), value_in_words(r.label), named(r)) for r in shown],
         words=(0, 4, 5),
-        notes=[*order_notes(evaluation.rules), *evaluation.notes],
+        notes=order_notes(evaluation.rules),
     )
 
 
@@ -137,8 +137,7 @@ def _rules_by_accuracy(evaluation: Evaluation) -> Table:
             figures += _rates(rule)
         rows.append((rule.id, *figures, value_in_words(rule.label), named(rule)))
     words = (0, len(header), len(header) + 1)
-    notes = [*order_notes(evaluation.rules), *evaluation.notes]
-    return Table(title, [*header, "Label", "When"], rows, words, notes)
+    return Table(title, [*header, "Label", "When"], rows, words, order_notes(evaluation.rules))
 
 
 def _classes(evaluation: Evaluation) -> Table:
@@ -187,6 +186,7 @@ def as_json(evaluation: Evaluation) -> str:
     rule_figures = ("rows", "right", "accuracy", "expected", "observed")
     document = {
         "format": "treegen-evaluation",
+        "version": 2,
         **fields(evaluation, "objective", "rows", "right", "accuracy"),
         **fields(evaluation, "auc", "log_loss", "brier_score", "positive", "unrated_rows"),
         "deciles": [decile._asdict() for decile in evaluation.deciles],
@@ -196,6 +196,5 @@ def as_json(evaluation: Evaluation) -> str:
         ],
         "classes": [fields(figures, *by_class) for figures in evaluation.classes],
         "rules": [fields(figures, *by_rule, *rule_figures) for figures in evaluation.rules],
-        "notes": evaluation.notes,
     }
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"

@@ -46,7 +46,7 @@ class RuleRow(Protocol):
     @property
     def name(self) -> str | None: ...
     @property
-    def when(self) -> str: ...
+    def brief(self) -> str: ...
 
 
 Row = TypeVar("Row", bound=RuleRow)
@@ -60,7 +60,7 @@ def ordered_first(rules: Sequence[Row], shown: Sequence[Row]) -> list[Row]:
 
 
 def named(rule: RuleRow) -> str:
-    return f"{value_in_words(rule.name)}: {rule.when}" if rule.name else rule.when
+    return f"{value_in_words(rule.name)}: {rule.brief}" if rule.name else rule.brief
 
 
 def order_notes(rules: Sequence[RuleRow]) -> list[str]:

@@ -21,8 +21,7 @@ from treegen.model.describing.rates import (
 )
 from treegen.model.describing.wording import (
     MOST_VALUES,
-    Wording,
-    condition_in_words,
+    conditions_in_words,
     value_in_words,
 )
 from treegen.model.expressions import Expression
@@ -36,7 +35,6 @@ _MOST_RULES = 500
 @dataclass(frozen=True, slots=True)
 class RuleRow:
     id: Code
-    # Without what the page's notes say once.
     when: Region | Expression
     # Of an ordered rule: its place in the order, from 1, and its name.
     number: int | None
@@ -72,12 +70,11 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     ordered, of_tree = every[: len(model.ordered)], every[len(model.ordered) :]
     ranked = sorted(of_tree, key=lambda rule: -rule.leaf.rows) if counted else of_tree
     rated = settings.counts and shows_rates(model)
-    wording = Wording(model)
 
     def row(rule: Rule, number: int | None = None) -> RuleRow:
         return RuleRow(
             id=Code(rule.id),
-            when=rule.expression if rule.is_ordered else wording.shorten(rule.when),
+            when=rule.expression if rule.is_ordered else rule.when,
             number=number,
             name=rule.name,
             label=rule.leaf.label,
@@ -97,7 +94,6 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     fields = {
         "counted": counted,
         "rules": rows,
-        "notes": [Code(note) for note in wording.notes(code_span)],
         "lists": [sorted(values) for values in lists],
         "rated": rated,
         "overall": rate_of(model, model.overall) if rated and has_positive else None,
@@ -138,8 +134,8 @@ def _long_lists(regions: Iterable[Region]) -> dict[frozenset[Value], int]:
 
 def _conditions(region: Region, lists: Mapping[frozenset[Value], int]) -> Code:
     spans = []
-    for name, condition in region.items():
-        span = code_span(condition_in_words(name, condition))
+    for condition, words in zip(region.values(), conditions_in_words(region), strict=True):
+        span = code_span(words)
         number = lists.get(_listed(condition))
         spans.append(Code(f"{span} (list {number})") if number else span)
     return joined("<br>and ", spans or [Code("always")])

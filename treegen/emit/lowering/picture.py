@@ -7,12 +7,18 @@ from math import inf
 from treegen.code import Code
 from treegen.emit.environment import TemplateInput, render
 from treegen.emit.settings import Settings
-from treegen.model import Cut, Model, Node, OrderedRule
+from treegen.model import Match, Model, Node, OrderedRule, Split, Value
 from treegen.model.assembling.cutoffs import positive_class
 from treegen.model.describing.expression_wording import parts_in_words
 from treegen.model.describing.rates import lift_in_words, percent_in_words, rate_of, shows_rates
-from treegen.model.describing.wording import bound_in_words, count_in_words, value_in_words
-from treegen.model.rules import branch_conditions
+from treegen.model.describing.wording import (
+    bound_in_words,
+    count_in_words,
+    operand_in_words,
+    quoted,
+    value_in_words,
+)
+from treegen.model.rules import Condition, Region, branch_labels
 
 # Unless a depth is given, a picture keeps within these. A folded subtree counts as a leaf.
 _MOST_LEAVES = 24
@@ -109,6 +115,7 @@ def _boxes(model: Model, settings: Settings) -> Iterator[Box]:
         below = sum(leaves[position] for position in positions)
         return (f"… {count_in_words(below, 'leaf', 'leaves')}", *size(*positions))
 
+    reaching: dict[int, Region] = {0: {}}
     stack: list[Box | tuple[int, int | None, tuple[str, ...]]] = [(0, None, ())]
     if model.ordered:
         # A list: one arrow for each rule, in order, and the last to the tree.
@@ -150,7 +157,10 @@ def _boxes(model: Model, settings: Settings) -> Iterator[Box]:
         if rest:
             arrow = (f"{len(rest):,} more branches",)
             stack.append(Box(rest[0], position, arrow, folded(*rest), "folded", plain))
-        arrows = dict(zip(node.children, _arrows(model, node), strict=True))
+        arrows = {}
+        labels = branch_labels(model, node.split, reaching[position])
+        for child, (condition, region) in zip(node.children, labels, strict=True):
+            arrows[child], reaching[child] = _arrow(node.split, condition, region), region
         stack += ((child, position, arrows[child]) for child in reversed(shown))
 
 
@@ -213,31 +223,29 @@ def _branches(model: Model, node: Node, most: int | None) -> tuple[list[int], li
     return sorted(children[: most - 1]), children[most - 1 :]
 
 
-def _arrows(model: Model, node: Node) -> Iterator[tuple[str, ...]]:
-    split = node.split
-    assert split is not None
-    boolean = model.tested[split.feature].kind == "boolean"
-    for branch, condition in enumerate(branch_conditions(split)):
-        if isinstance(split, Cut):
-            bounds = ((">", condition.gt), ("<=", condition.le))
-            parts = [_bound(sign, at) for sign, at in bounds if abs(at) < inf]
-            lines = [" and ".join(parts) or "any"] if condition.only is None else []
-        else:
-            lines = _wrapped([value_in_words(value) for value in split.groups[branch]])
-            if branch == split.unseen and not (boolean and lines):
-                lines.append("or other" if lines else "other")
-        # Where training met no missing value, the route for one is just the largest branch.
-        if condition.missing and (split.saw_missing or not model.has_counts or not lines):
-            lines.append("or missing" if lines else "missing")
-        yield tuple(lines or ["never"])
+def _arrow(split: Split, condition: Condition, below: Region) -> tuple[str, ...]:
+    if condition.only is not None:
+        lines = _wrapped(sorted(condition.only))
+    elif isinstance(split, Match):
+        # Beside the other arrows, this says more than `not in` would.
+        lines = _wrapped([v for v in split.groups[split.unseen] if v in below[split.feature]])
+        lines.append("or other" if lines else "other")
+    else:
+        bounds = ((">", condition.gt), ("<=", condition.le))
+        lines = [" and ".join(_bound(sign, at) for sign, at in bounds if abs(at) < inf) or "any"]
+    if condition.missing:
+        lines.append("or missing" if lines else "missing")
+    return tuple(lines or ["never"])
 
 
 def _bound(sign: str, threshold: float) -> str:
     return " ".join(bound_in_words(sign, threshold)).replace("<=", "≤").replace(">=", "≥")
 
 
-def _wrapped(values: list[str]) -> list[str]:
-    words = [_brief(value) for value in values[:_MOST_VALUES]]
+def _wrapped(values: list[Value]) -> list[str]:
+    # An arrow's bare `other` stands for the categories that no arrow lists.
+    spelled = (quoted(v) if v == "other" else operand_in_words(v) for v in values[:_MOST_VALUES])
+    words = list(map(_brief, spelled))
     if len(values) > _MOST_VALUES:
         words[-1] = f"… {len(values) - _MOST_VALUES + 1:,} more"
     lines: list[str] = []

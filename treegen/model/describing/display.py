@@ -1,9 +1,8 @@
 """A model as plain text: a drawn tree, a list of rules, or the nested dict."""
 
-from dataclasses import replace
 from typing import Any
 
-from treegen.model import Match, Model, Node, Split
+from treegen.model import Model, Node
 from treegen.model.assembling.cutoffs import positive_class
 from treegen.model.describing.expression_wording import expression_in_words, rule_in_words
 from treegen.model.describing.rates import lift_in_words, percent_in_words, rate_of, shows_rates
@@ -14,35 +13,33 @@ from treegen.model.describing.wording import (
     quoted,
     value_in_words,
 )
-from treegen.model.rules import Condition, Rule, branch_conditions, rules
+from treegen.model.rules import Region, Rule, branch_labels, rules
 
-_LEGEND = "* also takes the values that training did not see there: missing ones or new categories"
-_RARE = ", and the categories that were too rare to name"
 _OUTDATED = "No rows are shown, as the overrides changed after they were counted; retrain to count."
 
 
 def as_tree(model: Model, most_lines: int | None = None) -> str:
     title = f"{value_in_words(model.target)}: {size_in_words(model)}"
     lines = [title, *_ordered_lines(model)][:most_lines]
-    stack = [(0, "", "", "otherwise" if model.ordered else "always")]
+    top = "otherwise" if model.ordered else "always"
+    stack: list[tuple[int, Region, str, str, str]] = [(0, {}, "", "", top)]
     while stack and len(lines) != most_lines:
-        position, lead, below, words = stack.pop()
+        position, region, lead, below, words = stack.pop()
         node = model.nodes[position]
         if node.split is None:
             lines.append(f"{lead}{words} → {_answer(model, node)}")
             continue
         if position or model.ordered:
             lines.append(f"{lead}{words}")
-        for child, branch in reversed(list(zip(node.children, _branches(node.split), strict=True))):
+        branches = zip(node.children, branch_labels(model, node.split, region), strict=True)
+        for child, (condition, within) in reversed(list(branches)):
             fork, stem = ("└─ ", "   ") if child == node.children[-1] else ("├─ ", "│  ")
-            stack.append((child, below + fork, below + stem, branch))
+            branch = condition_in_words(node.split.feature, condition)
+            stack.append((child, within, below + fork, below + stem, branch))
     if stack:
         # The root has a line of its own only after ordered rules.
         left = len(model.nodes) - len(lines) + bool(model.ordered)
         lines.append(f"... {left:,} more lines; `treegen show` has them")
-    if any(" *" in line for line in lines):
-        has_rare = any(feature.n_rare for feature in model.tested.values())
-        lines.append(_LEGEND + _RARE if has_rare else _LEGEND)
     return "\n".join([*lines, *_footer(model), ""])
 
 
@@ -66,23 +63,6 @@ def _ordered_lines(model: Model) -> list[str]:
 
 def _named(name: str | None, words: str) -> str:
     return f"{value_in_words(name)}: {words}" if name else words
-
-
-def _branches(split: Split) -> list[str]:
-    """Each branch by the values that training saw there, which reads better than `not in`."""
-    spelled = []
-    for index, condition in enumerate(branch_conditions(split)):
-        rest = isinstance(split, Match) and index == split.unseen
-        if isinstance(split, Match) and split.groups[index]:
-            condition = Condition(frozenset(split.groups[index]), missing=condition.missing)
-        elif isinstance(split, Match) or condition.only is not None:
-            spelled.append(condition_in_words(split.feature, condition))
-            continue
-        implied = condition.missing and not split.saw_missing
-        shown = replace(condition, missing=False) if implied else condition
-        words = condition_in_words(split.feature, shown)
-        spelled.append(f"{words} *" if rest or implied else words)
-    return spelled
 
 
 def _answer(model: Model, leaf: Node) -> str:
@@ -133,7 +113,6 @@ def as_rules(model: Model) -> str:
     lines = list(map(line, of_tree))
     if first:
         lines = ["The first of these that holds:", *map(line, first), "Otherwise:", *lines]
-    lines += model.wording.notes()
     return "\n".join([*lines, *_footer(model), ""])
 
 

@@ -1,6 +1,6 @@
 """Ordered rules as a person reads them."""
 
-from treegen.model.describing.wording import condition_in_words, quoted
+from treegen.model.describing.wording import bracketed, condition_in_words, quoted, region_in_words
 from treegen.model.expressions import ALWAYS, NEVER, And, Expression, Predicate
 from treegen.model.rules import Rule
 
@@ -24,18 +24,18 @@ def parts_in_words(expression: Expression, most: int | None = None) -> list[tupl
     parts: list[tuple[str, str]] = []
     for part in expression.parts:
         words = expression_in_words(part, most)
-        is_plain = isinstance(part, Predicate) and not words.endswith(" or missing")
-        parts.append((word if parts else "", words if is_plain else f"({words})"))
+        words = bracketed(words) if isinstance(part, Predicate) else f"({words})"
+        parts.append((word if parts else "", words))
     return parts
 
 
 def rule_in_words(rule: Rule, most: int | None = None) -> str:
-    """The conditions of an ordered rule or of a leaf."""
+    """The conditions of an ordered rule or of a leaf, which hold of every row that it answers."""
     if rule.is_ordered:
         return expression_in_words(rule.expression, most)
     if rule.model.ordered and not rule.when:
         return "otherwise"
-    return rule.model.wording.rule(rule.when, most)
+    return region_in_words(rule.when, most)
 
 
 def rule_title(index: int, name: str | None) -> str:

@@ -1,7 +1,13 @@
-"""Values and conditions as a person reads them. Nothing here is ever parsed or run."""
+"""Values and conditions as a person reads them.
 
+A condition in words is true of exactly the clean values that meet it, missing and unseen ones
+included, so it needs no note beside it.
+"""
+
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import inf, nextafter
 
 from treegen.model import Match, Model, Value, plain_number
@@ -12,6 +18,11 @@ from treegen.model.values import is_visible
 MOST_VALUES = 12
 # So few categories read better than `not in`, even where that list is shorter.
 _FEW_VALUES = 3
+# Text that, within a condition, could be taken for part of its wording, a number or a boolean.
+_LOOKS_LIKE_SYNTAX = re.compile(
+    r"""(?x) [()<>=] | ^" | ^\.\.\. | (^|\ ) (and|or|not|in|is|missing) (\ |$)
+    | ^ [-+]? [0-9.]+ ([eE][-+]?[0-9]+)? $ | ^ (?i:true|false) $"""
+)
 
 
 def value_in_words(value: Value | None) -> str:
@@ -28,6 +39,15 @@ def value_in_words(value: Value | None) -> str:
     return quoted(value)
 
 
+# Neighbouring rules share most of their values. `typed` tells 1 from true.
+@lru_cache(maxsize=4096, typed=True)
+def operand_in_words(value: Value) -> str:
+    """A name or a value within a condition."""
+    if isinstance(value, str) and _LOOKS_LIKE_SYNTAX.search(value):
+        return quoted(value)
+    return value_in_words(value)
+
+
 def quoted(value: object) -> str:
     """The value's `repr`, with the invisible characters that Python leaves raw escaped too."""
     return "".join(each if is_visible(each) else ascii(each).strip("'") for each in repr(value))
@@ -37,8 +57,8 @@ def row_in_words(row: Mapping[str, Value | None]) -> str:
     """For example `age = 17, region is missing`."""
     cells = []
     for name, value in row.items():
-        held = "is missing" if value is None else f"= {value_in_words(value)}"
-        cells.append(f"{value_in_words(name)} {held}")
+        held = "is missing" if value is None else f"= {operand_in_words(value)}"
+        cells.append(f"{operand_in_words(name)} {held}")
     return ", ".join(cells) or "any row"
 
 
@@ -68,7 +88,7 @@ def bound_in_words(sign: str, threshold: float) -> tuple[str, str]:
 
 def condition_in_words(name: str, condition: Condition, most: int | None = MOST_VALUES) -> str:
     """For example `30 < age <= 50 or missing`."""
-    name = value_in_words(name)
+    name = operand_in_words(name)
     if condition.only is not None and not condition.only:
         return f"{name} is missing"
     parts = []
@@ -87,23 +107,30 @@ def condition_in_words(name: str, condition: Condition, most: int | None = MOST_
         parts.append(_membership(name, "!=", "not in", condition.excluded, most))
     if not parts:
         return f"{name} is {'anything' if condition.missing else 'present'}"
-    words = ", ".join(parts)
-    return f"{words} or missing" if condition.missing else words
+    words = " and ".join(parts)
+    if not condition.missing:
+        return words
+    return f"({words}) or missing" if len(parts) > 1 else f"{words} or missing"
 
 
 def region_in_words(region: Region, most: int | None = MOST_VALUES) -> str:
-    """All the conditions in full, in brackets where `or` would be ambiguous. See also `Wording`."""
-    return _joined([condition_in_words(*item, most) for item in region.items()])
+    """For example `plan = basic and (age <= 30 or missing)`. Lists are cut after `most` values."""
+    return " and ".join(conditions_in_words(region, most)) or "always"
 
 
-def _joined(conditions: list[str]) -> str:
-    if len(conditions) > 1:
-        conditions = [f"({each})" if each.endswith(" or missing") else each for each in conditions]
-    return " and ".join(conditions) or "always"
+def conditions_in_words(region: Region, most: int | None = MOST_VALUES) -> list[str]:
+    """Each feature's condition, ready to be joined by `and`."""
+    conditions = [condition_in_words(*item, most) for item in region.items()]
+    return list(map(bracketed, conditions)) if len(conditions) > 1 else conditions
+
+
+def bracketed(condition: str) -> str:
+    """A condition in words, fit to stand beside others."""
+    return f"({condition})" if condition.endswith(" or missing") else condition
 
 
 def _membership(name: str, one: str, many: str, values: Collection[Value], most: int | None) -> str:
-    shown = [value_in_words(value) for value in sorted(values)[:most]]
+    shown = [operand_in_words(value) for value in sorted(values)[:most]]
     if len(values) == 1:
         return f"{name} {one} {shown[0]}"
     if len(values) > len(shown):
@@ -121,7 +148,7 @@ class _Route:
 
 
 class Wording:
-    """A model's rules in few words: `a = x`, and not `a != y or missing`.
+    """For `diff` alone, conditions in few words: `a = x`, and not `a != y or missing`.
 
     A rule leaves out the values that training never saw, wherever one sentence can say where they
     go. Show `notes`, which are those sentences, once beside the rules. Given several models, it
@@ -144,16 +171,8 @@ class Wording:
         if all(model.has_counts and not model.outdated_counts for model in models):
             self._find_routes(models)
 
-    def rule(self, region: Region, most: int | None = None) -> str:
-        """All of a rule's conditions. Lists are cut after `most` values."""
-        return _joined(self.conditions(region, most))
-
     def conditions(self, region: Region, most: int | None = None) -> list[str]:
         return [self._in_words(name, condition, most) for name, condition in region.items()]
-
-    def shorten(self, region: Region) -> Region:
-        """The region without the values that the notes speak for."""
-        return {name: self._shorten(name, condition) for name, condition in region.items()}
 
     def notes(self, spell: Callable[[str], str] = str) -> list[str]:
         """Sentences that complete the rules. `spell` marks up each piece of the user's text."""
