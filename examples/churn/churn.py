@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 Label = Literal["no", "yes"]
 CLASSES: tuple[Label, ...] = ("no", "yes")
-FEATURES = ("contract", "plan", "months", "support_calls")
+FEATURES = ("contract", "months", "plan", "support_calls")
 FINGERPRINT = "0a16cf21fe11"
 
 # Stripped from both ends of text.
@@ -25,14 +25,14 @@ class Rule(NamedTuple):
 def find_rule(
     *,
     contract: str | None,
-    plan: str | None,
     months: float | None,
+    plan: str | None,
     support_calls: float | None,
 ) -> Rule:
     """Return the rule that typed values meet, with None for a missing one."""
     contract = "" if contract is None else contract.strip(_PADDING)
-    plan = "" if plan is None else plan.strip(_PADDING)
     months = math.nan if months is None else float(months)
+    plan = "" if plan is None else plan.strip(_PADDING)
     support_calls = math.nan if support_calls is None else float(support_calls)
 
     if contract == "annual":
@@ -51,15 +51,15 @@ def find_rule(
 def decide(
     *,
     contract: str | None,
-    plan: str | None,
     months: float | None,
+    plan: str | None,
     support_calls: float | None,
 ) -> Label:
     """Return the label for typed values, with None for a missing one."""
     return find_rule(
         contract=contract,
-        plan=plan,
         months=months,
+        plan=plan,
         support_calls=support_calls,
     ).label
 
@@ -78,8 +78,8 @@ def predict_proba(row: Mapping[str, Any]) -> dict[Label, float]:
 def _rule_for(row: Mapping[str, Any]) -> Rule:
     return find_rule(
         contract=_text(row, "contract"),
-        plan=_text(row, "plan"),
         months=_number(row, "months"),
+        plan=_text(row, "plan"),
         support_calls=_number(row, "support_calls"),
     )
 

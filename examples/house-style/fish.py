@@ -11,14 +11,14 @@ from typing import Any, Literal
 
 Label = Literal["no", "yes"]
 CLASSES: tuple[Label, ...] = ("no", "yes")
-FEATURES = ("no surfacing", "flippers")
+FEATURES = ("flippers", "no surfacing")
 FINGERPRINT = "c04bc869b453"
 
 
-def decide(*, no_surfacing: float | None, flippers: float | None) -> Label:
+def decide(*, flippers: float | None, no_surfacing: float | None) -> Label:
     """Return the label for typed values, with None for a missing one."""
-    no_surfacing = math.nan if no_surfacing is None else float(no_surfacing)
     flippers = math.nan if flippers is None else float(flippers)
+    no_surfacing = math.nan if no_surfacing is None else float(no_surfacing)
 
     if no_surfacing == 0:
         return "no"  # 2 rows, 2 right
@@ -31,8 +31,8 @@ def decide(*, no_surfacing: float | None, flippers: float | None) -> Label:
 def predict(row: Mapping[str, Any]) -> Label:
     """Return the label for raw cells by column name, as a CSV reader gives them."""
     return decide(
-        no_surfacing=_number(row, "no surfacing"),
         flippers=_number(row, "flippers"),
+        no_surfacing=_number(row, "no surfacing"),
     )
 
 

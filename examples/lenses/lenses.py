@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 Label = Literal["hard", "none", "soft"]
 CLASSES: tuple[Label, ...] = ("hard", "none", "soft")
-FEATURES = ("age", "prescript", "astigmatic", "tearRate")
+FEATURES = ("age", "astigmatic", "prescript", "tearRate")
 FINGERPRINT = "465894fa7bce"
 
 # Stripped from both ends of text.
@@ -18,14 +18,14 @@ _PADDING = " \t\xa0\u3000"
 def decide(
     *,
     age: str | None,
-    prescript: str | None,
     astigmatic: str | None,
+    prescript: str | None,
     tearRate: str | None,
 ) -> Label:
     """Return the label for typed values, with None for a missing one."""
     age = "" if age is None else age.strip(_PADDING)
-    prescript = "" if prescript is None else prescript.strip(_PADDING)
     astigmatic = "" if astigmatic is None else astigmatic.strip(_PADDING)
+    prescript = "" if prescript is None else prescript.strip(_PADDING)
     tearRate = "" if tearRate is None else tearRate.strip(_PADDING)
 
     if tearRate == "reduced":
@@ -50,8 +50,8 @@ def predict(row: Mapping[str, Any]) -> Label:
     """Return the label for raw cells by column name, as a CSV reader gives them."""
     return decide(
         age=_text(row, "age"),
-        prescript=_text(row, "prescript"),
         astigmatic=_text(row, "astigmatic"),
+        prescript=_text(row, "prescript"),
         tearRate=_text(row, "tearRate"),
     )
 

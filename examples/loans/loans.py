@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 Label = Literal["approve", "decline"]
 CLASSES: tuple[Label, ...] = ("approve", "decline")
-FEATURES = ("age", "employment", "debt_ratio", "late_payments")
+FEATURES = ("age", "debt_ratio", "employment", "late_payments")
 FINGERPRINT = "c0d79263b37b"
 
 # Stripped from both ends of text.
@@ -26,14 +26,14 @@ class Rule(NamedTuple):
 def find_rule(
     *,
     age: float | None,
-    employment: str | None,
     debt_ratio: float | None,
+    employment: str | None,
     late_payments: float | None,
 ) -> Rule:
     """Return the rule that typed values meet, with None for a missing one."""
     age = math.nan if age is None else float(age)
-    employment = "" if employment is None else employment.strip(_PADDING)
     debt_ratio = math.nan if debt_ratio is None else float(debt_ratio)
+    employment = "" if employment is None else employment.strip(_PADDING)
     late_payments = math.nan if late_payments is None else float(late_payments)
 
     if age < 18.0:
@@ -61,15 +61,15 @@ def find_rule(
 def decide(
     *,
     age: float | None,
-    employment: str | None,
     debt_ratio: float | None,
+    employment: str | None,
     late_payments: float | None,
 ) -> Label:
     """Return the label for typed values, with None for a missing one."""
     return find_rule(
         age=age,
-        employment=employment,
         debt_ratio=debt_ratio,
+        employment=employment,
         late_payments=late_payments,
     ).label
 
@@ -88,8 +88,8 @@ def predict_proba(row: Mapping[str, Any]) -> dict[Label, float]:
 def _rule_for(row: Mapping[str, Any]) -> Rule:
     return find_rule(
         age=_number(row, "age"),
-        employment=_text(row, "employment"),
         debt_ratio=_number(row, "debt_ratio"),
+        employment=_text(row, "employment"),
         late_payments=_number(row, "late_payments"),
     )
 

@@ -4,13 +4,14 @@
 
 package com.example.penguins;
 
+import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
 public final class Penguins {
     public static final String FINGERPRINT = "ce6828db1122";
-    public static final List<String> FEATURES = List.of("island", "bill_length_mm", "flipper_length_mm");
+    public static final List<String> FEATURES = List.of("bill_length_mm", "flipper_length_mm", "island");
     public static final List<Label> CLASSES = List.of(Label.values());
 
     private Penguins() {}
@@ -33,12 +34,40 @@ public final class Penguins {
         }
     }
 
-    /** The columns that the rules test. A missing value is null. */
-    public record Row(
-            String island,
-            Double billLengthMm, // "bill_length_mm"
-            Double flipperLengthMm // "flipper_length_mm"
-    ) {}
+    /** The columns that the rules test. Set every one by its name; a missing value is null. */
+    public static final class Row {
+        // By position in FEATURES.
+        private final BitSet columnsSet = new BitSet();
+        private Double billLengthMm;
+        private Double flipperLengthMm;
+        private String island;
+
+        public Row billLengthMm(Double value) { // "bill_length_mm"
+            this.billLengthMm = value;
+            columnsSet.set(0);
+            return this;
+        }
+
+        public Row flipperLengthMm(Double value) { // "flipper_length_mm"
+            this.flipperLengthMm = value;
+            columnsSet.set(1);
+            return this;
+        }
+
+        public Row island(String value) {
+            this.island = value;
+            columnsSet.set(2);
+            return this;
+        }
+
+        private void checkComplete() {
+            int unset = columnsSet.nextClearBit(0);
+            if (unset < FEATURES.size()) {
+                throw new IllegalArgumentException(
+                        "column \"" + FEATURES.get(unset) + "\" is not set; set it to null if it is missing");
+            }
+        }
+    }
 
     /** One path through the tree. Its probabilities are in the order of CLASSES. */
     public record Rule(Label label, String id, List<Double> probabilities, String reason) {}
@@ -59,9 +88,10 @@ public final class Penguins {
 
     /** The rule that answers the row. */
     public static Rule findRule(Row row) {
-        String island = readText(row.island());
-        double billLengthMm = readNumber(row.billLengthMm());
-        double flipperLengthMm = readNumber(row.flipperLengthMm());
+        row.checkComplete();
+        double billLengthMm = readNumber(row.billLengthMm);
+        double flipperLengthMm = readNumber(row.flipperLengthMm);
+        String island = readText(row.island);
 
         if (billLengthMm <= 42.35) {
             if (flipperLengthMm > 209.0) {

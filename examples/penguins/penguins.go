@@ -23,23 +23,23 @@ const (
 )
 
 // Features lists the columns that the rules test.
-var Features = [...]string{"island", "bill_length_mm", "flipper_length_mm"}
+var Features = [...]string{"bill_length_mm", "flipper_length_mm", "island"}
 
 // Classes lists every label.
 var Classes = [...]Label{LabelAdelie, LabelChinstrap, LabelGentoo}
 
 // Row holds the columns that the rules test. A missing value is nil, or the empty string.
 type Row struct {
-	Island          string   `json:"island"`
 	BillLengthMm    *float64 `json:"bill_length_mm"`
 	FlipperLengthMm *float64 `json:"flipper_length_mm"`
+	Island          string   `json:"island"`
 }
 
 // Predict returns the row's label.
 func Predict(row Row) Label {
-	island := readText(row.Island)
 	billLengthMm := readNumber(row.BillLengthMm)
 	flipperLengthMm := readNumber(row.FlipperLengthMm)
+	island := readText(row.Island)
 
 	switch {
 	case billLengthMm <= 42.35:

@@ -10,9 +10,9 @@ static const char penguins_fingerprint[] = "0e2c92242bdd";
 static const char *const penguins_classes[] = {"Adelie", "Chinstrap", "Gentoo"};
 
 typedef struct {
-    const char *island; /* UTF-8; NULL or empty if missing */
     double bill_length_mm; /* not-a-number if missing */
     double flipper_length_mm; /* not-a-number if missing */
+    const char *island; /* UTF-8; NULL or empty if missing */
 } penguins_row;
 
 /* Part of a string, so that trimming needs no copy. It is empty if the value is missing. */
@@ -49,9 +49,9 @@ static inline penguins_text penguins_trim(const char *cell) {
 
 /* The rules, on cleaned values. Call penguins_predict, which cleans them. */
 static inline const char *penguins_decide(
-    penguins_text island,
     double bill_length_mm,
-    double flipper_length_mm) {
+    double flipper_length_mm,
+    penguins_text island) {
     if (bill_length_mm <= 42.35) {
         if (flipper_length_mm > 209.0) {
             return "Gentoo"; /* 3 rows, 3 right */
@@ -72,10 +72,10 @@ static inline const char *penguins_decide(
 }
 
 static inline const char *penguins_predict(const penguins_row *row) {
-    penguins_text island = penguins_trim(row->island);
     double bill_length_mm = row->bill_length_mm;
     double flipper_length_mm = row->flipper_length_mm;
-    return penguins_decide(island, bill_length_mm, flipper_length_mm);
+    penguins_text island = penguins_trim(row->island);
+    return penguins_decide(bill_length_mm, flipper_length_mm, island);
 }
 
 #endif

@@ -2,7 +2,7 @@
 // Decision rules that predict species.
 
 export const CLASSES = /** @type {const} */ (["Adelie", "Chinstrap", "Gentoo"]);
-export const FEATURES = /** @type {const} */ (["island", "bill_length_mm", "flipper_length_mm"]);
+export const FEATURES = /** @type {const} */ (["bill_length_mm", "flipper_length_mm", "island"]);
 export const FINGERPRINT = "0e2c92242bdd";
 
 /** @typedef {(typeof CLASSES)[number]} Label */
@@ -11,16 +11,16 @@ export const FINGERPRINT = "0e2c92242bdd";
 /**
  * Typed values, with null for a missing one.
  * @typedef {object} Values
- * @property {string | null} island
  * @property {number | null} bill_length_mm
  * @property {number | null} flipper_length_mm
+ * @property {string | null} island
  */
 
 /** @type {(values: Values) => Label} */
-export function decide({ island, bill_length_mm, flipper_length_mm }) {
-  island = cleanText(island, PADDING);
+export function decide({ bill_length_mm, flipper_length_mm, island }) {
   bill_length_mm = cleanNumber(bill_length_mm);
   flipper_length_mm = cleanNumber(flipper_length_mm);
+  island = cleanText(island, PADDING);
 
   if (bill_length_mm <= 42.35) {
     if (flipper_length_mm > 209.0) {
@@ -49,9 +49,9 @@ export function predict(row) {
 /** @type {(row: Row) => Values} */
 function read(row) {
   return {
-    island: readText(row, "island"),
     bill_length_mm: readNumber(row, "bill_length_mm"),
     flipper_length_mm: readNumber(row, "flipper_length_mm"),
+    island: readText(row, "island"),
   };
 }
 

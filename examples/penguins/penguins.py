@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 Label = Literal["Adelie", "Chinstrap", "Gentoo"]
 CLASSES: tuple[Label, ...] = ("Adelie", "Chinstrap", "Gentoo")
-FEATURES = ("island", "bill_length_mm", "flipper_length_mm")
+FEATURES = ("bill_length_mm", "flipper_length_mm", "island")
 FINGERPRINT = "0e2c92242bdd"
 
 # Stripped from both ends of text.
@@ -21,14 +21,14 @@ _PADDING = " \t\xa0\u3000"
 
 def decide(
     *,
-    island: str | None,
     bill_length_mm: float | None,
     flipper_length_mm: float | None,
+    island: str | None,
 ) -> Label:
     """Return the label for typed values, with None for a missing one."""
-    island = "" if island is None else island.strip(_PADDING)
     bill_length_mm = math.nan if bill_length_mm is None else float(bill_length_mm)
     flipper_length_mm = math.nan if flipper_length_mm is None else float(flipper_length_mm)
+    island = "" if island is None else island.strip(_PADDING)
 
     if bill_length_mm <= 42.35:
         if flipper_length_mm > 209.0:
@@ -49,9 +49,9 @@ def decide(
 def predict(row: Mapping[str, Any]) -> Label:
     """Return the label for raw cells by column name, as a CSV reader gives them."""
     return decide(
-        island=_text(row, "island"),
         bill_length_mm=_number(row, "bill_length_mm"),
         flipper_length_mm=_number(row, "flipper_length_mm"),
+        island=_text(row, "island"),
     )
 
 

@@ -3,22 +3,22 @@
 // A missing value or an unseen category takes `else`, unless a test names it.
 
 export const FINGERPRINT = "0e2c92242bdd";
-export const FEATURES = ["island", "bill_length_mm", "flipper_length_mm"] as const;
+export const FEATURES = ["bill_length_mm", "flipper_length_mm", "island"] as const;
 export const CLASSES = ["Adelie", "Chinstrap", "Gentoo"] as const;
 
 export type Label = (typeof CLASSES)[number];
 
 /** The columns that the rules test. A missing value is `null`. */
 export interface Row {
-  readonly island: string | null;
   readonly bill_length_mm: number | null;
   readonly flipper_length_mm: number | null;
+  readonly island: string | null;
 }
 
 export function predict(row: Row): Label {
-  const island = readText(row, "island");
   const billLengthMm = readNumber(row, "bill_length_mm");
   const flipperLengthMm = readNumber(row, "flipper_length_mm");
+  const island = readText(row, "island");
 
   if (billLengthMm <= 42.35) {
     if (flipperLengthMm > 209.0) {

@@ -8,17 +8,17 @@ from typing import Any, Literal
 
 Label = Literal["no", "yes"]
 CLASSES: tuple[Label, ...] = ("no", "yes")
-FEATURES = ("outlook", "humidity", "windy")
+FEATURES = ("humidity", "outlook", "windy")
 FINGERPRINT = "2891648008c8"
 
 # Stripped from both ends of text.
 _PADDING = " \t\xa0\u3000"
 
 
-def decide(*, outlook: str | None, humidity: str | None, windy: bool | None) -> Label:
+def decide(*, humidity: str | None, outlook: str | None, windy: bool | None) -> Label:
     """Return the label for typed values, with None for a missing one."""
-    outlook = "" if outlook is None else outlook.strip(_PADDING)
     humidity = "" if humidity is None else humidity.strip(_PADDING)
+    outlook = "" if outlook is None else outlook.strip(_PADDING)
     windy = _BOOLEANS[windy]
 
     if outlook == "overcast":
@@ -38,8 +38,8 @@ def decide(*, outlook: str | None, humidity: str | None, windy: bool | None) -> 
 def predict(row: Mapping[str, Any]) -> Label:
     """Return the label for raw cells by column name, as a CSV reader gives them."""
     return decide(
-        outlook=_text(row, "outlook"),
         humidity=_text(row, "humidity"),
+        outlook=_text(row, "outlook"),
         windy=_boolean(row, "windy"),
     )
 

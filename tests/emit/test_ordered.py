@@ -38,6 +38,21 @@ def test_rules_come_first_by_name(to):
     assert "overcast" in text[text.index("seniors") :]
 
 
+@pytest.mark.parametrize("to", ["python", "javascript", "typescript", "java", "go", "c", "json"])
+@pytest.mark.parametrize("outputs", ["label", "label,rule"])
+def test_the_order_of_columns_is_not_seen_in_code(to, outputs):
+    # The last two are spelled alike as identifiers, so one gains a suffix.
+    whens = (f"WHEN \"{name}\" < 1 THEN 'no'" for name in ("income", "age", "a-b", "a b"))
+    model = from_sql(f"CASE {' '.join(whens)} ELSE 'yes' END", None)
+    turned = replace(model, features=model.features[::-1])
+    first, second = (
+        re.sub("[0-9a-f]{12}", "", treegen.compile(each, to, outputs=outputs))
+        for each in (model, turned)
+    )
+    assert first == second
+    assert re.search(r"\bage\b", first).start() < first.index("income")
+
+
 def test_a_test_that_an_earlier_rule_decides_is_left_out():
     text = treegen.compile(trees.with_policy(), "python")
     assert "elif age >= 80.0 and age <= 90.5:" in text

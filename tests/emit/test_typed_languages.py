@@ -15,6 +15,7 @@ from tests import trees
 from tests.engines import EXAMPLES, PLAIN, answers, assert_agrees, compare, program
 from treegen.emit.naming import camel_case, styled_names, upper_case
 from treegen.errors import TreegenError, Unsupported
+from treegen.formats.sql_case import from_sql
 from treegen.model import PADDING
 from treegen.verification.runners import EMBEDDED, open_runner
 
@@ -22,6 +23,7 @@ LANGUAGES = ["typescript", "java", "go"]
 # Each would end a string or a comment, or is a name that the code has its own use for.
 AWKWARD = ['\\u0022); "', "\\u000a x", "*/ `${x}`", "a\nb\r", "\ufeff\u2028\0", "🐧 é", "\\"]
 NAMES = ["row", "class", "func", "hashCode", "readText", "is", "math", "nil", "__proto__", "東京"]
+NAMES += ["value", "unset", "columnsSet", "checkComplete"]
 
 
 @pytest.fixture(scope="module", params=LANGUAGES)
@@ -145,13 +147,50 @@ def test_a_java_class_is_named_after_its_file(cli, tmp_path):
     (tmp_path / "Main.java").write_text(
         """import com.example.FishRules;
         class Main { public static void main(String[] arguments) {
-            System.out.print(FishRules.predict(new FishRules.Row(null, null)).name());
+            var row = new FishRules.Row().flippers(null).noSurfacing(null);
+            System.out.print(FishRules.predict(row).name());
         } }"""
     )
     output_of(tmp_path, "javac", "-d", ".", "FishRules.java", "Main.java")
     row = dict.fromkeys(treegen.load(model).tested)
     assert output_of(tmp_path, "java", "Main") == treegen.classify(treegen.load(model), row).upper()
     assert "try FishRules.java" in cli("compile", model, "-o", "fish-rules.java", code=2).stderr
+
+
+@pytest.mark.parametrize("outputs", ["label", "label,rule"])
+def test_a_java_caller_sets_every_column_by_name(tmp_path, outputs):
+    (tmp_path / "Main.java").write_text(
+        """class Main { public static void main(String[] arguments) {
+            System.out.println(Loans.predict(new Loans.Row().age(30.0).income(50000.0)));
+            System.out.println(Loans.predict(new Loans.Row().income(null).age(17.0)));
+            try {
+                Loans.predict(new Loans.Row().age(17.0).age(17.0));
+            } catch (IllegalArgumentException error) {
+                System.out.println(error.getMessage());
+            }
+        } }"""
+    )
+    whens = ["WHEN age < 18 THEN 'decline'", "WHEN income < 15000 THEN 'decline'"]
+    for order in (whens, whens[::-1]):
+        model = from_sql(f"CASE {' '.join(order)} ELSE 'approve' END", None)
+        source = treegen.compile(model, "java", name="loans", outputs=outputs)
+        (tmp_path / "Loans.java").write_text(source)
+        output_of(tmp_path, "javac", "Loans.java", "Main.java")
+        assert output_of(tmp_path, "java", "Main").splitlines() == [
+            "approve",
+            "decline",
+            'column "income" is not set; set it to null if it is missing',
+        ]
+
+
+def test_one_java_method_reads_the_most_columns():
+    names = [f"x{at}" for at in range(500)]
+    condition = " AND ".join(f"{name} > 0" for name in names)
+    model = from_sql(f"CASE WHEN {condition} THEN 'all' ELSE 'some' END", None)
+    row = dict.fromkeys(names, 1.0)
+    with open_runner("java") as runner:
+        found = answers(runner, model, [row, row | {"x499": None}])
+    assert [label for (label,) in found] == ["all", "some"]
 
 
 def test_typescript_refuses_an_absent_column_or_another_type(tmp_path):
@@ -171,7 +210,7 @@ def test_typescript_refuses_an_absent_column_or_another_type(tmp_path):
         ("go", {"a": {"p": 2**63}}, "no exact number"),
         ("c", {"a": {"p": 2**53 + 1, "q": 0.5}}, "no exact number"),
         ("java", {"a": {f"c{at}": "b" for at in range(5001)}}, "one test of 'a'"),
-        ("java", {"a": {f"c{at}": {f"x{at}": {"p": "b"}} for at in range(254)}}, "tests 255"),
+        ("java", {"a": {f"c{at}": {f"x{at}": {"p": "b"}} for at in range(500)}}, "tests 501"),
     ],
 )
 def test_refusals(to, tree, message):

@@ -7,6 +7,7 @@ from typing import Any
 from treegen.code import Code, comment, unique_names
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
+from treegen.emit.lowering.inputs import columns_of
 from treegen.emit.lowering.program import lower_program
 from treegen.emit.lowering.typed import label_type
 from treegen.emit.settings import Settings
@@ -50,7 +51,7 @@ def _escaped(character: str) -> str:
 
 
 def field_names(model: Model) -> dict[str, Code]:
-    return unique_names(model.tested, _RESERVED.split())
+    return unique_names(columns_of(model), _RESERVED.split())
 
 
 def prefix_of(settings: Settings) -> Code:
@@ -67,7 +68,7 @@ def _variable_names(model: Model, prefix: str) -> dict[str, Code]:
     """Unlike a field, a variable could hide a symbol that its function uses."""
     symbols = re.compile(rf"{prefix}_(is|equals|text|text_of|trim\w*|decide|rules|r[0-9a-f]{{8,}})")
     hiding = [name for name in field_names(model).values() if symbols.fullmatch(name)]
-    return unique_names(model.tested, {*_RESERVED.split(), *hiding, "row", "isnan"})
+    return unique_names(columns_of(model), {*_RESERVED.split(), *hiding, "row", "isnan"})
 
 
 def prepare(forms: Forms, settings: Settings) -> TemplateInput:

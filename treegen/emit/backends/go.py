@@ -8,6 +8,7 @@ from typing import Any
 from treegen.code import Code, comment
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
+from treegen.emit.lowering.inputs import columns_of
 from treegen.emit.lowering.typed import kind_of_field, label_type, lower_typed
 from treegen.emit.naming import camel_case, pascal_case, styled_names, words_in
 from treegen.emit.settings import Settings
@@ -45,7 +46,7 @@ def _visible(character: str) -> str:
 
 
 def field_names(model: Model) -> dict[str, Code]:
-    return styled_names(model.tested, pascal_case, "column")
+    return styled_names(columns_of(model), pascal_case, "column")
 
 
 def package_name(settings: Settings) -> Code:
@@ -91,7 +92,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
         return constants[spelled[value]] if kind is str else literal(value)
 
     names = field_names(model)
-    types = {name: _FIELD_TYPES[kind_of_field(each)] for name, each in model.tested.items()}
+    types = {name: _FIELD_TYPES[kind_of_field(each)] for name, each in program.columns.items()}
     has_tags = all(map(_TAG.fullmatch, names))
     origins = [f'`json:"{name}"`' if has_tags else f"// {literal(name)}" for name in names]
     reserved = {*_KEYWORDS, *_USED.split()}
@@ -100,7 +101,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
         "literal": literal,
         "reason": reason,
         "comment": comment,
-        "identifier": styled_names(model.tested, camel_case, "column", reserved).__getitem__,
+        "identifier": styled_names(program.columns, camel_case, "column", reserved).__getitem__,
         "field": names.__getitem__,
         "label": label,
     }

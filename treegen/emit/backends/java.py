@@ -1,4 +1,4 @@
-"""One Java 17 class: a record for the row, and an enum for labels that are text.
+"""One Java 17 class: a row whose columns are set by name, and an enum for labels that are text.
 
 The source is ASCII, as javac otherwise reads it in the machine's own encoding.
 """
@@ -10,6 +10,7 @@ from typing import Any
 from treegen.code import Code, comment
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
+from treegen.emit.lowering.inputs import columns_of
 from treegen.emit.lowering.typed import TypedProgram, label_type, lower_typed
 from treegen.emit.naming import camel_case, pascal_case, styled_names, upper_case, words_in
 from treegen.emit.settings import Settings
@@ -21,12 +22,12 @@ _KEYWORDS = """_ abstract assert boolean break byte case catch char class const 
 double else enum extends false final finally float for goto if implements import instanceof int
 interface long native new null package private protected public return short static strictfp super
 switch synchronized this throw throws transient true try void volatile while""".split()  # noqa: SIM905
-# What a record's component may not be called, and the template's one parameter.
-_METHODS = "clone equals finalize getClass hashCode notify notifyAll toString wait row"
+# The methods of every object, and the names that the template uses beside a column's.
+_USED = "clone equals finalize getClass hashCode notify notifyAll toString wait row columnsSet"
 # The types that the template names, and the words that no type may have as its name.
 _TYPES = re.compile(
-    r"Boolean|Double|Label|LinkedHashMap|List|Long|Map|Override|Part\d+|Row|Rule|String"
-    "|java|permits|record|sealed|var|yield"
+    "BitSet|Boolean|Double|IllegalArgumentException|Label|LinkedHashMap|List|Long|Map|Override"
+    r"|Part\d+|Row|Rule|String|java|permits|record|sealed|var|yield"
 )
 _IDENTIFIER = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 # Each label type, and the class that boxes it.
@@ -39,7 +40,8 @@ _LABEL_TYPES = {
 # javac decodes \u000a and \u0022 before it looks for the end of a string, so those cannot be used.
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
-_MOST_COMPONENTS = 254
+# One condition may test them all, and javac overflows its stack on a thousand.
+_MOST_COLUMNS = 500
 # A constant holds 65,535 bytes, and a character takes up to six.
 _LONGEST_CONSTANT = 10_000
 # Each takes up to 9 bytes of a method's 64 KB.
@@ -70,6 +72,10 @@ def _ascii(character: str) -> str:
     return "".join(f"\\u{unit}" for unit in character.encode("utf-16-be").hex(" ", 2).split())
 
 
+def field_names(model: Model) -> dict[str, Code]:
+    return styled_names(columns_of(model), camel_case, "column", {*_KEYWORDS, *_USED.split()})
+
+
 def class_name(settings: Settings) -> Code:
     """The name of the file if there is one, as Java demands, or else that of the model."""
     name = pascal_case(words_in(settings.class_name or settings.name))
@@ -88,7 +94,7 @@ def class_name(settings: Settings) -> Code:
 def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     model = forms.model
     program = lower_typed(forms, settings)
-    _check_limits(model, program)
+    _check_limits(program)
     if settings.package is not None and not _is_package(settings.package.split(".")):
         raise TreegenError(
             f"{settings.package!r} is not a Java package; try {option('package', 'com.example')}"
@@ -103,12 +109,11 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
             return Code(f"Label.{constants[str(value)]}")
         return Code(f"{value}L" if kind is int else repr(float(value)))
 
-    reserved = {*_KEYWORDS, *_METHODS.split()}
     filters: dict[str, Any] = {
         "literal": literal,
         "reason": reason,
         "comment": ascii_comment,
-        "identifier": styled_names(model.tested, camel_case, "column", reserved).__getitem__,
+        "identifier": field_names(model).__getitem__,
         "label": label,
         "constant": constants.__getitem__,
     }
@@ -132,11 +137,11 @@ def _is_package(names: Sequence[str]) -> bool:
     return all(map(_is_identifier, names)) and names[0] != "java"
 
 
-def _check_limits(model: Model, program: TypedProgram) -> None:
-    if len(model.tested) > _MOST_COMPONENTS:
+def _check_limits(program: TypedProgram) -> None:
+    if len(program.columns) > _MOST_COLUMNS:
         raise Unsupported(
-            f"a Java record holds {_MOST_COMPONENTS} columns, and the tree tests "
-            f"{len(model.tested):,}; train with a lower {option('max_leaves')}"
+            f"a Java row holds {_MOST_COLUMNS:,} columns, and the tree tests "
+            f"{len(program.columns):,}; train with a lower {option('max_leaves')}"
         )
     for function in program.functions:
         for step in function.steps:

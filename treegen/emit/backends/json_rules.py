@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from treegen.code import Code
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
+from treegen.emit.lowering.inputs import columns_of
 from treegen.emit.settings import Settings
 from treegen.formats.feature_entries import feature_entry
 from treegen.model import Feature, Model, Value, plain_number
@@ -26,7 +27,7 @@ def literal(value: Any) -> Code:
 def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     model = forms.model
     check_outputs(model, settings.outputs)
-    features = [feature_entry(feature) for feature in model.tested.values()]
+    features = [feature_entry(feature) for feature in columns_of(model).values()]
     for entry in features:
         entry.pop("categories", None)
         entry.pop("categorical", None)

@@ -35,7 +35,6 @@ def check_file_name(path: Path) -> None:
 
 
 def prepare(forms: Forms, settings: Settings) -> TemplateInput:
-    model = forms.model
     program = lower_typed(forms, settings)
     reserved = {*_RESERVED.split(), *(f"part{at}" for at in range(len(program.functions)))}
     filters: dict[str, Any] = {
@@ -43,6 +42,6 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
         "reason": reason,
         "comment": comment,
         "key": key,
-        "identifier": styled_names(model.tested, camel_case, "column", reserved).__getitem__,
+        "identifier": styled_names(program.columns, camel_case, "column", reserved).__getitem__,
     }
     return TemplateInput(filters, program._asdict())

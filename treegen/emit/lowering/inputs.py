@@ -17,6 +17,15 @@ class Input(NamedTuple):
     codes: Mapping[float, str] | None
 
 
+def columns_of(model: Model) -> dict[str, Feature]:
+    """The tested features, sorted by name, as every language lists them.
+
+    The model's own order follows its table or its rules. A change there must neither move a
+    caller's arguments nor swap two identifiers that differ only in a numeric suffix.
+    """
+    return {name: model.tested[name] for name in sorted(model.tested)}
+
+
 def inputs_of(model: Model, simplified: Simplified) -> list[Input]:
     """In column order."""
     named: dict[str, set[Value]] = {}

@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from treegen.emit.lowering.forms import Forms
-from treegen.emit.lowering.inputs import Input, inputs_of
+from treegen.emit.lowering.inputs import Input, columns_of, inputs_of
 from treegen.emit.lowering.steps import Step, steps_of
 from treegen.emit.lowering.terms import Missing, nan_or_empty
 from treegen.emit.settings import Settings
@@ -22,6 +22,8 @@ class Program(NamedTuple):
     steps: list[Step]
     # Empty if only the label is wanted. Otherwise each leaf's result is one of these.
     rules: list[Rule]
+    # The fields of a row: every column that the model tests, even to no effect.
+    columns: dict[str, Feature]
     # The columns that the steps ask for, and their features alone.
     inputs: list[Input]
     features: list[Feature]
@@ -44,10 +46,12 @@ def lower_program(
     else:
         every_rule, simplified = forms.rules, forms.by_leaf
         steps = lowered(simplified, forms.rule_at.__getitem__)
-    inputs = inputs_of(model, simplified)
+    columns = columns_of(model)
+    by_name = {each.feature.name: each for each in inputs_of(model, simplified)}
+    inputs = [by_name[name] for name in columns if name in by_name]
     features = [each.feature for each in inputs]
     trims = {each.trim for each in features if each.kind == "text" and not each.verbatim}
     padding = trims.pop() if len(trims) == 1 else None
     lacking = [rule for rule in every_rule if rule.is_ordered and not rule.leaf.probabilities]
     lacks_probabilities = "probability" in settings.outputs and bool(lacking)
-    return Program(steps, every_rule, inputs, features, padding, lacks_probabilities)
+    return Program(steps, every_rule, columns, inputs, features, padding, lacks_probabilities)

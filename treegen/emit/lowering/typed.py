@@ -5,7 +5,7 @@ from typing import NamedTuple
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.functions import split_steps
 from treegen.emit.lowering.program import lower_program
-from treegen.emit.lowering.steps import Step, features_in, with_spellings_listed
+from treegen.emit.lowering.steps import Step, with_spellings_listed
 from treegen.emit.lowering.terms import IsIn, Junction, Term
 from treegen.emit.settings import Settings
 from treegen.errors import Unsupported
@@ -29,6 +29,8 @@ class Function(NamedTuple):
 class TypedProgram(NamedTuple):
     # The first takes every row. A step's `call` names another by its position.
     functions: list[Function]
+    # The fields of a row.
+    columns: dict[str, Feature]
     # The features that any function reads, and their kinds: see `kind_of_field`.
     features: list[Feature]
     kinds: set[str]
@@ -53,7 +55,8 @@ def lower_typed(forms: Forms, settings: Settings) -> TypedProgram:
         branch_bytes += _NUMBER_BYTES * len(forms.model.classes)
     parts = split_steps(steps, max(_MOST_BYTES // branch_bytes, _FEWEST_BRANCHES))
     return TypedProgram(
-        functions=[Function(part, features_in(forms.model, part)) for part in parts],
+        functions=[Function(part, _read_by(part, program.features)) for part in parts],
+        columns=program.columns,
         features=program.features,
         kinds=set(map(kind_of_field, program.features)),
         listed={kind for step in steps for kind in _listed_kinds(step.condition)},
@@ -80,6 +83,11 @@ def label_type(model: Model, language: str) -> type:
 def kind_of_field(feature: Feature) -> str:
     """The feature's kind, or "verbatim" for text whose missing value is not the empty string."""
     return "verbatim" if feature.verbatim else feature.kind
+
+
+def _read_by(steps: list[Step], features: list[Feature]) -> list[Feature]:
+    names = {test.feature.name for step in steps for test in step.tests}
+    return [feature for feature in features if feature.name in names]
 
 
 def _listed_kinds(term: Term | None) -> list[str]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from string import Template
 
-from treegen.emit.backends.java import class_name
+from treegen.emit.backends.java import class_name, field_names
 from treegen.verification.runners.compiled import (
     compiled,
     run_rows,
@@ -33,7 +33,8 @@ class $$Main {
         var output = new java.io.PrintWriter(java.lang.System.out);
         for (String line = input.readLine(); line != null; line = input.readLine()) {
             String[] cells = line.split(" ");
-            var row = new $tree.Row($components);
+            var row = new $tree.Row();
+            $setters
             output.print(cell($tree.predict(row)));
             $statements
             output.println();
@@ -54,7 +55,11 @@ _QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 
 def run(job: Job) -> list[Answer]:
     tree, package = class_name(job.settings), job.settings.package
-    features = job.model.tested.values()
+    names = field_names(job.model)
+    setters = [
+        f"row.{names[feature.name]}({_READ[feature.kind]}(cells[{at}]));"
+        for at, feature in enumerate(job.model.tested.values())
+    ]
     statements = [_PROBABILITIES.substitute(tree=tree)] if wants_probabilities(job) else []
     statements.append(
         _RULE.substitute(tree=tree) if job.settings.explains else 'output.print(" - -");'
@@ -62,9 +67,7 @@ def run(job: Job) -> list[Answer]:
     main = _MAIN.substitute(
         package=f"package {package};" if package else "",
         tree=tree,
-        components=", ".join(
-            f"{_READ[each.kind]}(cells[{at}])" for at, each in enumerate(features)
-        ),
+        setters="\n".join(setters),
         statements="\n".join(statements),
     )
     # No generated class has a dollar in its name.
