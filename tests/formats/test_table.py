@@ -23,7 +23,7 @@ from treegen.model.assembling.ordered import Entry, with_ordered
 from treegen.model.assembling.overrides import with_overrides
 from treegen.model.conditions import Condition
 from treegen.model.expressions import Predicate
-from treegen.system.seal import is_sealed
+from treegen.system.seal import BLANK_SEAL, is_sealed, sealed
 from treegen.verification.probes import text_probes, typed_probes
 
 TEXTS = ["=1+1", "+1", "-x", "@SUM(1)", "007", "7", "1.50", "1,5", "1e5", "TRUE", "false", "5%"]
@@ -31,6 +31,9 @@ TEXTS += ["2024-01-02", "1/2", "Mar-5", "SEPT2", "12:30", "missing", "Missing", 
 TEXTS += ["not EU", "R and D", "a or b", "or", "is 5", "no answer", "< 18", "1..2", "#N/A", "a;b"]
 TEXTS += [" a", "“a”", 'a "b', "'a", "rule", "# type", "_x0041_", "a_x000D_", "$5", "a!", "Err:502"]
 TEXTS += ["NULL", "All", "n/a", "in (a)", "like 'a'", *trees.AWKWARD]
+NOT_PLAIN = ["EU*", "E?", "EU%", "EU|UK", "EU/UK", "EU & UK", "EU + UK", "A..F", "contains(EU)"]
+NOT_PLAIN += ["except EU", "all but EU", "other than EU", "starts with E", "under 18", "not(EU"]
+TEXTS += [*NOT_PLAIN, "not(EU)", "[1..2]", "EU\nUK", "notes"]
 NUMBERS = [-1, 0, 2.5, 0.38120423768821243, 1e-05, 123456789012, 1e22]
 
 
@@ -142,7 +145,7 @@ def test_cells_read_as_a_person_would_write_them(tmp_path):
         ',18..65,"EU, UK",approve',
         ",,not EU,no answer",
         ",,,review",
-        '# type,number,"text {""verbatim"": true, ""trim"": """"}",text answer',
+        '# type,"number, name in any case","text, verbatim, name in any case",text answer',
     ]
     assert is_sealed(text.encode()) and is_sealed(text.replace("\n", "\r\n").encode())
     assert not is_sealed(text.replace("< 18", "< 21").encode())
@@ -156,6 +159,22 @@ def test_cells_read_as_a_person_would_write_them(tmp_path):
         ("MISSING or ≥ 5 and not 7, 8", [5, 9, None], [4, 7, 8]),
         ("-1..1, 3", [-1, 1, 3], [2, None]),
         ("not 1..2", [0, 3], [1, 2, None]),
+        ("[1..10]", [1, 10], [0.9, 10.1, None]),
+        ("[1..10)", [1, 9.9], [0.9, 10]),
+        ("[1..10[", [1, 9.9], [0.9, 10]),
+        ("(1..10]", [1.1, 10], [1, 10.1]),
+        ("]-1 .. 1[, (5..6)", [0, 5.5], [-1, 1, 5, 6]),
+        ("not([1..10), 20)", [0, 10], [1, 20, None]),
+        ("not(< 5)", [5], [4, None]),
+        ('not("DE")', ["FR"], ["DE", None]),
+        ('NOT ("a, b","c or d", EU)', ["a", "c"], ["a, b", "c or d", "EU"]),
+        ("not(EU) or missing", ["UK", None], ["EU"]),
+        ("not(null)", ["a"], [None]),
+        (
+            "non-EU, St. John's, हिन्दी, a_1@b.c",
+            ["non-EU", "St. John's", "हिन्दी", "a_1@b.c"],
+            ["EU"],
+        ),
         ("not missing", ["a"], [None, ""]),
         ("<> a, missing", ["b"], ["a", None]),
         ("“007”, New York", ["007", " New York"], ["7"]),
@@ -174,6 +193,8 @@ def test_conditions(cell, met, unmet):
     + [("number", cell) for cell in ("5..1", "> 5 and < 1", "< 1e999", "1, , 2", "< 5 or")]
     + [("text", cell) for cell in ("7", "TRUE", "01/02/24", "Jan-05", "#NAME?", "R and D", "a, 1")]
     + [("text", cell) for cell in ("not a, b or missing", "a, not b", "x < 5", "“a")]
+    + [("text", cell) for cell in (*NOT_PLAIN, '"EU\nUK"', "not(a), not(b)", "not()")]
+    + [("number", cell) for cell in ("not (1..5)", "[1..5", "(5..5)", "[1, 5]", '"1\n2"')]
     + [("boolean", "WAHR"), ('text {"missing": ["NA"]}', "NA")],
 )
 def test_a_doubtful_cell_is_refused_with_its_place(kind, cell):
@@ -191,6 +212,14 @@ def test_a_doubtful_cell_is_refused_with_its_place(kind, cell):
         ("rule,x,x,y / ,1,2,a", "two columns are headed 'x'"),
         ("rule,x,y,note / ,1,a,why / # type,number,text answer", "'note' comes after the answer"),
         ("rule,x,y / ,1,a / # type,date,answer", "row 3, column 'x': 'date' is not"),
+        ("rule,age,decision,notes / a,< 18,deny,legal minimum / b,,approve,", "'# notes'"),
+        ("rule,Comment,age,y / a,legal minimum,< 18,deny", "'# Comment'"),
+        ("rule,notes,x,y / a,why,1,p / # type,,number,text answer", "'# notes'"),
+        ("rule,age,decision,ticket / a,< 18,deny,T1 / b,,approve,T2", "'# ticket'"),
+        ("rule,age,tier,reason / a,< 18,low,law / b,> 65,high,", "'# reason'"),
+        ("rule,alter,urteil,grund / a,< 18,nein,zu jung / b,,ja,alle anderen", "'# grund'"),
+        ("rule,x,y / #REF!,1,a", "row 2: '#REF!' is a formula's error"),
+        ("rule,#N/A,y / ,1,a", "row 1: '#N/A' is a formula's error"),
         ('rule,x,y / ,"1,a', "line 2 is not CSV"),
     ],
 )
@@ -317,3 +346,59 @@ def test_a_workbook_of_data_with_a_far_cell_is_refused(tmp_path):
     assert trained("AB10000").n_leaves == 2
     with pytest.raises(TreegenError, match="far outside the table, in column XFD or row 1,048,576"):
         trained("XFD1048576")
+
+
+@pytest.mark.parametrize(
+    ("text", "target"),
+    [
+        ("rule,age,decision,# notes / a,< 18,deny,legal minimum / b,,approve,the rest", "decision"),
+        ("rule,age,decision,notes / a,< 18,deny,call them / # type,,,text answer", "notes"),
+        ("rule,age,region,reason / a,< 18,EU,too young / b,,,no reason", "reason"),
+        ("rule,age,result,action / a,< 18,pass,call them / b,,fail,write to them", "action"),
+        ("rule,age,region,tier / a,< 18,EU,low / b,,UK,high", "tier"),
+        ("rule,notes,y / a,missing,p", "y"),
+    ],
+)
+def test_a_table_that_only_resembles_one_with_notes_is_read(text, target):
+    assert table(text).target == target
+
+
+def test_an_unedited_table_of_the_first_release_keeps_its_unquoted_text():
+    text = (
+        'rule,t,y\n,"EU*, not(EU) or missing",p\n,"missing or not R&D, except EU",q\n,,r\n'
+        f"# type,text,text answer\n# ({BLANK_SEAL}),,\n"
+    )
+    rows = [{"t": value} for value in ("EU*", "not(EU)", None, "EU", "R&D", "except EU")]
+    for data, name in [(sealed(text.encode()), "t.csv"), (as_workbook(text), "t.xlsx")]:
+        assert treegen.predict(loads(data, name), rows) == list("pppqrr")
+    with pytest.raises(TreegenError, match=r"row 2, column 't': 'EU\*' .* in \"quotes\""):
+        loads(sealed(text.encode()).replace(b",r", b",s"), "t.csv")
+
+
+def test_a_case_comes_back_with_its_meaning_on_empty_and_padded_text():
+    case = """CASE WHEN T = '' THEN 'empty' WHEN T IN (' b', 'c') THEN 'listed'
+        WHEN T <> 'b' THEN 'other' WHEN "Note" IS NULL THEN 'no note' ELSE 'rest' END"""
+    model = loads(case.encode(), "p.sql")
+    cells = [("", 1), (" b", 1), (" ", 1), ("c ", 1), ("b", ""), (None, " "), (None, None)]
+    rows = [{"t": text, "Note": note} for text, note in cells]
+    answers = ["empty", "listed", "other", "other", "rest", "rest", "no note"]
+    assert '"any, verbatim"' in treegen.compile(model, "table")
+    for back in both_ways(model):
+        assert back == model
+        assert treegen.predict(back, rows) == answers
+
+
+@pytest.mark.parametrize(
+    "stored", [b"><f>A1</f><v /></c>", b"><f>A1</f></c>", b'><f t="shared" si="0"/><v>0</v></c>']
+)
+def test_a_formula_with_no_stored_result_is_refused(stored, tmp_path):
+    path = tmp_path / "t.xlsx"
+    path.write_bytes(damaged_workbook(b'"B2" s="1" t="s"><v>3</v></c>', b'"B2"' + stored))
+    for read in (treegen.load, lambda data: treegen.train(data, "y")):
+        with pytest.raises(TreegenError, match="cell B2 of the sheet 'rules' has no stored result"):
+            read(path)
+
+
+def test_a_formula_is_read_as_its_stored_result():
+    book = damaged_workbook(b't="s"><v>3</v>', b't="str"><f>A1</f><v>EU</v>')
+    assert treegen.predict(loads(book, "t.xlsx"), [{"x": "EU"}, {"x": "UK"}]) == ["p", None]

@@ -10,6 +10,7 @@ from treegen.model import Label, Model
 from treegen.system.files import check_no_conflict, write_texts
 from treegen.system.garbage_collection import collector_paused
 from treegen.system.paths import file_path
+from treegen.system.seal import is_sealed
 
 _TABLES = (".csv", ".tsv", ".xlsx")
 
@@ -31,9 +32,8 @@ def loads(data: bytes, where: str, default: Label | None = None) -> Model:
             from treegen.formats.table.reading import csv_rows, from_rows, workbook_rows
 
             is_workbook = where.lower().endswith(".xlsx")
-            return from_rows(
-                workbook_rows(data) if is_workbook else csv_rows(decode(data)), default
-            )
+            rows = workbook_rows(data) if is_workbook else csv_rows(decode(data))
+            return from_rows(rows, default, is_edited=not is_sealed(data))
         document = parse(data)
         if not model_reading.is_model_file(document):
             from treegen.formats.nested import from_dict

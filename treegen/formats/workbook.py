@@ -13,6 +13,16 @@ import polars as pl
 from treegen.errors import TreegenError
 
 _ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^>]*\bt=)"e"')
+_FORMULA = re.compile(rb"<(?:\w+:)?f[ />]")
+_FORMULA_CELL = re.compile(
+    rb"<(?P<prefix>(?:\w+:)?)c(?P<attributes>(?: [^<>]*)?)>\s*"
+    rb"<(?P=prefix)f(?:[^<>]*/>|[^<>]*>[^<]*</(?P=prefix)f>)\s*"
+    rb"(?:<(?P=prefix)v\s*/>|<(?P=prefix)v>(?P<result>[^<]*)</(?P=prefix)v>)?\s*</(?P=prefix)c>"
+)
+_ADDRESS = re.compile(rb' r="(\w+)"')
+_NEVER_CALCULATED = re.compile(rb'fullCalcOnLoad="(1|true)"')
+# Stands in for a formula's missing result, before the cell's address.
+_NO_RESULT = "treegen found no result in "
 _STRING_COUNT = re.compile(rb'(<(?:\w+:)?sst [^>]*?)\buniqueCount="[0-9]+"')
 _MERGED_ROWS = re.compile(rb'mergeCell ref="([A-Z]+([0-9]+):[A-Z]+(?!\2")[0-9]+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Za-z]+)([0-9]+)"[^>]*(?<!/)>')
@@ -47,6 +57,12 @@ def sheet_cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
         pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype))
         for dtype in ("string", "float")
     )
+    for column in texts.get_columns():
+        if len(marked := column.filter(column.str.starts_with(_NO_RESULT))):
+            raise TreegenError(
+                f"the formula in cell {marked[0].removeprefix(_NO_RESULT)} of the sheet {name!r} "
+                "has no stored result; type its value, or recalculate and save it in a spreadsheet"
+            )
     return pl.DataFrame(list(map(_with_all_digits, texts.get_columns(), numbers.get_columns())))
 
 
@@ -95,8 +111,12 @@ def _prepared(data: bytes, where: str) -> bytes:
         return data
     buffer = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as book, zipfile.ZipFile(buffer, "w") as copy:
+        settings = (book.read(name) for name in book.namelist() if name.endswith("workbook.xml"))
+        is_calculated = not any(map(_NEVER_CALCULATED.search, settings))
         for name in book.namelist():
             part = book.read(name)
+            if _FORMULA.search(part):
+                part = _FORMULA_CELL.sub(lambda cell: _marked(cell, is_calculated), part)
             _check_extent(part, where)
             if name.lower().endswith("sharedstrings.xml"):
                 # The count is optional. fastexcel reserves room for it, and aborts if it cannot.
@@ -104,6 +124,18 @@ def _prepared(data: bytes, where: str) -> bytes:
             # fastexcel gives a cell such as #DIV/0! as an empty one, unless its type is changed.
             copy.writestr(name, _ERROR_CELL.sub(rb'\1"str"', part) if b'"e"' in part else part)
     return buffer.getvalue()
+
+
+def _marked(cell: re.Match[bytes], is_calculated: bool) -> bytes:
+    """Libraries do not calculate formulas: openpyxl stores no result, and XlsxWriter stores 0."""
+    is_placeholder = cell["result"] == b"0" and not is_calculated
+    # Empty text is a result, as of =IF(A1, "EU", "").
+    is_text = b' t="str"' in cell["attributes"] and is_calculated
+    if (cell["result"] or is_text) and not is_placeholder:
+        return cell[0]
+    address = _ADDRESS.search(cell["attributes"])
+    place, name = (address[0], address[1]) if address else (b"", b"?")
+    return b'<c%s t="str"><v>%s%s</v></c>' % (place, _NO_RESULT.encode(), name)
 
 
 def _with_all_digits(texts: pl.Series, numbers: pl.Series) -> pl.Series:

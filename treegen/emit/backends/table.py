@@ -13,7 +13,16 @@ from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.errors import Unsupported
 from treegen.formats.feature_entries import feature_entry
-from treegen.formats.table import ANSWER, COMMENT, MIXED, NAME_COLUMN, TYPE_ROW
+from treegen.formats.table import (
+    ANSWER,
+    ANY_CASE,
+    ANY_TYPE,
+    COMMENT,
+    MIXED,
+    NAME_COLUMN,
+    TYPE_ROW,
+    VERBATIM,
+)
 from treegen.formats.table.spelling import condition_cell, label_cell, text_cell
 from treegen.model import PADDING, Feature, Model, Value
 from treegen.model.conditions import Condition, Region
@@ -105,19 +114,24 @@ def _reachable(condition: Condition, feature: Feature) -> Condition:
 
 
 def _type_cell(feature: Feature) -> str:
-    if feature.any_type and feature.trim == PADDING:
-        return ""
+    """For example `number`, `text, verbatim` or `text {"missing": ["NA"]}`."""
     entry = feature_entry(feature)
-    for key in ("name", "type", "categorical"):
+    for key in ("name", "type", "categorical", "verbatim", "trim"):
         entry.pop(key, None)
     # Only these two depend on the categories that no rule names.
     if not feature.codes and not feature.spellings:
         entry.pop("categories", None)
-    if feature.kind == "text":
-        entry.pop("trim", None)
-        if feature.trim != PADDING:
-            entry["trim"] = feature.trim
-    return f"{feature.kind} {to_json(entry)}" if entry else feature.kind
+    usual_trim = PADDING if feature.kind == "text" and not feature.verbatim else ""
+    if feature.trim != usual_trim:
+        entry["trim"] = feature.trim
+    words: list[str] = [feature.kind]
+    if entry == {"any_type": True}:
+        words, entry = [ANY_TYPE], {}
+    if feature.verbatim:
+        words.append(VERBATIM)
+    if feature.any_case:
+        words.append(ANY_CASE)
+    return ", ".join(words) + (f" {to_json(entry)}" if entry else "")
 
 
 def as_workbook(text: str) -> bytes:

@@ -9,4 +9,9 @@ TYPE_ROW = "# type"
 ANSWER = "answer"
 # The type of an answer whose labels are of several.
 MIXED = "mixed"
+# The type of a column that takes the type of its cells.
+ANY_TYPE = "any"
+# What may follow a column's type, each after a comma.
+VERBATIM = "verbatim"
+ANY_CASE = "name in any case"
 NO_ANSWER = "no answer"

@@ -4,11 +4,18 @@ import json
 import re
 from dataclasses import replace
 from math import inf
+from typing import NamedTuple
 
 from treegen.errors import TreegenError
 from treegen.formats.bounds import threshold_of
 from treegen.formats.table import NO_ANSWER
-from treegen.formats.table.spelling import BOOLEANS, CONVERTED_WORD, NULL, UNCLEAR_WORD
+from treegen.formats.table.spelling import (
+    BOOLEANS,
+    CONVERTED_WORD,
+    NULL,
+    UNCLEAR_WORD,
+    is_plain_words,
+)
 from treegen.model import Kind, Label
 from treegen.model.conditions import Condition
 from treegen.model.expressions import (
@@ -19,19 +26,32 @@ from treegen.model.expressions import (
     complement,
     predicate,
 )
-from treegen.model.values import checked_text, checked_value, kind_of
+from treegen.model.values import checked_text, checked_value, kind_of, to_json
 
 # Spreadsheets turn typed quotes into curly ones.
 _QUOTED = r'"(?:[^"\\]|\\.)*"|[“„][^“”]*[“”]'
 _NUMBER = r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _COMPARISON = re.compile(rf"(<=|>=|<|>|≤|≥)\s*({_NUMBER})")
 _RANGE = re.compile(rf"({_NUMBER})\s*(?:\.\.|…)\s*({_NUMBER})")
+# DMN's ranges. An end is left out if its bracket is round or faces away.
+_INTERVAL = re.compile(rf"([\[(\]])\s*{_RANGE.pattern}\s*([\])\[])")
+_BRACKETED_NOT = re.compile(r"(?is)not\s*\((.*)\)")
+_WRITTEN_LIST = re.compile(r"(?s)((?:missing or )?(?:not )?)(.*?)((?: or missing)?)\Z")
 _PREFIX = re.compile(r"(?i)(?P<not>(?:is\s+)?not\s+|!=|<>|≠)|is\s+|=")
 # Tried only from the start of a run of spaces, or a long run would take quadratic time.
 _OR, _AND = r"(?<!\s)\s+or\s+", r"(?<!\s)\s+and\s+"
 _SIGNS = {"≤": "<=", "≥": ">="}
 _MISSING, _PRESENT = Condition(frozenset()), Condition(missing=False)
 _IN_QUOTES = 'write text in "quotes"'
+
+
+class _Term(NamedTuple):
+    """One of the parts that `and` joins."""
+
+    listed: list[Condition]
+    is_negated: bool
+    # Whether it is a `not` without brackets, which may be meant to cover a following `or`.
+    is_open: bool
 
 
 def read_text(cell: str) -> str:
@@ -56,6 +76,19 @@ def read_label(cell: str) -> Label | None:
     return read_text(cell) if cell.startswith(("<", ">")) else _value(cell)
 
 
+def with_text_quoted(cell: str) -> str:
+    """A cell of a text column that nobody has edited, where `EU*` can only be that very text.
+
+    treegen 0.1 wrote such values without quotes.
+    """
+    before, listed, after = _WRITTEN_LIST.split(cell, maxsplit=1)[1:4]
+    items = [
+        item if item.startswith('"') or is_plain_words(item) else to_json(item)
+        for item in _split(listed, ",")
+    ]
+    return before + ", ".join(items) + after
+
+
 def read_condition(cell: str, feature: str) -> tuple[Expression, Kind | None]:
     """The condition, and the type of what it names.
 
@@ -68,14 +101,14 @@ def read_condition(cell: str, feature: str) -> tuple[Expression, Kind | None]:
             f"{cell!r:.60} could be one number or two; write 1.5, 1500 or, for a list, 1, 5"
         )
     conjunctions = [_terms(each) for each in _split(cell, _OR)]
-    if any(terms[-1][0] for terms in conjunctions[:-1]):
+    if any(terms[-1].is_open for terms in conjunctions[:-1]):
         raise TreegenError(
             f"{cell!r:.60} could mean two things; write not a, b for neither, or else b or not a"
         )
-    kinds = [_kind(each) for terms in conjunctions for _, listed in terms for each in listed]
+    kinds = [_kind(each) for terms in conjunctions for term in terms for each in term.listed]
     if len({*filter(None, kinds)}) > 1:
         raise TreegenError(f"{cell!r:.60} has values of two types; {_IN_QUOTES}")
-    met = any_of(all_of(_term(feature, *term) for term in terms) for terms in conjunctions)
+    met = any_of(all_of(_expression(feature, term) for term in terms) for terms in conjunctions)
     return met, next(filter(None, kinds), None)
 
 
@@ -83,55 +116,60 @@ def _kind(condition: Condition) -> Kind | None:
     return "number" if condition.only is None else next(map(kind_of, condition.only), None)
 
 
-def _term(feature: str, negated: bool, listed: list[Condition]) -> Expression:
-    met = any_of(predicate(feature, condition) for condition in listed)
-    return all_of([complement(met), predicate(feature, _PRESENT)]) if negated else met
+def _expression(feature: str, term: _Term) -> Expression:
+    met = any_of(predicate(feature, condition) for condition in term.listed)
+    return all_of([complement(met), predicate(feature, _PRESENT)]) if term.is_negated else met
 
 
-def _terms(text: str) -> list[tuple[bool, list[Condition]]]:
-    """What `and` joins: whether each part is negated, and what it lists."""
-    terms = [_without_prefix(term) for term in _split(text, _AND)]
-    parts = []
-    for negated, listed in terms:
-        conditions = [_condition(item) for item in _split(listed, ",")]
-        if len(terms) > 1 and not negated and conditions[0].only is not None:
+def _terms(text: str) -> list[_Term]:
+    terms = [_term(each) for each in _split(text, _AND)]
+    if len(terms) > 1 and any(
+        not term.is_negated and term.listed[0].only is not None for term in terms
+    ):
+        raise TreegenError(f"no value is {text!r:.60}; list values with commas, or {_IN_QUOTES}")
+    return terms
+
+
+def _term(text: str) -> _Term:
+    if bracketed := _BRACKETED_NOT.fullmatch(text):
+        inside = bracketed[1].strip()
+        if _RANGE.fullmatch(inside):
             raise TreegenError(
-                f"no value is {text!r:.60}; list values with commas, or {_IN_QUOTES}"
+                f"{text!r:.60} could mean two things; "
+                "write not([1..9]) if the range includes its ends, or else not((1..9))"
             )
-        parts.append((negated, conditions))
-    return parts
+        return _Term(_listed(inside), is_negated=True, is_open=False)
+    prefix = _PREFIX.match(text)
+    is_negated = bool(prefix and prefix["not"])
+    return _Term(_listed(text[prefix.end() :] if prefix else text), is_negated, is_open=is_negated)
+
+
+def _listed(text: str) -> list[Condition]:
+    return [_condition(item) for item in _split(text, ",")]
 
 
 def _split(text: str, separator: str) -> list[str]:
     """At each separator that is not in quotes."""
     parts, start = [], 0
-    for match in re.finditer(rf"(?is)(?<![^\s,=>≠])(?:{_QUOTED})|(?P<separator>{separator})", text):
+    for match in re.finditer(
+        rf"(?is)(?<![^\s,=>≠(])(?:{_QUOTED})|(?P<separator>{separator})", text
+    ):
         if match["separator"]:
             parts.append(text[start : match.start()].strip())
             start = match.end()
     return [*parts, text[start:].strip()]
 
 
-def _without_prefix(term: str) -> tuple[bool, str]:
-    """Whether the term starts with `not`, and what follows any such word."""
-    prefix = _PREFIX.match(term)
-    return (bool(prefix["not"]), term[prefix.end() :].strip()) if prefix else (False, term)
-
-
 def _condition(item: str) -> Condition:
     if item.lower() in ("missing", NULL):
         return _MISSING
-    if UNCLEAR_WORD.match(item):
-        raise TreegenError(
-            f"{item!r:.60} may not be meant as text; write any, missing or a list such as EU, UK, "
-            f"or else {_IN_QUOTES}"
-        )
     if match := _COMPARISON.fullmatch(item):
         sign = _SIGNS.get(match[1], match[1])
         bound = threshold_of(sign, _number(match[2]))
         return replace(_PRESENT, le=bound) if sign[0] == "<" else replace(_PRESENT, gt=bound)
-    if match := _RANGE.fullmatch(item):
-        low, high = threshold_of(">=", _number(match[1])), threshold_of("<=", _number(match[2]))
+    if match := _INTERVAL.fullmatch(f"[{item}]" if _RANGE.fullmatch(item) else item):
+        low = threshold_of(">=" if match[1] == "[" else ">", _number(match[2]))
+        high = threshold_of("<=" if match[4] == "]" else "<", _number(match[3]))
         if low >= high:
             raise TreegenError(f"{item!r:.60} holds no number; put the lower end first")
         return replace(_PRESENT, gt=low, le=high)
@@ -139,6 +177,11 @@ def _condition(item: str) -> Condition:
         raise TreegenError("a list holds only values, with a comma between each two")
     if re.search("[<>=;]", item) and not re.fullmatch(_QUOTED, item):
         raise TreegenError(f"{item!r:.60} is not a condition such as < 18 or EU, UK; {_IN_QUOTES}")
+    if UNCLEAR_WORD.match(item) or (item[0].isalpha() and not is_plain_words(item)):
+        raise TreegenError(
+            f"{item!r:.60} may not be meant as text; write any, missing, a list such as EU, UK "
+            f"or its opposite, not EU, UK; or else {_IN_QUOTES}"
+        )
     return Condition(frozenset([checked_value(_value(item))]), missing=False)
 
 

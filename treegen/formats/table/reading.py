@@ -13,8 +13,18 @@ from treegen.errors import TreegenError
 from treegen.formats.feature_entries import read_feature
 from treegen.formats.json_entries import Unknown
 from treegen.formats.nested import default_as_given
-from treegen.formats.table import ANSWER, COMMENT, MIXED, NAME_COLUMN, TYPE_ROW
-from treegen.formats.table.cells import read_condition, read_label, read_text
+from treegen.formats.table import (
+    ANSWER,
+    ANY_CASE,
+    ANY_TYPE,
+    COMMENT,
+    MIXED,
+    NAME_COLUMN,
+    TYPE_ROW,
+    VERBATIM,
+)
+from treegen.formats.table.cells import read_condition, read_label, read_text, with_text_quoted
+from treegen.formats.table.notes import check_answer_is_last, check_not_notes
 from treegen.model import PADDING, Feature, Kind, Label, Model, Node, Value
 from treegen.model.assembling.binding import bound_to
 from treegen.model.assembling.ordered import Entry, with_ordered
@@ -25,6 +35,11 @@ from treegen.model.values import kind_of, sorted_classes
 _DELIMITER = re.compile(
     rf"""(?im)^[" ]*{NAME_COLUMN}[" ]*([,;\t|])|([,;\t|])[" ]*{NAME_COLUMN}[" ]*(?:\2|\r|$)"""
 )
+_TYPE = re.compile(
+    rf"(?is)(?P<kind>\w*)(?P<verbatim>,\s*{VERBATIM})?(?P<any_case>,\s*{ANY_CASE})?(?P<cleaning>.*)"
+)
+# What a spreadsheet shows for a formula that failed. It starts as a comment does.
+_ERROR_VALUE = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!)")
 _KIND_IN_WORDS = {"text": "text", "number": "a number", "boolean": "true or false"}
 
 
@@ -91,7 +106,7 @@ def _find_header(rows: Sequence[Sequence[str]]) -> tuple[int, int] | None:
     return None
 
 
-def from_rows(rows: Sequence[Sequence[str]], default: Label | None = None) -> Model:
+def from_rows(rows: Sequence[Sequence[str]], default: Label | None, is_edited: bool) -> Model:
     """Ordered rules. A last one with no name or condition, or else `default`, takes the rest."""
     names, *columns = _columns(rows)
     answer = _answer_column(columns)
@@ -100,6 +115,9 @@ def from_rows(rows: Sequence[Sequence[str]], default: Label | None = None) -> Mo
     conditions: dict[int, list[Expression]] = {row: [] for row in labels}
     for column in columns:
         if column is not answer:
+            if not is_edited and column.type.startswith("text"):
+                quoted = {row: with_text_quoted(cell) for row, cell in column.cells.items()}
+                column = replace(column, cells=quoted)
             feature, read = _conditions(column)
             features.append(feature)
             for row, condition in read.items():
@@ -133,6 +151,10 @@ def _columns(rows: Sequence[Sequence[str]]) -> list[_Column]:
         for number, row in enumerate(rows[top - 1 :], top)
         if any(map(str.strip, row))
     }
+    for number, texts in body.items():
+        for cell in texts if number == top else [texts[first]]:
+            if _ERROR_VALUE.fullmatch(cell):
+                raise TreegenError(f"row {number}: {cell!r} is a formula's error; correct it")
     header = body.pop(top)
     type_row = next((n for n, row in body.items() if row[first].lower() == TYPE_ROW), 0)
     rules = {n: row for n, row in body.items() if not row[first].startswith(COMMENT)}
@@ -160,6 +182,11 @@ def _answer_column(columns: Sequence[_Column]) -> _Column:
             f"column {columns[-1].name!r:.60} comes after the answer; "
             f"move it before, or start its header with {COMMENT} if it holds notes"
         )
+    for column in columns:
+        if not column.type:
+            check_not_notes(column.name, column.cells.values())
+    if not answer.type:
+        check_answer_is_last([(each.name, list(each.cells.values())) for each in columns])
     names: set[str] = set()
     for column in columns:
         if column is not answer:
@@ -185,8 +212,10 @@ def _labels(column: _Column) -> dict[int, Label | None]:
 
 
 def _conditions(column: _Column) -> tuple[Feature, dict[int, Expression]]:
+    written = _TYPE.fullmatch(column.type)
+    assert written is not None
     with column.at(column.type_row):
-        declared = _declared(column) if column.type else None
+        declared = _declared(column, written["kind"].lower(), written["cleaning"])
     kind = declared.kind if declared else None
     values: set[Value] = set()
     # Neighbouring rules share most of their cells.
@@ -206,6 +235,13 @@ def _conditions(column: _Column) -> tuple[Feature, dict[int, Expression]]:
             has_ranges |= test.condition.has_bounds
     inferred = kind or "text"
     feature = declared or Feature(column.name, inferred, True, trim=trim_for(inferred, values))
+    if written["any_case"]:
+        feature = replace(feature, any_case=True)
+    if written["verbatim"] and feature.kind == "text":
+        feature = replace(feature, verbatim=True, trim="")
+    with column.at(column.type_row):
+        # A model checks its features.
+        Model("", (), (feature,), (Node(),))
     for cell, row in first_rows.items():
         with column.at(row):
             read[cell] = _bound(read[cell], feature)
@@ -234,19 +270,16 @@ def _check_kind(cell: str, found: str, wanted: str) -> None:
         )
 
 
-def _declared(column: _Column) -> Feature:
-    """A type, and then any cleaning as the model file has it."""
-    kind, _, cleaning = column.type.partition(" ")
-    kind = kind.lower()
+def _declared(column: _Column, kind: str, cleaning: str) -> Feature | None:
+    """None where the cells decide the type. Any cleaning is as the model file has it."""
+    if kind in ("", ANY_TYPE) and not cleaning:
+        return None
     try:
         entry = {"trim": PADDING} if kind == "text" else {}
         entry |= json.loads(cleaning) if cleaning else {}
-        feature = read_feature(entry | {"name": column.name, "type": kind})
+        return read_feature(entry | {"name": column.name, "type": kind})
     except (TreegenError, Unknown, TypeError, ValueError, AttributeError, RecursionError):
         raise TreegenError(
             f"{column.type!r:.60} is not text, number or boolean, with any cleaning as written; "
             f"if the column holds notes, start its header with {COMMENT}"
         ) from None
-    # A model checks its features.
-    Model("", (), (feature,), (Node(),))
-    return feature

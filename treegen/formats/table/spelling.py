@@ -1,6 +1,7 @@
 """Values and conditions as cells, in forms that no spreadsheet converts or runs."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from math import inf
 
@@ -18,14 +19,30 @@ CONVERTED_WORD = re.compile(
 BOOLEANS = {"true": True, "false": False}
 # People write these for any value, for a missing one or for a list, and seldom as text.
 UNCLEAR_WORD = re.compile(r"(?i)(all|n/a|blank|empty|else|otherwise)$|in\s*[({\[]|like\s+['%]")
+# Words with which people negate, compare or search, where the table has other ways or none.
+_OPERATOR_WORD = re.compile(
+    r"(?i)(^|\s)(except|excluding|excl\.?|without|unless|but|neither|nor|isn['’]t|only|than"
+    r"|anything|everything|between|contains?|includes|matches|equals|(start|begin|end)(s|ing)? with"
+    r"|(one|any|none) of|at (least|most)|(apart|different) from|(any|all) (others?|values?))(\s|$)"
+    r"|^(over|under|above|below|from|up to) [0-9]"
+)
+# What may stand between the letters and digits of plain words.
+_JOINERS = " -_.'’@"
 NULL = "null"
 _KEYWORD = re.compile(r"(?i)[,;<>=!]|(^|\s)(and|or)(\s|$)|^(not|is)(\s|$)|^(any|missing)$")
 # A spreadsheet may round a longer number when it saves one.
 _SHORT_NUMBER = re.compile(r"-?(?=.{1,10}$)\d+(\.\d*[1-9])?")
 
 
+def is_plain_words(text: str) -> bool:
+    """Whether a condition may name the text without quotes: nobody means a pattern by it."""
+    # The categories of letters, their marks, and digits.
+    is_words = all(c in _JOINERS or unicodedata.category(c)[0] in "LMN" for c in text)
+    return is_words and ".." not in text and not _OPERATOR_WORD.search(text)
+
+
 def text_cell(text: str) -> str:
-    """A name or a label. Anything but plain words goes in quotes, with JSON's escapes."""
+    """A name or a label. What could be misread goes in quotes, with JSON's escapes."""
     is_words = text[:1].isalpha() and text == text.strip() and is_visible(text)
     is_special = text.lower() in (*BOOLEANS, NO_ANSWER, NULL) or CONVERTED_WORD.match(text)
     if is_words and not is_special and not re.search('["“”„;]|^is ', text, re.IGNORECASE):
@@ -74,7 +91,7 @@ def _listed(values: Iterable[Value]) -> str:
 def _value(value: Value) -> str:
     if isinstance(value, str):
         is_special = _KEYWORD.search(value) or UNCLEAR_WORD.match(value)
-        return to_json(value) if is_special else text_cell(value)
+        return text_cell(value) if is_plain_words(value) and not is_special else to_json(value)
     return str(value).lower()
 
 
