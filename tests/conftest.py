@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -45,23 +44,27 @@ def pytest_terminal_summary(terminalreporter, config):
         config.cache.set(_PASSED, [report.nodeid for report in passed])
 
 
-def _opened(opener, name):
-    with ExitStack() as stack:
-        try:
-            yield stack.enter_context(opener(name))
-        except NotInstalled as reason:
-            missing(reason)
+def _skipping_absent_engines():
+    try:
+        return (yield)
+    except NotInstalled as reason:
+        missing(reason)
+
+
+pytest_runtest_setup = pytest_runtest_call = pytest.hookimpl(wrapper=True)(_skipping_absent_engines)
 
 
 @pytest.fixture(scope="module", params=ENGINES)
 def runner(request):
     """Each back end on each of its engines."""
-    yield from _opened(open_engine, request.param)
+    with open_engine(request.param) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="module", params=SQL_ENGINES)
 def database(request):
-    yield from _opened(open_database, request.param)
+    with open_database(request.param) as opened:
+        yield opened
 
 
 @pytest.fixture

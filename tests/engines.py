@@ -12,7 +12,6 @@ import pytest
 
 from tests.zeta import ZetaSQL
 from treegen.emit import Settings, compile_model
-from treegen.errors import NotInstalled
 from treegen.sql.drivers import DRIVERS, connect
 from treegen.verification.comparison import Comparison
 from treegen.verification.probes import text_probes, typed_probes
@@ -58,10 +57,7 @@ def address(name):
         return os.environ.get(variable) or missing(f"{variable} is not set")
     if name == "spark":
         program("java")
-        try:
-            _keep_spark()
-        except NotInstalled as reason:
-            missing(reason)
+        _keep_spark()
     return name
 
 
@@ -99,10 +95,7 @@ def compare(runner, model, rows=(), settings=PLAIN):
     if runner.name in SLOW_COMPILERS:
         # Their label-only code is tried in test_cases.
         variants = [replace(settings, outputs=f"{outputs},reason")]
-    try:
-        return comparison.run(runner, variants)
-    except NotInstalled as reason:
-        missing(reason)
+    return comparison.run(runner, variants)
 
 
 def assert_agrees(runner, model, rows=(), every_leaf=True):
@@ -116,7 +109,4 @@ def answers(runner, model, rows, outputs="label"):
     """What the engine itself says for each row."""
     settings = replace(PLAIN, outputs=outputs, dialect=runner.dialect or "sqlite")
     source = compile_model(model, runner.backend, settings)
-    try:
-        return runner.run(Job(model, settings, source, rows))
-    except NotInstalled as reason:
-        missing(reason)
+    return runner.run(Job(model, settings, source, rows))

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import pytest
 
 import treegen
-from tests.engines import address, missing, program
-from treegen.errors import EngineError, NotInstalled
+from tests.engines import address, program
+from treegen.errors import EngineError
 from treegen.sql.drivers import connect
 
 UUIDS = ["a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", "b1ffcd00-0d1c-4ef8-bb6d-6bb9bd380a22"]
@@ -82,11 +82,8 @@ def load(engine, path):
 
 @pytest.fixture(scope="module", params=[*TYPE_AT, "duckdb", "clickhouse", "spark"])
 def loaded(request, raw_file):
-    try:
-        with load(request.param, raw_file) as database:
-            yield database
-    except NotInstalled as reason:
-        missing(reason)
+    with load(request.param, raw_file) as database:
+        yield database
 
 
 @pytest.mark.parametrize("name", COLUMNS)

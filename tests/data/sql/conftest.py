@@ -7,8 +7,7 @@ from itertools import count
 import polars as pl
 import pytest
 
-from tests.engines import address, missing
-from treegen.errors import NotInstalled
+from tests.engines import address
 from treegen.sql.drivers import connect
 from treegen.sql.spelling import identifier
 
@@ -67,16 +66,13 @@ class Store:
 
 @contextmanager
 def _store(name, folders):
-    try:
-        with connect(address(name)) as connection:
-            store = Store(connection, folders.mktemp(name))
-            if name == "postgresql":
-                connection.query(f"CREATE SCHEMA {store.schema}")
-            yield store
-            if name == "postgresql":
-                connection.query(f"DROP SCHEMA {store.schema} CASCADE")
-    except NotInstalled as reason:
-        missing(reason)
+    with connect(address(name)) as connection:
+        store = Store(connection, folders.mktemp(name))
+        if name == "postgresql":
+            connection.query(f"CREATE SCHEMA {store.schema}")
+        yield store
+        if name == "postgresql":
+            connection.query(f"DROP SCHEMA {store.schema} CASCADE")
 
 
 def _fixture(*names):

@@ -41,8 +41,8 @@ def unseen_categories(
 
 def _is_category(value: Value, feature: Feature) -> bool:
     """The feature's type or cleaning may have changed since the value was seen."""
-    is_replaced = value in feature.missing or value in feature.category_of
-    return isinstance(value, str) == (feature.kind == "text") and not is_replaced
+    has_its_type = isinstance(value, str) == (feature.kind == "text")
+    return has_its_type and feature.survives_cleaning(value)
 
 
 def listed_features(
