@@ -218,6 +218,7 @@ def test_a_doubtful_cell_is_refused_with_its_place(kind, cell):
         ("rule,age,decision,ticket / a,< 18,deny,T1 / b,,approve,T2", "'# ticket'"),
         ("rule,age,tier,reason / a,< 18,low,law / b,> 65,high,", "'# reason'"),
         ("rule,alter,urteil,grund / a,< 18,nein,zu jung / b,,ja,alle anderen", "'# grund'"),
+        ('rule,x,y / ,1,"a / b"', "row 2, column 'y': .* is on several lines"),
         ("rule,x,y / #REF!,1,a", "row 2: '#REF!' is a formula's error"),
         ("rule,#N/A,y / ,1,a", "row 1: '#N/A' is a formula's error"),
         ('rule,x,y / ,"1,a', "line 2 is not CSV"),

@@ -71,6 +71,8 @@ def read_label(cell: str) -> Label | None:
         raise TreegenError(f"it is empty; give the rule's label, or write {NO_ANSWER}")
     if cell.lower() in (NO_ANSWER, NULL):
         return None
+    if len(cell.splitlines()) > 1 and not re.fullmatch(_QUOTED, cell):
+        raise TreegenError(f"{cell!r:.60} is on several lines; give one label, or {_IN_QUOTES}")
     if number := re.fullmatch(rf"(?i)is\s+({_NUMBER})", cell):
         return _number(number[1])
     return read_text(cell) if cell.startswith(("<", ">")) else _value(cell)
