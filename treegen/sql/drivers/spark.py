@@ -61,8 +61,13 @@ class Spark(Countable):
         """A name for a DataFrame's rows, until `close`."""
         name = f"{self._kept}_given"
         renamed = frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))
-        # Dropping a view uncaches any equal plan, so the filter sets it apart from the caller's.
-        renamed.where(f"'{name}' IS NOT NULL").createTempView(name)
+        # Unpivoting one constant changes no row, but constraint propagation stops at it. That would
+        # copy a filter for every subset of the aliased columns that it names, be it our sampling
+        # filter or the caller's dropna(). It also sets the plan apart from the caller's, which
+        # would be uncached when an equal view is dropped.
+        marked = renamed.selectExpr("*", f"0 AS {name}")
+        unpivoted = marked.unpivot(renamed.columns, name, "variable", "value")
+        unpivoted.select(renamed.columns).createTempView(name)
         self._undo.callback(self.handle.catalog.dropTempView, name)
         return name
 
