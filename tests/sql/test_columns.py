@@ -5,7 +5,9 @@ import sqlite3
 from dataclasses import replace
 
 import pytest
+import sqlglot
 from sklearn.tree import DecisionTreeClassifier
+from sqlglot import exp
 
 import treegen
 from tests import trees
@@ -38,6 +40,37 @@ def test_padding_is_trimmed_and_no_other_space(database):
     model = replace(model, features=(replace(model.features[0], trim=PADDING),))
     cells = [f"{PADDING}a{PADDING[::-1]}", "\xa0b", "a\n", "\u2003a", "à", "、a"]
     assert scored(database, model, text_type(database), cells) == ["is a", "is b", *["other"] * 4]
+
+
+TOKENS = tuple(str(-each) for each in range(12))
+
+
+def with_tokens(tree):
+    model = treegen.from_dict({"x": {**tree, None: "gap"}}, "other")
+    return replace(model, features=(replace(model.features[0], missing=TOKENS),))
+
+
+def test_many_missing_tokens(database):
+    model = with_tokens({"a": "is a"})
+    cells = ["a", "", " -11", "0", "-12"]
+    found = scored(database, model, text_type(database), cells)
+    assert found == ["is a", "gap", "gap", "gap", "other"]
+    model = with_tokens({("<=", 5): "low", (">", 5): "high"})
+    double = database.types["number"].removeprefix("Nullable(").removesuffix(")")
+    found = scored(database, model, double, [-11.0, -0.0, -12.0, 6.0])
+    assert found == ["gap", "gap", "low", "high"]
+
+
+@pytest.mark.parametrize("tree", [{"a": "is a"}, {("<=", 5): "low", (">", 5): "high"}])
+def test_missing_tokens_nest_no_deeper_on_sql_server(tree):
+    query = treegen.compile(with_tokens(tree), "sql", dialect="sqlserver")
+    cases = (exp.Case, exp.If, exp.Nullif)
+    for case in sqlglot.parse_one(query, read="tsql").find_all(*cases):
+        nested = []
+        while case:
+            nested.append(case)
+            case = case.find_ancestor(*cases)
+        assert len(nested) <= 6
 
 
 @pytest.mark.parametrize("cell", ["900.75", "1.2345", "1234.567", "0.500", "1,5.000", "1..000"])

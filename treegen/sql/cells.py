@@ -49,6 +49,13 @@ class Cell:
             return text
         if feature.trim == " " and "{pattern}" in dialect.trim:
             return f"TRIM(BOTH ' ' FROM {text})"
+        if dialect.trim_beyond_ascii and not feature.trim.isascii():
+            by_number = (dialect.character.format(ord(each)) for each in feature.trim)
+            return dialect.trim_beyond_ascii.format(
+                text=text,
+                joined=dialect.concatenation.join(by_number),
+                utf8="|".join(each.encode().hex() for each in feature.trim),
+            )
         return dialect.trim.format(
             text=text,
             characters=literal(dialect, feature.trim),

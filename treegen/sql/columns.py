@@ -6,6 +6,7 @@ cannot be read, stops the query.
 
 import re
 from array import array
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from treegen.code import Code
@@ -122,9 +123,7 @@ def _text(cell: Cell, tells_missing: bool) -> Prepared:
     tokens = feature.missing_tokens if tells_missing else ()
 
     def present(text: str) -> Code:
-        for token in tokens:
-            text = f"NULLIF({text}, {category(dialect, token)})"
-        return Code(text)
+        return _null_if(text, [category(dialect, token) for token in tokens])
 
     if feature.spellings:
         arms.append(_respelled(dialect, feature, text))
@@ -252,9 +251,16 @@ def _present(cell: Cell, double: str, nan_matters: bool) -> Code:
     """The double, or NULL for one that means missing."""
     if cell.dialect.without_nan and nan_matters:
         double = cell.dialect.without_nan.format(double)
-    for sentinel in cell.feature.missing_numbers:
-        double = f"NULLIF({double}, {number(cell.dialect, sentinel)})"
-    return Code(double)
+    return _null_if(double, [number(cell.dialect, each) for each in cell.feature.missing_numbers])
+
+
+def _null_if(value: str, literals: Sequence[Code]) -> Code:
+    """NULLIF is a CASE, so nesting it would double the work and pass SQL Server's ten levels."""
+    if not literals:
+        return Code(value)
+    if len(literals) == 1:
+        return Code(f"NULLIF({value}, {literals[0]})")
+    return Code(f"CASE WHEN {value} IN ({', '.join(literals)}) THEN NULL ELSE {value} END")
 
 
 def _could_be_bits(feature: Feature) -> bool:

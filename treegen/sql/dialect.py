@@ -73,6 +73,8 @@ class Dialect(NamedTuple):
     # Whether `exact` gives bytes, which cannot be trimmed by character.
     exact_is_binary: bool = False
     trim: str = "TRIM({text}, {characters})"
+    # Replaces it for characters beyond ASCII, where the database's encoding may lack them.
+    trim_beyond_ascii: str | None = None
     # True only of text that starts and ends with ASCII from 0 to z; set where `trim` costs more.
     is_unpadded: str | None = None
     # Whether text fails to match a regular expression; None where the engine has none.

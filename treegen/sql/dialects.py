@@ -96,6 +96,13 @@ _ROWS = (
         column_as_double="{}::float8",
         exact='{} COLLATE "C"',
         trim="BTRIM({text}, {characters})",
+        # Unlike getdatabaseencoding(), the test is a constant. So the planner drops the other arm
+        # before it runs chr(), which fails outside UTF8.
+        trim_beyond_ascii=(
+            r"CASE WHEN length(E'\xf0\xa1\xa1\xa1') = 1 THEN BTRIM({text}, {joined})"
+            " ELSE convert_from(decode(regexp_replace(encode(convert_to({text}, 'UTF8'), 'hex'),"
+            " '^({utf8})+|({utf8})+$', '', 'g'), 'hex'), 'UTF8') END"
+        ),
         double="CAST({} AS float8)",
         casts_booleans=False,
         mismatches="{} !~ {}",
@@ -119,6 +126,7 @@ _ROWS = (
         # The subquery is run once, where the bare call would be run for each row.
         pick_from_long_text=("(SELECT to_jsonb(ARRAY[", "])) ->> ({} - 1)"),
         notes=(
+            ("convert_to(", "The length is 1 in a UTF8 database. Any other trims UTF-8 bytes."),
             ("typcategory", "The types in categories S and E are strings and enums."),
             ("' || ", "Casting a message stops the query, and shows it."),
             ("COALESCE(", "COALESCE gives the type behind a domain."),

@@ -59,7 +59,20 @@ class PostgreSQL(Countable):
                 copy.write_row(row)
 
     def holds(self, value: object) -> bool:
-        return not (isinstance(value, str) and "\0" in value)
+        if not isinstance(value, str):
+            return True
+        if "\0" in value:
+            return False
+        if value.isascii() or self.handle.info.parameter_status("server_encoding") == "UTF8":
+            return True
+        from psycopg.errors import UntranslatableCharacter
+
+        with self._reporting():
+            try:
+                self.handle.execute("SELECT %s::text", [value])
+            except UntranslatableCharacter:
+                return False
+        return True
 
     def begin_snapshot(self) -> None:
         self._begin("ISOLATION LEVEL REPEATABLE READ, READ ONLY")
