@@ -1,7 +1,7 @@
 """The one place that tells files and frames from engines."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from treegen.data.dataset import Dataset
@@ -41,6 +41,7 @@ def open_dataset(
     from treegen.data.sql import relation
     from treegen.data.sql.dataset import SqlDataset
 
+    opened: AbstractContextManager[relation.Relation]
     if file is not None:
         opened = relation.of_parquet(file, reading)
     elif is_spark:

@@ -1,7 +1,6 @@
 """An engine gives the figures that the same rows give in memory."""
 
 from dataclasses import replace
-from uuid import UUID
 
 import polars as pl
 import pytest
@@ -51,18 +50,9 @@ def test_a_tree_of_one_leaf(quick_store):
     assert (result.rows, result.drifted) == (3, False)
 
 
-@pytest.mark.parametrize(
-    ("type_", "cells"),
-    [
-        ("uuid", [str(UUID(int=10**30)), str(UUID(int=10**31))]),
-        ("timestamptz", ["2024-01-01 10:00:00+00", "2024-06-01 10:00:00+00"]),
-        ("money", ["1.50", "2000.00"]),
-    ],
-)
-def test_types_that_training_reads_as_text(postgresql_store, type_, cells):
-    rows = pl.DataFrame({"x": cells * 20, "y": ["p", "q"] * 20})
-    held = postgresql_store.put(rows, {"x": type_})
-    model = treegen.train(**held, categorical=["x"])
+def test_a_type_that_the_generated_query_refuses_is_read_as_its_text(postgresql_store):
+    rows = pl.DataFrame({"x": ["[1,5)", "[5,9)"] * 20, "y": ["p", "q"] * 20})
+    model, held = treegen.train(rows), postgresql_store.put(rows, {"x": "int4range"})
     assert treegen.evaluate(model, **held).accuracy == 1
     assert not treegen.drift(model, **held).drifted
 

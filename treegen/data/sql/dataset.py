@@ -137,7 +137,12 @@ class SqlDataset:
     def _encoding(self, schema: TableSchema) -> Encoding:
         return Encoding(self._relation, self._statistics, schema, self._labelled)
 
+    def _check_scorable(self, columns: Sequence[Column]) -> None:
+        for column in columns:
+            self._relation.check_scorable(column.feature)
+
     def table(self, schema: TableSchema) -> Table:
+        self._check_scorable(schema.features)
         encoding = self._encoding(schema)
         encoding.check_weights()
         return fetch_all(encoding)
@@ -147,6 +152,7 @@ class SqlDataset:
 
     def set_aside(self, schema: TableSchema, whens: Sequence[Expression]) -> SetAside:
         relation, target = self._relation, schema.labels.feature.name
+        self._check_scorable(schema.others)
         self._encoding(schema).check_weights()
         slot = first_met(raw_tests(relation, schema, whens))
         rows, weights = total_by_slot(relation, schema, self._labelled, slot, len(whens) + 1)
@@ -160,6 +166,7 @@ class SqlDataset:
         return SetAside(left, rows, weights if schema.weights else None)
 
     def counter(self, schema: TableSchema, options: Options) -> SqlCounter:
+        self._check_scorable(schema.features)
         return SqlCounter(self._encoding(schema), options)
 
     def outcomes(self, model: Model, target: str) -> Counter[tuple[int, str | None]]:

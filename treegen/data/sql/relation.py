@@ -23,11 +23,12 @@ from treegen.sql.columns import prepare_column
 from treegen.sql.connection import Countable
 from treegen.sql.dialects import DIALECTS
 from treegen.sql.drivers import DuckDB, PostgreSQL, Spark
-from treegen.sql.spelling import literal, table_name
+from treegen.sql.spelling import identifier, literal, table_name
 
 # The most raw rows that are ever fetched.
 SAMPLE_ROWS = 5_000
 _DUCKDB_LIMITS = {"memory_limit": "1GB", "threads": str(min(os.cpu_count() or 1, 4))}
+_STRING_TYPES = r"(?i)text|string\b.*|varchar\b.*|character( varying)?"
 _PARQUET_PATH = r"(?i)'[^']*\.parquet'"
 
 # By the engine's name for a column's type. Any other type is read as its text.
@@ -52,7 +53,9 @@ class Relation:
     types: Mapping[str, str]
     # The order in which the reader of files would give them.
     names: tuple[str, ...]
-    decimal: str | None = None
+    decimal: str | None
+    # The engine's name for the type of each column that is read as its text, but is no string.
+    cast_types: Mapping[str, str]
 
     @property
     def sql(self) -> Sql:
@@ -100,6 +103,25 @@ class Relation:
             column = Code(self.sql.dialect.text.format(column))
         prepared = prepare_column(self.sql.dialect, feature, column, may_be_empty=text)
         return prepared.inline(checked=text and feature.kind != "text")
+
+    def check_scorable(self, feature: Feature) -> None:
+        """Training reads any type as its text, which the generated query does only for some."""
+        if feature.name not in self.cast_types:
+            return
+        dialect, column = self.sql.dialect, self.columns[feature.name]
+        value = prepare_column(dialect, feature, column).inline()
+        rows = f"SELECT {column} FROM {self.rows} WHERE {column} IS NOT NULL LIMIT 1"
+        try:
+            self.connection.query(f"SELECT {value} FROM ({rows}) AS t")
+        except EngineError:
+            type_, name = self.cast_types[feature.name], identifier(dialect, feature.name)
+            # The text of money depends on the locale.
+            cast = f"CAST({name} AS numeric)" if type_ == "money" else dialect.text.format(name)
+            raise TreegenError(
+                f"column {feature.name!r} of {self.where} has the type {type_}, which generated "
+                f"SQL cannot read; train and score on a view that has {cast} in its place, "
+                "or leave it out"
+            ) from None
 
     def changed(self) -> TreegenError:
         return TreegenError(
@@ -165,12 +187,16 @@ def of_spark(frame: Any, reading: Reading) -> AbstractContextManager[Relation]:
     return _snapshot(connection, connection.view(frame), "the DataFrame", reading, frame.columns)
 
 
-def of_parquet(file: RawTable, reading: Reading) -> AbstractContextManager[Relation]:
+@contextmanager
+def of_parquet(file: RawTable, reading: Reading) -> Iterator[Relation]:
     assert file.parquet is not None
     connection = DuckDB(Address(DIALECTS["duckdb"], options=_DUCKDB_LIMITS))
     path = literal(connection.dialect, glob.escape(str(file.parquet)))
     given = f"read_parquet({path}, hive_partitioning = false)"
-    return _snapshot(connection, given, file.where, reading, stored_names(file.parquet), file.names)
+    stored = stored_names(file.parquet)
+    with _snapshot(connection, given, file.where, reading, stored, file.names) as relation:
+        # A file is in no database, so its types say nothing of where it will be scored.
+        yield replace(relation, cast_types={})
 
 
 @contextmanager
@@ -193,7 +219,13 @@ def _snapshot(
         check_distinct(stored or own, where)
         typed = dict(zip(stored or own, map(_type_of, types), strict=True))
         names = dict.fromkeys([*(name for name in first if name in typed), *typed])
-        yield Relation(connection, where, given, typed, tuple(names), reading.decimal)
+        cast_types = {
+            name: type_
+            for name, type_ in zip(typed, types, strict=True)
+            if typed[name] in ("text", "temporal", "nested")
+            and not re.fullmatch(_STRING_TYPES, type_)
+        }
+        yield Relation(connection, where, given, typed, tuple(names), reading.decimal, cast_types)
 
 
 def _type_of(name: str) -> str:
