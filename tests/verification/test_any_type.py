@@ -29,13 +29,16 @@ NESTED = from_sql(
 )
 DAY = date(2024, 2, 29)
 PRESENT = [0.0, -1.5, 7, False, True, DAY, datetime(2024, 1, 1, 9), Decimal(0), "a", " a", "NaN"]
-MISSING = [None, nan, "", " \t", pd.NA, pd.NaT, Decimal("NaN")]
+MISSING = [None, nan, pd.NA, pd.NaT, Decimal("NaN")]
+# Values to a CASE, and missing to a table.
+BLANK = ["", " \t"]
+TABLE = loads(b"rule,x,age,label\n,missing,,review\n,,< 18,no\n,,,yes\n", "t.csv")
 
 
-@pytest.mark.parametrize("model", [POLICY, NESTED])
-def test_every_back_end(runner, model):
-    rows = [{"x": cell, "age": 30.0} for cell in PRESENT + MISSING]
-    expected = ["yes"] * len(PRESENT) + ["review"] * len(MISSING)
+@pytest.mark.parametrize(("model", "blank"), [(NESTED, "yes"), (TABLE, "review")])
+def test_every_back_end(runner, model, blank):
+    rows = [{"x": cell, "age": 30.0} for cell in PRESENT + MISSING + BLANK]
+    expected = ["yes"] * len(PRESENT) + ["review"] * len(MISSING) + [blank] * len(BLANK)
     assert [treegen.classify(model, row) for row in rows] == expected
     assert [label for (label,) in answers(runner, model, rows)] == expected
     assert_agrees(runner, model, rows)
@@ -55,7 +58,7 @@ def test_sql_columns_of_each_type(database, model, expression):
         ("BIGINT", [0, 7], [None]),
         (plain("boolean"), [False, True], [None]),
         ("DATE", [DAY.isoformat() if engine in ("sqlite", "bigquery") else DAY], [None]),
-        (plain("text"), ["a", "0", "NaN", "nan"], [None, "", " \t"]),
+        (plain("text"), ["a", "0", "NaN", "nan", *BLANK], [None]),
     ]
     for column_type, present, missing in columns:
         got = scored(database, model, column_type, present + missing, expression=expression)
@@ -98,10 +101,9 @@ def test_typed_values_in_generated_python(tmp_path):
 
 def test_each_format_keeps_it():
     table = treegen.compile(POLICY, "table").encode()
-    by_hand = b"rule,x,age,label\n,missing,,review\n,,< 18,no\n,,,yes\n"
-    copies = [loads(table, "t.csv"), loads(by_hand, "t.csv"), treegen.from_dict(POLICY.to_dict())]
-    for copy in [*copies, loads(to_text(POLICY).encode(), "m.json")]:
+    for copy in loads(table, "t.csv"), loads(to_text(POLICY).encode(), "m.json"):
         assert copy.tested["x"] == POLICY.tested["x"]
+    assert treegen.from_dict(TABLE.to_dict()).tested["x"] == TABLE.tested["x"]
 
 
 def test_a_model_file_may_not_name_its_values():
