@@ -199,7 +199,7 @@ def test_show_says_when_the_dict_answers_differently(cli, tmp_path, table, lost)
     (tmp_path / "t.csv").write_text(table)
     treegen.save(treegen.train(tmp_path / "t.csv"), tmp_path / "m.json")
     notices = cli("show", "m.json", "--as", "dict").stderr
-    assert re.findall("from the model for (.*?), as in", notices) == lost
+    assert re.findall("differently.* for (.*?), (?:as )?in ", notices) == lost
 
 
 def test_build_never_writes_a_constant_for_a_tree_that_ranks(cli, tmp_path):

@@ -7,7 +7,8 @@ import treegen
 from treegen.formats.model_file import to_text
 from treegen.model.describing.display import as_dict, as_rules, as_tree
 from treegen.model.values import to_json
-from treegen.review.diff_report import as_json, as_markdown, as_text
+from treegen.review.diff_json import as_json
+from treegen.review.diff_report import as_markdown, as_text
 
 
 def test_readable_unicode_is_kept():

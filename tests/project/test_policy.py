@@ -129,7 +129,7 @@ def test_a_diff_behind_overrides_words_its_trees_briefly(folder):
     report = str(treegen.diff(trained(30), trained(35)))
     assert "plan = annual\n" in report
     assert "or missing" not in report
-    assert "by the tree" not in report
+    assert "by the tree in both" in report
     assert "In the tree, a new category counts as" in report
 
 

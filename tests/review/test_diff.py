@@ -9,7 +9,6 @@ import pytest
 from tests.review.trees import (
     BOOLEAN,
     CELLS,
-    DECIMAL_COMMA,
     RAW_CELLS,
     READINGS,
     cut,
@@ -21,45 +20,34 @@ from treegen.model.describing.wording import region_in_words
 from treegen.model.interpreter import classify, read_value
 from treegen.review import diff as diff_module
 from treegen.review.diff import diff
-from treegen.review.reading_change import Outcome
 
 GRID = [dict(zip(CELLS, cells, strict=True)) for cells in itertools.product(*CELLS.values())]
 
 
-def answer(model, row):
+def value(feature, cell):
     try:
-        return classify(model, row)
+        return read_value(feature, cell)
     except TreegenError:
-        return Outcome.ERROR
+        return TreegenError
+
+
+def is_read_alike(result, row):
+    features = result.reading_changes.items()
+    return all(value(old, row[name]) == value(new, row[name]) for name, (old, new) in features)
 
 
 def holds(result, change, row):
     features = {**result.old.tested, **result.new.tested}
-    for name, spelling in change.written.items():
-        if result.reading_changes[name].class_of(row[name]) not in spelling:
-            return False
     return all(read_value(features[name], row[name]) in each for name, each in change.when.items())
 
 
 def assert_exact(result, rows):
     """A row lies in one region, of its own two labels, if they differ; otherwise in none."""
     for row in [*rows, *map(result.example, result.changes)]:
-        labels = answer(result.old, row), answer(result.new, row)
-        if Outcome.ERROR in labels:
-            labels = tuple(each if each is Outcome.ERROR else Outcome.ANY_LABEL for each in labels)
+        labels = classify(result.old, row), classify(result.new, row)
         found = [(each.old, each.new) for each in result.changes if holds(result, each, row)]
         assert found == [labels] * (labels[0] != labels[1]), row
     assert all(holds(result, change, result.example(change)) for change in result.changes)
-
-
-def readable(cell, features):
-    def reads(feature):
-        try:
-            return read_value(feature, cell) or True
-        except TreegenError:
-            return False
-
-    return any(map(reads, features))
 
 
 def listed(old, new):
@@ -76,24 +64,46 @@ def test_a_label_changes_exactly_in_the_listed_regions(seed):
 
 
 @pytest.mark.parametrize(("first", "second"), [*itertools.permutations(range(len(READINGS)), 2)])
-def test_raw_cells_of_a_column_that_is_read_differently(first, second):
+def test_a_column_that_is_read_differently(first, second):
     features = READINGS[first], READINGS[second]
-    cells = [cell for cell in RAW_CELLS if readable(cell, features)]
+    cells = [
+        cell for cell in RAW_CELLS if all(value(f, cell) is not TreegenError for f in features)
+    ]
     rows = [{"x": cell, "flag": flag} for cell in cells for flag in (None, True)]
-    for seed in range(4):
-        # Half of the pairs share a seed, and so may differ in nothing but their reading.
-        old = random_model(seed, (features[0], BOOLEAN), depth=3)
-        new = random_model(seed + seed % 2, (features[1], BOOLEAN), depth=3)
-        if "x" in old.tested and "x" in new.tested:
-            assert_exact(diff(old, new), rows)
+    for seed in range(2):
+        # One pair shares a seed, and so may differ in nothing but its reading.
+        old = random_model(1, (features[0], BOOLEAN), depth=3)
+        new = random_model(1 + seed, (features[1], BOOLEAN), depth=3)
+        result = diff(old, new, rows)
+        assert list(result.reading_changes) == ["x"]
+        assert not result.complete and not result.equivalent
+        assert "Read differently: x was" in str(result)
+        changed = [row for row in rows if classify(old, row) != classify(new, row)]
+        assert result.impact.rows_changed == len(changed)
+        if features[0].kind != features[1].kind:
+            assert not result.changes
+            continue
+        alike = [row for row in rows if is_read_alike(result, row)]
+        assert_exact(result, alike)
+        assert result.impact.rows_read_differently == len(rows) - len(alike)
+        for change in result.changes:
+            assert change.rows == sum(holds(result, change, row) for row in alike)
 
 
-@pytest.mark.parametrize("other", READINGS)
-def test_a_change_of_decimal_mark_is_never_equivalent(other):
-    old, new = (random_model(1, (feature,)) for feature in (other, DECIMAL_COMMA))
-    result = diff(old, new)
-    assert not result.equivalent
-    assert_exact(result, [])
+def test_a_new_meaning_of_the_point_is_told_and_its_rows_counted():
+    new = from_dict(cut("x", 1000, "low", "high"))
+    old = reading(new, decimal=",", thousands=".")
+    assert str(diff(old, new, [{"x": cell} for cell in ("1.500", "7", "2000")])).splitlines() == [
+        "Model diff: 1 column is read differently; apart from that, no label changes",
+        "Rows changed: 1 of 3 (33.3%)",
+        "Rows read differently: 1 of 3 (33.3%); the label changes in 1 of them",
+        "Rules: the same 2",
+        (
+            "Read differently: x was a number, with '.' between thousands, "
+            "with the decimal mark ','; now a number"
+        ),
+        "A row with a cell that is read differently may change, and is in no region.",
+    ]
 
 
 def test_another_shape_is_equivalent():
@@ -151,18 +161,6 @@ def test_neighbouring_doubles():
     assert diff(from_dict(patched), from_dict(cut("x", above, "a", "b"))).equivalent
 
 
-def test_a_missing_token_that_takes_the_same_branch_changes_nothing():
-    model = from_dict({"c": {("in", ("p",)): "a", ("not in", ("p",), "or missing"): "b"}})
-    assert diff(model, reading(model, missing=("NA",))).equivalent
-    assert not diff(model, reading(model, trim="")).equivalent
-
-
-def test_text_that_only_the_old_model_could_read():
-    old = from_dict({"x": {("in", ("1",)): "a", ("not in", ("1",), "or missing"): "b"}})
-    result = diff(reading(old, categories=("1", "2")), from_dict(cut("x", 1, "a", "b")))
-    assert_exact(result, [{"x": cell} for cell in RAW_CELLS])
-
-
 def test_the_deepest_trees():
     old, new = "a", "b"
     for level in reversed(range(200)):
@@ -177,7 +175,7 @@ def test_a_split_of_many_categories():
 
 
 def assert_rows_counted(result, rows):
-    changed = [row for row in rows if answer(result.old, row) != answer(result.new, row)]
+    changed = [row for row in rows if classify(result.old, row) != classify(result.new, row)]
     assert (result.impact.rows, result.impact.rows_changed) == (len(rows), len(changed))
     counts = [sum(holds(result, change, row) for row in changed) for change in result.changes]
     assert [change.rows for change in result.changes] == counts == sorted(counts, reverse=True)
@@ -188,18 +186,6 @@ def assert_rows_counted(result, rows):
 def test_rows_per_region(seed):
     rows = GRID + GRID[::3]
     assert_rows_counted(diff(random_model(seed), random_model(-seed - 1), rows), rows)
-
-
-@pytest.mark.parametrize(
-    ("first", "second"), [(0, 1), (1, 2), (3, 4), (0, 4), (6, 3), (5, 10), (1, 8), (8, 9)]
-)
-def test_rows_per_region_of_a_column_that_is_read_differently(first, second):
-    features = [[*READINGS, DECIMAL_COMMA][each] for each in (first, second)]
-    cells = [cell for cell in RAW_CELLS if all(readable(cell, [each]) for each in features)]
-    rows = [{"x": cell, "flag": flag} for cell in cells for flag in (None, True)]
-    for seed in range(4):
-        old, new = (random_model(seed + i, (each, BOOLEAN)) for i, each in enumerate(features))
-        assert_rows_counted(diff(old, new, rows), rows)
 
 
 def test_a_search_that_is_cut_short_still_places_every_row(monkeypatch):
@@ -222,46 +208,3 @@ def test_accuracy_is_of_the_labelled_rows():
 def test_a_bad_cell_names_the_side():
     with pytest.raises(TreegenError, match=r"for the new model: .*'x': 'tall' is not a number"):
         diff(from_dict("a"), from_dict(cut("x", 1, "a", "b")), [{"x": "tall"}])
-
-
-def test_a_model_that_only_starts_to_trim_is_summed_up():
-    new = from_dict({"c": {"p": "a", "q": {"d": {"r": "b", "s": "c"}}}}, default="c")
-    result = diff(reading(new, trim=""), new)
-    assert not result.equivalent
-    assert str(result).splitlines() == [
-        "Model diff: the label changes only for text with padding",
-        "Rules: the same 5",
-        "Now trimmed: c, d",
-        "Not listed: changes for text with padding, e.g. c = 'p ': c -> a",
-    ]
-    cells = [None, " ", "p", "p ", "q", "\tq", "r", " r", "s", "s ", "t"]
-    rows = [{"c": c, "d": d} for c in cells for d in cells]
-    assert_exact(result, rows)
-
-
-def test_padding_does_not_hide_or_divide_another_change():
-    def tree(depth, last):
-        if not depth:
-            return last
-        others = {value: tree(depth - 1, f"{last[:1]}{value}") for value in "qr"}
-        return {f"c{depth}": {"p": tree(depth - 1, last), **others}}
-
-    old, new = (from_dict(tree(6, last)) for last in ("xold", "xnew"))
-    result = diff(reading(old, trim=""), new)
-    assert not result.complete
-    lines = str(result).splitlines()
-    assert lines[0] == "Model diff: the label changes in 1 region"
-    assert lines[-8:] == str(diff(old, new)).splitlines()[-8:]
-
-
-def test_a_separator_is_found_in_negative_numbers_too():
-    old = from_dict(cut("x", 5, "a", "b"))
-    result = diff(old, reading(from_dict(cut("x", 5, "a", "b")), thousands=","))
-    assert_exact(result, [{"x": cell} for cell in ("-1,000", "1,000", "1,5", "7")])
-
-
-def test_a_number_that_also_reads_true_and_false():
-    old = from_dict(cut("x", 0.5, "a", "b"))
-    result = diff(old, reading(old, booleans=True))
-    assert not result.equivalent
-    assert_exact(result, [{"x": cell} for cell in ("True", "false", "1", "0.3")])

@@ -12,7 +12,8 @@ from tests.review.trees import cut
 from treegen.formats.nested import from_dict
 from treegen.model.describing.wording import operand_in_words, value_in_words
 from treegen.review.diff import diff
-from treegen.review.diff_report import as_json, as_markdown, as_text
+from treegen.review.diff_json import as_json
+from treegen.review.diff_report import as_markdown, as_text
 
 OLD = from_dict(cut("age", 30, "no", "yes"))
 NEW = from_dict(
@@ -30,7 +31,7 @@ def test_text(run, tmp_path):
     assert result.stdout == (
         "Model diff: the label changes in 2 regions\n"
         "Rows changed: 3 of 5 (60.0%)\n"
-        "Accuracy: 60.00% -> 80.00%\n"
+        "Accuracy: 60.0% -> 80.0%\n"
         "Features added: plan\n"
         "Classes added: maybe\n"
         "Rules: 2 -> 3 (3 added, 2 gone)\n"
@@ -73,16 +74,27 @@ def test_an_example_past_the_largest_double_is_valid_json():
     assert json.loads(as_json(result))["regions"][0]["example"] == {"x": "inf"}
 
 
-def test_a_lost_missing_token_is_explained():
+def test_a_lost_missing_token_is_explained(cli, tmp_path):
     tolerant = replace(OLD, features=(replace(OLD.features[0], missing=("NA",)),))
-    result = diff(tolerant, OLD)
-    assert "age was a number, with 'NA' for missing; now a number" in as_text(result)
-    assert "(a label) -> (error)\n  when age is written like 'NA'\n  e.g. age = 'NA'" in as_text(
-        result
-    )
-    [region] = json.loads(as_json(result))["regions"]
-    assert region["error"] == "new"
-    assert region["when"] == [{"feature": "age", "written_like": ["NA"]}]
+    treegen.save(tolerant, tmp_path / "old.json")
+    treegen.save(OLD, tmp_path / "new.json")
+    text = cli("diff", "old.json", "new.json", code=1).stdout
+    assert "age was a number, with 'NA' for missing; now a number" in text
+    report = json.loads(cli("diff", "old.json", "new.json", "--format", "json", code=1).stdout)
+    assert (report["equivalent"], report["complete"]) == (False, False)
+    assert (report["read_differently"], report["regions"]) == (["age"], [])
+
+
+def test_a_condition_with_or_is_bracketed_beside_another():
+    old = from_dict(cut("a", 1.5, cut("b", 2, "no", "yes"), "no"))
+    assert "  when (a <= 1.5 or missing)\n   and b > 2\n" in as_text(diff(old, from_dict("no")))
+    assert "  when age <= 30 or missing\n" in as_text(diff(OLD, from_dict("yes")))
+
+
+def test_a_share_is_never_rounded_to_none_or_all():
+    rows = [{"age": 20, "label": "no"}] * 49_999 + [{"age": 40, "label": "yes"}]
+    text = as_text(diff(OLD, from_dict("no"), rows))
+    assert "Rows changed: 1 of 50,000 (0.002%)\nAccuracy: 100.0% -> 99.998%\n" in text
 
 
 def test_labels_that_look_alike_are_quoted():

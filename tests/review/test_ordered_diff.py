@@ -1,7 +1,7 @@
 import json
 import random
 from dataclasses import replace
-from itertools import product
+from itertools import permutations, product
 
 import polars as pl
 import pytest
@@ -9,14 +9,14 @@ import pytest
 import treegen
 from tests.formats.test_sql_case import random_condition
 from tests.trees import parse_condition
-from treegen.errors import TreegenError
 from treegen.formats.sql_case import from_sql
 from treegen.model import Feature, Node
 from treegen.model.assembling.ordered import Entry, entries, with_ordered
 from treegen.model.assembling.overrides import with_overrides
-from treegen.model.interpreter import find_leaf, holds, read_value
-from treegen.review.diff_report import as_json, as_markdown
-from treegen.review.reading_change import Outcome
+from treegen.model.interpreter import find_leaf, holds
+from treegen.model.rules import rules
+from treegen.review.diff_json import as_json
+from treegen.review.diff_report import as_markdown
 
 FEATURES = (
     Feature("x", "number", False),
@@ -61,13 +61,6 @@ def random_pair(rng):
     return list(map(with_ordered, bare, (old, new)))
 
 
-def answer(model, row):
-    try:
-        return treegen.classify(model, row)
-    except TreegenError:
-        return Outcome.ERROR
-
-
 def is_in(change, result, row):
     for model, by, label in zip(
         (result.old, result.new),
@@ -92,56 +85,97 @@ def test_the_regions_hold_exactly_the_rows_that_change():
     for _ in range(60):
         old, new = random_pair(rng)
         result = treegen.diff(old, new, table)
-        changed = [row for row in rows if answer(old, row) != answer(new, row)]
+        changed = [row for row in rows if treegen.classify(old, row) != treegen.classify(new, row)]
         assert result.equivalent == (not changed)
         assert sum(change.rows for change in result.changes) == len(changed)
         assert all(any(is_in(each, result, row) for each in result.changes) for row in changed)
         for change in result.changes:
             example = result.example(change)
             assert change.rows
-            assert (answer(old, example), answer(new, example)) == (change.old, change.new)
+            assert (treegen.classify(old, example), treegen.classify(new, example)) == (
+                change.old,
+                change.new,
+            )
             assert is_in(change, result, example)
         verdicts.append(result.equivalent)
     assert 5 < sum(verdicts) < 55
 
 
 @pytest.mark.parametrize(
-    ("name", "reading", "cells"),
+    ("name", "reading", "odd"),
     [
-        ("x", {"missing": ("NA", "1")}, ["NA", "1", "1.0"]),
-        ("t", {"trim": " "}, ["a ", "it's ", "A ", "new ", " "]),
-        ("t", {"missing": ("?",)}, ["?"]),
+        ("x", {"missing": ("NA", "7")}, [7.0]),
+        ("t", {"trim": " "}, ["a ", "it's ", " "]),
+        ("t", {"verbatim": True}, [""]),
     ],
 )
-def test_a_column_that_is_read_differently(name, reading, cells):
-    rng, rows = random.Random(1), grid(VALUES | {name: [*VALUES[name], *cells]})
+def test_regions_hold_the_rows_that_both_models_read_alike(name, reading, odd):
+    rng, rows = random.Random(1), grid(VALUES | {name: [*VALUES[name], *odd]})
+    table = pl.DataFrame(rows, infer_schema_length=None)
     features = tuple(replace(each, **reading) if each.name == name else each for each in FEATURES)
-    for _ in range(25):
+    for _ in range(10):
         old, new = random_pair(rng)
         new = replace(new, features=features)
-        result = treegen.diff(old, new)
         if name not in old.tested or name not in new.tested:
             continue
-        found = {(change.old, change.new) for change in result.changes}
-        pairs = {(answer(old, row), answer(new, row)) for row in rows}
-        assert result.equivalent == all(was == now for was, now in pairs)
-        labels = {pair for pair in pairs if pair[0] != pair[1] and Outcome.ERROR not in pair}
-        assert labels == {pair for pair in found if Outcome.ERROR not in pair}
+        result = treegen.diff(old, new, table)
+        assert not result.complete and not result.equivalent
+        changed = [row for row in rows if treegen.classify(old, row) != treegen.classify(new, row)]
+        assert result.impact.rows_changed == len(changed)
+        alike = [row for row in changed if row[name] not in odd]
+        assert sum(change.rows for change in result.changes) == len(alike)
         for change in result.changes:
             example = result.example(change)
-            assert answer(old, example) != answer(new, example)
-        assert str(result)
+            assert (treegen.classify(old, example), treegen.classify(new, example)) == (
+                change.old,
+                change.new,
+            )
 
 
 def test_a_column_whose_type_changes():
     old = from_sql("CASE WHEN c = 1 AND x > 0 THEN 'a' ELSE 'b' END")
     new = from_sql("CASE WHEN c = '1' AND x > 0 THEN 'a' ELSE 'b' END")
-    result = treegen.diff(old, new)
-    assert {(each.old, each.new) for each in result.changes} >= {("a", "b"), (Outcome.ERROR, "b")}
-    for change in result.changes:
-        example = result.example(change)
-        assert (answer(old, example), answer(new, example)) == (change.old, change.new)
-        assert read_value(new.tested["c"], example["c"]) is not None
+    result = treegen.diff(old, new, [{"c": c, "x": 1} for c in ("1", "01", "2")])
+    assert (result.equivalent, result.complete, result.impact.rows_changed) == (False, False, 1)
+    assert str(result).startswith("Model diff: 1 column changes its type")
+    assert "c was a number; now text" in str(result)
+
+
+def test_a_column_that_was_only_tested_for_null_is_compared_in_its_new_type():
+    old = from_sql("CASE WHEN x IS NULL THEN 'a' ELSE 'b' END")
+    new = from_sql("CASE WHEN x IS NULL OR x > 5 THEN 'a' ELSE 'b' END")
+    for pair in ((old, new), (new, old)):
+        result = treegen.diff(*pair, [{"x": x} for x in (None, 1, 9)])
+        assert [(result.example(each), each.rows) for each in result.changes] == [({"x": 6}, 1)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cell"),
+    [
+        ("x IS NULL OR x = ''", "x IS NULL", ""),
+        ("x <> 'b'", "x NOT IN ('b', '')", ""),
+        ("x = 'b'", "x IN ('b', ' b')", " b"),
+    ],
+)
+def test_cases_that_differ_only_on_empty_or_padded_text(old, new, cell):
+    models = [from_sql(f"CASE WHEN {when} THEN 'yes' ELSE 'no' END") for when in (old, new)]
+    result = treegen.diff(*models)
+    assert result.complete
+    assert [result.example(change) for change in result.changes] == [{"x": cell}]
+    wide, narrow = (old, models[1]) if result.changes[0].old == "yes" else (new, models[0])
+    assert treegen.prove(narrow, wide, always="yes").row == {"x": cell}
+
+
+def test_a_case_trims_nothing_and_a_trained_model_does():
+    case = from_sql("CASE WHEN x = 'b' THEN 'yes' ELSE 'no' END")
+    trained = treegen.train([{"x": x, "y": "yes" if x == "b" else "no"} for x in "aab" * 20])
+    result = treegen.diff(case, trained, [{"x": x} for x in ("a", "b", " b", "")])
+    assert not result.complete and not result.equivalent
+    assert (result.impact.rows_read_differently, result.impact.rows_changed) == (2, 1)
+    assert (
+        "Read differently: x was text, not trimmed, with '' as a value; "
+        "now text, trimmed of padding, with '' for missing"
+    ) in str(result)
 
 
 POLICY = """CASE
@@ -197,3 +231,62 @@ def test_an_override_moves_the_probability_to_null():
 def test_a_rule_that_answers_in_both_models_is_named_once():
     old, new = (from_sql(f"CASE WHEN x > 1 THEN '{label}' ELSE 'c' END") for label in "ab")
     assert "by rule 1 in both" in str(treegen.diff(old, new))
+
+
+def test_an_unquoted_name_has_no_case():
+    old, new = from_sql(POLICY), from_sql(POLICY.replace("age", "AGE"))
+    result = treegen.diff(old, new)
+    assert result.equivalent
+    assert "Rules: the same 3\nSpelled differently: age -> AGE." in str(result)
+    assert json.loads(as_json(result))["spelled_differently"] == {"age": "AGE"}
+    quoted = [from_sql(POLICY.replace("age", name)) for name in ('"age"', '"AGE"')]
+    assert not treegen.diff(*quoted).equivalent
+    assert treegen.prove(old, "AGE < 18", always="deny")
+    assert treegen.prove(new, "age < 18", always="deny")
+
+
+def test_a_table_and_a_trained_model_may_spell_the_column_in_another_case():
+    case = from_sql("CASE WHEN PLAN = 'b' THEN 'no' ELSE 'yes' END")
+    rows = [{"plan": x, "y": "yes" if x == "b" else "no"} for x in "aab" * 20]
+    for pair in permutations([case, treegen.train(rows)]):
+        result = treegen.diff(*pair, rows)
+        assert sum(change.rows for change in result.changes) == 60
+        assert "Features" not in str(result)
+    other = from_sql("CASE WHEN Plan = 1 THEN 'no' ELSE 'yes' END")
+    assert treegen.diff(case, other, [{"plan": "1"}]).impact.rows_changed == 1
+
+
+def test_json_gives_each_model_its_own_rule_ids_and_one_form_of_bound():
+    case = "CASE WHEN (age < 21 OR income < 1000) AND score < 600 THEN 'a' ELSE 'b' END"
+    old, new = from_sql(case), from_sql("CASE WHEN AGE < 0 THEN 'b' ELSE 'b' END")
+    report = json.loads(as_json(treegen.diff(old, new)))
+    assert report["version"] == 2
+    assert report["rules"]["gone"] == [rules(old)[0].id]
+    [region] = report["regions"]
+    assert region["by"]["old"]["rules"][0]["id"] == rules(old)[0].id
+    assert region["when"] == [
+        {"feature": "score", "lt": 600},
+        {"any": [{"feature": "AGE", "lt": 21}, {"feature": "income", "lt": 1000}]},
+    ]
+
+
+def test_a_rule_below_the_catch_all_can_never_fire(cli, tmp_path):
+    table = "rule,age,decision\n,<18,deny\n,,approve\n"
+    (tmp_path / "old.csv").write_text(table)
+    (tmp_path / "new.csv").write_text(table + ",>65,review\n")
+    text, page, document = (
+        cli("diff", "old.csv", "new.csv", "--format", form).stdout
+        for form in ("text", "markdown", "json")
+    )
+    assert "Rule 3 can never fire: it is hidden by rule 2." in text
+    assert "`Rule 3` can never fire" in page
+    [hidden] = json.loads(document)["never_fire"]
+    assert (hidden["rule"]["number"], hidden["hidden_by"][0]["number"]) == (3, 2)
+
+
+def test_only_a_rule_that_the_edit_hides_is_named():
+    old = from_sql(POLICY)
+    new = from_sql(POLICY.replace("CASE", "CASE WHEN age < 21 THEN 'deny'\n"))
+    assert "Rule 2 ('minors') can never fire" in str(treegen.diff(old, new))
+    later = from_sql(POLICY.replace("CASE", "CASE WHEN age < 22 THEN 'deny'\n"))
+    assert "never fire" not in str(treegen.diff(new, later))

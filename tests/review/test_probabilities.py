@@ -10,7 +10,8 @@ import treegen
 from tests.model.ranking import ranking_model
 from tests.review.trees import CELLS, random_model
 from treegen.model.interpreter import find_leaf
-from treegen.review.diff_report import as_json, as_markdown
+from treegen.review.diff_json import as_json
+from treegen.review.diff_report import as_markdown
 
 OLD, NEW = ranking_model(), ranking_model((15, 36, 45))
 ROWS = [
@@ -71,7 +72,7 @@ def test_rates_that_rise_are_listed_though_no_label_changes():
             "17.5% of them are yes, against 10.0% of all"
         ),
         "AUC: 0.717 -> 0.717",
-        "Accuracy: 90.00% -> 90.00%",
+        "Accuracy: 90.0% -> 90.0%",
         "Rules: the same 3",
         "",
         "P(yes) 20.0% -> 45.0% (10 rows, 40.0% yes)",

@@ -28,10 +28,12 @@ READINGS = [
     replace(BOOLEAN, name="x", trim=" ", missing=("?",)),
     replace(TEXT, name="x", trim=" ", spellings=(("TRUE", "true"), ("mauve", "red"))),
     replace(TEXT, name="x", categories=("blue", "mauve", "true"), spellings=(("red", "mauve"),)),
+    replace(NUMBER, name="x", decimal=",", thousands="."),
+    replace(NUMBER, name="x", booleans=True),
+    replace(TEXT, name="x", categories=("", " blue", "red"), verbatim=True),
 ]
-DECIMAL_COMMA = replace(NUMBER, name="x", decimal=",", thousands=".")
 _WORDS = ["", "NA", "?", "blue", "red", "mauve", "true", "TRUE", "False", "nan", "0", "1", "1.0"]
-_NUMBERS = ["01", "-3", "-999", "-999.0", "0.7", "2.5", "2,5", "7", "1,500", "1,501", "$2", "1e9"]
+_NUMBERS = ["01", "-3", "-999", "-999.0", "0.7", "2.5", "2,5", "7", "1,500", "1.500", "$2", "1e9"]
 RAW_CELLS = [form.format(cell) for cell in _WORDS + _NUMBERS for form in ("{}", " {}", "{}\t")]
 
 

@@ -42,18 +42,21 @@ def diff(
     force: Force = False,
 ) -> None:
     """List the inputs whose label or probability changes from OLD to NEW. Exit 1 if any do."""
+    from treegen.project.column_types import listed_whole_numbers
     from treegen.review import diff as comparison
-    from treegen.review import diff_report
-    from treegen.review.revisions import load_both
+    from treegen.review.diff_json import as_json
+    from treegen.review.diff_report import TITLE, as_markdown, as_text
+    from treegen.review.revisions import load_both, working_path
 
     for side in (old, new):
         file_path(side)
     how = None if data is None else reading.reading()
     if output is not None:
         inputs = [Path(name) for name in (old, new, data) if name]
-        check_writable(output, inputs=inputs, force=force, first_line=diff_report.TITLE.encode())
+        check_writable(output, inputs=inputs, force=force, first_line=TITLE.encode())
     models = load_both(old, new, default)
-    result = comparison.diff(*models, data, how, target=target, tolerance=tolerance)
-    report = getattr(diff_report, f"as_{form}")
+    whole = listed_whole_numbers(working_path(new), working_path(old))
+    result = comparison.diff(*models, data, how, target=target, tolerance=tolerance, whole=whole)
+    report = {"text": as_text, "markdown": as_markdown, "json": as_json}[form]
     deliver(report(result) if limit is None else report(result, limit), output, force=True)
     raise typer.Exit(0 if result.equivalent else 1)

@@ -1,5 +1,6 @@
 """`treegen prove`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,9 +23,11 @@ def prove(
 ) -> None:
     """Decide a claim over all possible inputs. Exit 1 with a row that breaks it."""
     from treegen.formats import load
+    from treegen.project.column_types import listed_whole_numbers
     from treegen.review import proof
 
-    result = proof.prove(load(model_path, default), when, always, never)
+    model = load(model_path, default)
+    result = proof.prove(model, when, always, never, listed_whole_numbers(Path(model_path)))
     for note in result.notes:
         notice(note)
     deliver(f"{result}\n")

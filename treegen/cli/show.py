@@ -8,7 +8,7 @@ from treegen.cli.console import Default, ModelPath, deliver, notice, tell_of_fin
 
 if TYPE_CHECKING:
     from treegen.model import Model
-    from treegen.review.change import Change
+    from treegen.review.differences import Change
 
 
 def show(
@@ -38,13 +38,14 @@ def _tell_of_differences(model: "Model") -> None:
     # The first change of each kind serves as its example.
     examples: dict[str, Change] = {}
     for change in result.changes:
-        if any(not spelling.missing for spelling in change.written.values()):
-            examples.setdefault("cells that need cleaning", change)
-        elif any(result.example(change)[name] is None for name in change.when):
+        if any(result.example(change)[name] is None for name in change.when):
             examples.setdefault("missing values", change)
         else:
             examples.setdefault("unseen categories", change)
     for kind, change in examples.items():
         example = result.example(change)
-        row = {name: example[name] for name in (*change.when, *change.written)}
+        row = {name: example[name] for name in change.when}
         notice(f"The dict answers differently from the model for {kind}, as in {row!r}.")
+    if result.reading_changes:
+        names = ", ".join(map(repr, result.reading_changes))
+        notice(f"The dict may answer differently for cells that need cleaning, in {names}.")

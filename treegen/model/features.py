@@ -44,6 +44,8 @@ class Feature:
     spellings: tuple[tuple[str, str], ...] = ()
     # Whether the name was written in SQL without quotes, so that its case means nothing.
     any_case: bool = False
+    # Whether the solver may take this number to be whole. treegen.toml says so, and no model file.
+    whole: bool = False
     # Training rows that were missing, and that held a category too rare to list; None if unknown.
     # No answer depends on them.
     n_missing: int | None = None

@@ -50,6 +50,8 @@ class Entry:
     outputs: tuple[Output, ...]
     overrides: Path | None = None
     requirements: tuple[Requirement, ...] = ()
+    # As the model's outputs inherit it.
+    column_types: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,7 +137,8 @@ def _entry(table: Mapping[str, Any], shared: Mapping[str, Any], folder: Path) ->
         with located(f"requirement {number}"):
             requirements.append(_requirement(requirement))
     overrides = _path(table, "overrides", folder) if "overrides" in table else None
-    return Entry(path, default, tuple(outputs), overrides, tuple(requirements))
+    column_types = inherited.get("column_types", ())
+    return Entry(path, default, tuple(outputs), overrides, tuple(requirements), column_types)
 
 
 def _requirement(table: Mapping[str, Any]) -> Requirement:

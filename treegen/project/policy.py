@@ -8,6 +8,7 @@ from treegen.errors import TreegenError, option
 from treegen.formats import is_hand_written, load
 from treegen.model import Model
 from treegen.model.assembling.overrides import holds_overrides, written_entries
+from treegen.project.column_types import whole_numbers
 from treegen.project.config import Entry, Project, located, naming_keys
 from treegen.project.staleness import Problem
 from treegen.project.work_tree import check_inside
@@ -30,7 +31,7 @@ def violations(project: Project, entry: Entry, model: Model, *, force: bool) -> 
             from treegen.review.proof import prove
 
             with located(f"requirement {number} of {entry.path}"):
-                proof = prove(model, *requirement)
+                proof = prove(model, *requirement, whole_numbers(entry))
             for note in proof.notes:
                 log.warning(f"{entry.path}: requirement {number}: {note}")
             if not proof.holds:

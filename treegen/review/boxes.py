@@ -13,7 +13,7 @@ from treegen.model.rules import Condition
 class Point(NamedTuple):
     """One input, standing for some rows of a table."""
 
-    values: Mapping[Hashable, Value | None]
+    values: Mapping[str, Value | None]
     rows: int
     # Those that have a true label, and those where it is the positive class.
     labelled: int
@@ -31,13 +31,13 @@ def outcome_rate(points: Sequence[Point]) -> float | None:
 class Box:
     """The inputs that meet every condition. An axis with no condition may hold anything."""
 
-    when: dict[Hashable, Condition]
+    when: dict[str, Condition]
     # Boxes merge only where this is equal.
     outcome: Hashable
     points: Sequence[Point] = ()
 
 
-def merge(boxes: Iterable[Box], domains: Mapping[Hashable, Condition]) -> list[Box]:
+def merge(boxes: Iterable[Box], domains: Mapping[str, Condition]) -> list[Box]:
     """Join boxes that differ along one axis, until no two can be joined.
 
     `domains` holds each axis's every value: a condition that grows to that is dropped.
@@ -45,7 +45,7 @@ def merge(boxes: Iterable[Box], domains: Mapping[Hashable, Condition]) -> list[B
     alive: dict[Box, None] = {}
     # Boxes by a hash of all but one axis. A sum of hashes lets one term be taken out cheaply.
     lines: dict[int, list[Box]] = {}
-    crowded: dict[int, Hashable] = {}
+    crowded: dict[int, str] = {}
 
     def add(box: Box) -> None:
         alive[box] = None
@@ -74,7 +74,7 @@ def merge(boxes: Iterable[Box], domains: Mapping[Hashable, Condition]) -> list[B
     return list(alive)
 
 
-def _unite_along(axis: Hashable, boxes: list[Box]) -> list[tuple[Condition, list[Box]]]:
+def _unite_along(axis: str, boxes: list[Box]) -> list[tuple[Condition, list[Box]]]:
     if len(boxes) < 2:
         return []
     # Equal hashes only suggest equal boxes.

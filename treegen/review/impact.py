@@ -1,9 +1,8 @@
 """What a change of model does to the rows of a table."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import chain
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,39 +12,54 @@ from numpy.typing import NDArray
 from treegen.data import AS_FOUND, RawTable, Reading, open_table
 from treegen.data.cells import encode
 from treegen.errors import TreegenError
-from treegen.model import Label, Model, Value, metrics
+from treegen.model import Feature, Label, Model, Value, metrics
+from treegen.model.interpreter import read_value
 from treegen.model.rules import Condition, Region, regions
-from treegen.model.solving.samples import features_named, sample
+from treegen.model.solving.samples import sample
+from treegen.review.alignment import ReadingChange, reading_changes, shared_features
 from treegen.review.boxes import Point
 from treegen.review.diagram import identity
 from treegen.review.probabilities import Comparison
-from treegen.review.reading_change import Outcome, ReadingChange
 from treegen.scoring import find_leaves, true_labels
 
 _ANYTHING = Condition()
+# In place of a value, for a cell that is not of its feature's type.
+_REFUSED = object()
+
+
+class Affected(NamedTuple):
+    """The rows whose label changes, or those whose probability moves."""
+
+    rows: int
+    # The share of the positive class among those that have a label.
+    outcome_rate: float | None
+    # Those that hold a cell which the models read differently, and so lie in no region.
+    read_differently: int
+    # For the others, one for each group of rows that neither model tells apart.
+    points: Sequence[Point]
 
 
 @dataclass(frozen=True, slots=True)
 class Impact:
     rows: int
+    # Those that hold a cell which the models read differently.
+    rows_read_differently: int
     # The old model's and the new one's, on the rows that have a label; None if none has.
     accuracy: tuple[float, float] | None
-    # One for each group of rows whose label changes, and that neither model tells apart.
-    points: Sequence[Point]
+    changed: Affected
     # The rest is measured only if either is a probability model.
-    # Likewise for the rows whose probability moves.
-    moved: Sequence[Point]
+    moved: Affected
     auc: tuple[float, float] | None
     # The share of the positive class among all labelled rows.
     outcome_rate: float | None
 
     @property
     def rows_changed(self) -> int:
-        return sum(point.rows for point in self.points)
+        return self.changed.rows
 
     @property
     def rows_moved(self) -> int:
-        return sum(point.rows for point in self.moved)
+        return self.moved.rows
 
 
 class _Scored(NamedTuple):
@@ -62,7 +76,6 @@ class _Scored(NamedTuple):
 def measure(
     old: Model,
     new: Model,
-    reading_changes: Mapping[str, ReadingChange],
     comparison: Comparison | None,
     data: Any,
     reading: Reading | None,
@@ -75,20 +88,35 @@ def measure(
         raise TreegenError(f"{source.where} has no rows")
     ranking = comparison if comparison and comparison.ranks else None
     labelled, positives = _outcomes(after, ranking.positive if ranking else None)
-    keys = [before.leaves, after.leaves]
-    keys += [_spellings(how, source) for how in reading_changes.values()]
+    for feature in shared_features(old, new).values():
+        if feature.whole:
+            _check_whole(feature, source)
+    nothing = np.zeros(len(before.leaves), bool)
+    read_differently = nothing.copy()
+    changes = reading_changes(old, new).values()
+    for change in changes:
+        read_differently |= _rows_where(partial(_reads_differently, change), change.new, source)
+    has_regions = not any(change.is_retyped for change in changes)
 
-    def points(chosen: NDArray[np.bool_]) -> list[Point]:
-        groups = _groups([key[chosen] for key in keys], labelled[chosen], positives[chosen])
-        return list(_points(old, new, list(reading_changes.values()), groups))
+    def outcome_rate(chosen: NDArray[np.bool_]) -> float | None:
+        known = labelled[chosen].sum()
+        return float(positives[chosen].sum() / known) if known else None
+
+    def affected(chosen: NDArray[np.bool_]) -> Affected:
+        placed = chosen & ~read_differently if has_regions else nothing
+        columns = before.leaves, after.leaves, labelled, positives
+        points = list(_points(old, new, _groups(*(column[placed] for column in columns))))
+        rows, unplaced = int(chosen.sum()), int((chosen & read_differently).sum())
+        return Affected(rows, outcome_rate(chosen), unplaced, points)
 
     return Impact(
         rows=len(before.leaves),
+        rows_read_differently=int(read_differently.sum()),
         accuracy=_both(_accuracy(before), _accuracy(after)),
-        points=points(_label_changed(before, after)),
-        moved=points(_probability_moved(before, after, ranking)) if ranking else (),
+        changed=affected(_label_changed(before, after)),
+        moved=affected(_probability_moved(before, after, ranking) if ranking else nothing),
         auc=_both(_auc(before), _auc(after)) if ranking else None,
-        outcome_rate=float(positives.sum() / labelled.sum()) if labelled.any() else None,
+        outcome_rate=outcome_rate(labelled),
     )
 
 
@@ -167,74 +195,74 @@ def _auc(scored: _Scored) -> float | None:
     return metrics.auc(groups) if is_whole else None
 
 
-def _spellings(how: ReadingChange, source: RawTable) -> NDArray[np.int32]:
-    """For each row, the position of its cell's class in `how.cells`, or -1 if read alike."""
-    name, parts = source.find(how.name), []
+def _read(feature: Feature, cell: Any) -> object:
+    try:
+        return read_value(feature, cell)
+    except TreegenError:
+        return _REFUSED
+
+
+def _reads_differently(change: ReadingChange, cell: Any) -> bool:
+    old, new = (_read(feature, cell) for feature in change)
+    if change.is_retyped:
+        return old is not None or new is not None
+    if change.old.any_type or change.new.any_type:
+        # Such a column is only asked whether it is missing.
+        return (old is None) != (new is None) or _REFUSED in (old, new)
+    return old != new
+
+
+def _check_whole(feature: Feature, source: RawTable) -> None:
+    def is_fraction(cell: Any) -> bool:
+        value = _read(feature, cell)
+        return isinstance(value, float) and not value.is_integer()
+
+    if _rows_where(is_fraction, feature, source).any():
+        raise TreegenError(
+            f"column {feature.name!r} of {source.where} holds fractions, but column_types in "
+            "treegen.toml calls it an integer; correct its type there"
+        )
+
+
+def _rows_where(
+    test: Callable[[Any], bool], feature: Feature, source: RawTable
+) -> NDArray[np.bool_]:
+    """For each row, whether its cell of the feature's column passes the test."""
+    name, parts = source.find(feature.name, feature.any_case), []
     for batch in source.batches([name]):
         coded = encode(batch.columns[name])
-        classes = [how.class_of(cell) for cell in [*coded.cells.to_list(), None]]
-        # Not before the loop, as `class_of` may add to `how.cells`.
-        positions = {None: -1} | {cell: position for position, cell in enumerate(how.cells)}
-        parts.append(np.array([positions[cell] for cell in classes], np.int32).take(coded.codes))
+        passed = np.array([test(cell) for cell in [*coded.cells.to_list(), None]])
+        parts.append(passed.take(coded.codes))
     return np.concatenate(parts)
 
 
-def _groups(
-    keys: Sequence[NDArray[np.int32]], labelled: NDArray[np.bool_], positives: NDArray[np.bool_]
-) -> list[tuple[int, ...]]:
-    """Each distinct row of the keys, followed by its rows, labelled rows and positives."""
-    columns = {str(at): key for at, key in enumerate(keys)}
-    frame = pl.DataFrame({**columns, "labelled": labelled, "positives": positives})
-    grouped = frame.group_by(list(columns), maintain_order=True)
+def _groups(*columns: NDArray[Any]) -> list[tuple[int, ...]]:
+    """Each distinct pair of leaves, followed by its rows, labelled rows and positives."""
+    frame = pl.DataFrame(dict(zip(("old", "new", "labelled", "positives"), columns, strict=True)))
+    grouped = frame.group_by("old", "new", maintain_order=True)
     return grouped.agg(pl.len(), pl.col("labelled", "positives").sum()).rows()
 
 
-def _points(
-    old: Model,
-    new: Model,
-    reading_changes: Sequence[ReadingChange],
-    groups: Sequence[Sequence[int]],
-) -> Iterator[Point]:
+def _points(old: Model, new: Model, groups: Sequence[Sequence[int]]) -> Iterator[Point]:
     """An input for each pair of leaves. The rows' own values would lead to the same region."""
     olds, news = (
         _regions(model, {group[side] for group in groups}) for side, model in enumerate((old, new))
     )
-    cells = [[*how.cells, None] for how in reading_changes]
-    retyped = {how.name for how in reading_changes if how.retyped}
+    features = shared_features(old, new)
 
     @cache
     def between(name: str, first: Condition, second: Condition) -> Value | None:
-        return None if name in retyped else sample(first & second, features_named(name, old, new))
+        return sample(first & second, features[name])
 
-    for old_leaf, new_leaf, *spelled, rows, labelled, positives in groups:
+    for old_leaf, new_leaf, rows, labelled, positives in groups:
         # An ordered rule has no box, and its rows are placed by their leaves alone.
         before, after = olds.get(old_leaf, {}), news.get(new_leaf, {})
-        values: dict[Hashable, Value | None] = {
+        values = {
             name: between(name, before.get(name, _ANYTHING), after.get(name, _ANYTHING))
             for name in before.keys() | after.keys()
         }
-        for how, known, position in zip(reading_changes, cells, spelled, strict=True):
-            # In a file, scoring reads some cells that the interpreter refuses, such as NA among
-            # numbers. Another class then describes what the cell became.
-            classes = chain([known[position], None], how.cells)
-            paths = before.get(how.name), after.get(how.name)
-            fitting = (cell for cell in classes if _fits(how, cell, values.get(how.name), paths))
-            values[how] = next(fitting, known[0])
         yield Point(values, rows, labelled, positives, (old_leaf, new_leaf))
 
 
 def _regions(model: Model, leaves: set[int]) -> dict[int, Region]:
     return {position: region for position, region in regions(model) if position in leaves}
-
-
-def _fits(
-    how: ReadingChange, cell: str | None, alike: Value | None, paths: Sequence[Condition | None]
-) -> bool:
-    """Whether a cell of this class, or the value that both read `alike`, follows both paths."""
-    if cell is None and how.retyped:
-        return False
-    values = (alike, alike) if cell is None else how.cells[cell]
-    return all(
-        path is None or (not isinstance(value, Outcome) and value in path)
-        for value, path in zip(values, paths, strict=True)
-    )

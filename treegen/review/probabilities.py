@@ -50,10 +50,9 @@ class Comparison:
         return [each and tuple(each[place] for place in places) for each in padded]
 
     def moved(self, old: object, new: object) -> bool:
-        """False where either model refuses the row, which the diff of labels reports."""
         if isinstance(old, tuple) and isinstance(new, tuple):
             return any(abs(was - now) > self.threshold for was, now in zip(old, new, strict=True))
-        return {type(old), type(new)} == {tuple, type(None)}
+        return (old is None) != (new is None)
 
     def largest_move(
         self, old: Probabilities | None, new: Probabilities | None

@@ -1,6 +1,6 @@
 """A claim about a model's answers, decided exactly over all inputs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
@@ -14,6 +14,7 @@ from treegen.model.expressions import Expression, predicates
 from treegen.model.rules import Rule
 from treegen.model.solving.reach import Reach
 from treegen.model.solving.solver import Row
+from treegen.model.solving.whole_numbers import with_whole_numbers
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,8 +50,13 @@ class Proof:
         return f"Broken: {self.claim}\n   row {row}\n  gets {answer}\n    by {source}"
 
 
-def prove(model: Model, when: str, always: Label | None, never: Label | None) -> Proof:
-    """Whether the rows that meet the SQL condition `when` always get a label, or never do."""
+def prove(
+    model: Model, when: str, always: Label | None, never: Label | None, whole: Collection[str] = ()
+) -> Proof:
+    """Whether the rows that meet the SQL condition `when` always get a label, or never do.
+
+    The columns named in `whole` are taken to hold only whole numbers.
+    """
     from treegen.formats.sql_case import read_condition
 
     name = never if always is None else always
@@ -65,7 +71,8 @@ def prove(model: Model, when: str, always: Label | None, never: Label | None) ->
         if any(_is_slip_for(column.casefold(), name.casefold()) for name in known):
             raise unknown("column", column, known)
     condition = bound_to(written, known | foreign)
-    reach = Reach(replace(model, features=(*model.features, *foreign.values())))
+    model = with_whole_numbers(replace(model, features=(*model.features, *foreign.values())), whole)
+    reach = Reach(model)
     if not reach.solver.exists([condition]):
         raise TreegenError(f"no row can meet {when!r}, so there is nothing to prove; correct it")
 
@@ -74,11 +81,13 @@ def prove(model: Model, when: str, always: Label | None, never: Label | None) ->
 
     how = "never" if always is None else "always"
     claim = f"{how} {value_in_words(label)} when {expression_in_words(condition, MOST_VALUES)}"
+    columns = [*(test.feature for test in predicates(condition)), *model.tested]
+    if assumed := [each.name for each in model.features if each.whole and each.name in columns]:
+        claim += f", for whole numbers in {', '.join(map(value_in_words, assumed))}"
     notes = [f"The model has no column {name!r}, so no answer depends on it." for name in foreign]
     if model.options or model.has_counts:
         notes += _unseen_values(condition, known)
     for rule, row in reach.answered(breaks, condition):
-        columns = [*(test.feature for test in predicates(condition)), *model.tested]
         return Proof(claim, {name: row[name] for name in columns}, rule, tuple(notes))
     return Proof(claim, None, None, tuple(notes))
 

@@ -1,6 +1,7 @@
 """The two sides of a diff: each a model's file, or a git revision of one."""
 
 import subprocess
+from pathlib import Path
 
 from treegen.errors import TreegenError
 from treegen.formats import loads
@@ -19,11 +20,20 @@ def _load(name: str, default: Label | None) -> Model:
     return model if default is None or model.has_counts else loads(data, name, default)
 
 
-def _read(name: str) -> bytes:
-    """`name` is a path or, as git spells it, `REVISION:PATH`. A file that exists wins."""
+def working_path(name: str) -> Path:
+    """The side's path, without any revision."""
+    return Path(name.partition(":")[2] if _is_revision(name) else name)
+
+
+def _is_revision(name: str) -> bool:
+    """Whether `name` is, as git spells it, `REVISION:PATH`. A file that exists wins."""
     path = file_path(name)
-    if ":" not in name or path.drive or path.exists():
-        return path.read_bytes()
+    return ":" in name and not path.drive and not path.exists()
+
+
+def _read(name: str) -> bytes:
+    if not _is_revision(name):
+        return file_path(name).read_bytes()
     # A checkout can hold a bare repository, whose configuration could name programs to run.
     settings = ["-c", "safe.bareRepository=explicit", "-c", "core.fsmonitor=false"]
     command = ["git", *settings, "cat-file", "blob", "--", name]

@@ -7,13 +7,13 @@ can answer differently. So the work grows with the edit, and rules are never mul
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from itertools import chain, zip_longest
 from typing import NamedTuple, cast
 
-from treegen.model import Model
+from treegen.model import Feature, Model
 from treegen.model.expressions import (
     NEVER,
     And,
@@ -23,26 +23,26 @@ from treegen.model.expressions import (
     as_region,
     complement,
     from_region,
+    predicate,
+    rewritten,
 )
-from treegen.model.rules import Condition, Region, Rule, regions, rules
+from treegen.model.rules import Region, Rule, rules
 from treegen.model.solving.solver import Row, Solver
+from treegen.model.solving.whole_numbers import with_whole_bounds
 from treegen.review.boxes import Point, outcome_rate
-from treegen.review.change import Answering, ByRules, Change
-from treegen.review.diagram import Answer, Result, identity
-from treegen.review.reading_change import Outcome, ReadingChange
-from treegen.review.shared_inputs import ALIKE, SharedInputs
+from treegen.review.diagram import Answer, Differ, Result, identity
+from treegen.review.differences import Answering, ByRules, Change
 
 _MOST_NAMED = 3
 
 
 @dataclass(eq=False, slots=True)
 class _Clause:
-    """A rule or a leaf, or the rows on which one raises an error."""
+    """An ordered rule or a leaf."""
 
     when: Expression
     result: Result
-    # None for an error in the tree.
-    rule: Rule | None
+    rule: Rule
     # A box around `when`, to rule most pairs out without the solver.
     box: Region = field(init=False)
     fills_box: bool = field(init=False)
@@ -66,14 +66,13 @@ class RuleOverlay:
     def __init__(
         self,
         models: tuple[Model, Model],
-        reading_changes: Mapping[str, ReadingChange],
+        features: Mapping[str, Feature],
         results: Sequence[Sequence[Result]],
-        differ: Callable[[Result, Result], bool] | None,
+        differ: Differ | None,
     ) -> None:
         """`results` has, for each model, one for each node. By default unequal ones differ."""
-        self._models, self._results = models, results
+        self._models, self._features, self._results = models, features, results
         self._differ = differ or (lambda old, new: identity(old) != identity(new))
-        self._inputs = SharedInputs(*models, reading_changes)
         self._ordered: list[list[_Clause]] = []
         self._leaves: list[list[_Clause]] = []
         for side in (0, 1):
@@ -85,7 +84,7 @@ class RuleOverlay:
         self._merged: list[_Clause] = []
         self._leads: list[_Lead] = []
         self._merge()
-        self._solver = Solver(self._inputs.features, (clause.when for clause in self._merged))
+        self._solver = Solver(features.values(), (clause.when for clause in self._merged))
 
     def reaches_the_trees(self, point: Point) -> bool:
         sides = zip(point.leaves, self._models, strict=True)
@@ -93,44 +92,30 @@ class RuleOverlay:
 
     def behind_the_rules(self, change: Change) -> Change | None:
         """A region of the two trees, less what the ordered rules take; None if they take it all."""
-        inside = self._inputs.inside(change.when, change.written)
-        plain = self._inputs.inside({}, {n: ALIKE for n in self._may_be_alike()})
         every_rule = self._solver.boxes_of_first(len(self._merged))
-        row = self._solver.find([inside, plain], avoid=every_rule)
-        if row is None and (row := self._solver.find([inside], avoid=every_rule)) is None:
-            return None
-        return replace(change, by=ByRules(Answering(), Answering(), self._inputs.as_cells(row)))
+        row = self._solver.find([from_region(change.when)], avoid=every_rule)
+        return None if row is None else replace(change, by=ByRules(Answering(), Answering(), row))
 
     def changes(self, points: Sequence[Point]) -> Iterator[Change]:
         """A region for each leading rule and each differing answer of the other model."""
         held = self._sorted_into_regions(points)
-        for odd_column, written in self._spellings():
-            within = self._inputs.inside({}, written)
-            for lead in self._leads:
-                for key, others in self._answering(lead, within).items():
-                    inside = held.get((odd_column, lead.rank, key), [])
-                    yield self._change(lead, others, odd_column, inside)
+        for lead in self._leads:
+            for key, others in self._answering(lead).items():
+                yield _change(lead, others, held.get((lead.rank, key), []))
 
     def _add_clauses(self, side: int) -> None:
-        model, results, inputs = self._models[side], self._results[side], self._inputs
-        listed = rules(model)
-        ordered, leaves = [], []
-        for rule in listed[: len(model.ordered)]:
-            ordered += [
-                _Clause(inputs.raising(rule.expression, side), Outcome.ERROR, rule),
-                _Clause(inputs.meeting(rule.expression, side), results[rule.position], rule),
-            ]
-        by_position = {rule.position: rule for rule in listed}
-        for position, region in regions(model):
-            # Not `from_region`, which drops a test that any value passes, though it reads a cell.
-            path = all_of(inputs.meeting(Predicate(*item), side) for item in region.items())
-            if split := model.nodes[position].split:
-                refused = all_of([path, inputs.refused(split.feature, side)])
-                leaves.append(_Clause(refused, Outcome.ERROR, None))
-            else:
-                leaves.append(_Clause(path, results[position], by_position[position]))
-        self._ordered.append([clause for clause in ordered if clause.when != NEVER])
-        self._leaves.append([clause for clause in leaves if clause.when != NEVER])
+        def in_whole_numbers(test: Predicate) -> Expression:
+            feature = self._features[test.feature]
+            return predicate(feature.name, with_whole_bounds(test.condition, feature))
+
+        results = self._results[side]
+        clauses = [
+            _Clause(when, results[rule.position], rule)
+            for rule in rules(self._models[side])
+            if (when := rewritten(rule.expression, in_whole_numbers)) != NEVER
+        ]
+        self._ordered.append([clause for clause in clauses if clause.rule.is_ordered])
+        self._leaves.append([clause for clause in clauses if not clause.rule.is_ordered])
 
     def _merge(self) -> None:
         old, new = self._ordered
@@ -154,20 +139,9 @@ class RuleOverlay:
                         self._merged.append(clause)
                         passed[side] += 1
 
-    def _may_be_alike(self) -> list[str]:
-        return [name for name, how in self._inputs.changes.items() if not how.retyped]
-
-    def _spellings(self) -> Iterator[tuple[str | None, Region]]:
-        """All inputs, parted by the first column whose cell the models read differently."""
-        names = self._may_be_alike()
-        yield None, dict.fromkeys(names, ALIKE)
-        for index, name in enumerate(names):
-            odd = replace(self._inputs.changes[name].domain, missing=False)
-            yield name, dict.fromkeys(names[:index], ALIKE) | {name: odd}
-
-    def _answering(self, lead: _Lead, within: Expression) -> dict[Hashable, "_Others"]:
+    def _answering(self, lead: _Lead) -> dict[Hashable, "_Others"]:
         """By their result, the other model's clauses that answer the lead's rows differently."""
-        meets, earlier = [lead.clause.when, within], self._solver.boxes_of_first(lead.rank)
+        meets, earlier = [lead.clause.when], self._solver.boxes_of_first(lead.rank)
         later = self._ordered[1 - lead.side][lead.passed :]
         found: dict[Hashable, _Others] = {}
         # The answers for which more clauses could be named.
@@ -205,49 +179,14 @@ class RuleOverlay:
         return found
 
     def _sorted_into_regions(self, points: Sequence[Point]) -> dict[Hashable, list[Point]]:
-        ranks = {
-            (lead.side, lead.clause.rule.position): lead.rank
-            for lead in self._leads
-            if lead.clause.rule and lead.clause.result is not Outcome.ERROR
-        }
-        hows = [self._inputs.changes[name] for name in self._may_be_alike()]
+        ranks = {(lead.side, lead.clause.rule.position): lead.rank for lead in self._leads}
         held: dict[Hashable, list[Point]] = defaultdict(list)
         for point in points:
             if leading := [(ranks[at], at[0]) for at in enumerate(point.leaves) if at in ranks]:
                 rank, side = min(leading)
                 other = self._results[1 - side][point.leaves[1 - side]]
-                odd = next((how.name for how in hows if point.values[how] is not None), None)
-                held[odd, rank, identity(other)].append(point)
+                held[rank, identity(other)].append(point)
         return held
-
-    def _change(
-        self, lead: _Lead, others: "_Others", odd_column: str | None, points: Sequence[Point]
-    ) -> Change:
-        rule, first = cast(Rule, lead.clause.rule), others.clauses[0]
-        named = tuple(dict.fromkeys(each.rule for each in others.clauses if each.rule))
-        sides = [
-            (lead.clause.result, Answering((rule,))),
-            (first.result, Answering(named[:_MOST_NAMED], len(others.clauses) > _MOST_NAMED)),
-        ]
-        (old, by_old), (new, by_new) = reversed(sides) if lead.side else sides
-        odd_cells = self._inputs.odd_cells(others.example)
-        written = {
-            name: Condition(frozenset({cell}), missing=False)
-            for name, cell in odd_cells.items()
-            if name == odd_column or self._inputs.changes[name].retyped
-        }
-        # A rule that raises an error is not met, so its conditions do not describe the rows.
-        met = [] if lead.clause.result is Outcome.ERROR else [rule.expression]
-        is_alone = len(others.clauses) == 1 and first.result is not Outcome.ERROR
-        if is_alone and first.rule and not odd_cells:
-            met.append(first.rule.expression)
-        when, alternatives = _outline(all_of(met))
-        example = self._inputs.as_cells(others.example)
-        by = ByRules(by_old, by_new, example, alternatives)
-        rows = sum(point.rows for point in points)
-        answers = cast(tuple[Answer, Answer], (old, new))
-        when = _narrowed(when, others.failed)
-        return Change(*answers, when, written, rows, outcome_rate(points), by=by)
 
 
 class _Others(NamedTuple):
@@ -257,6 +196,22 @@ class _Others(NamedTuple):
     example: Row
     # Boxes that all those rows lie outside.
     failed: list[Region]
+
+
+def _change(lead: _Lead, others: _Others, points: Sequence[Point]) -> Change:
+    first = others.clauses[0]
+    named = tuple(each.rule for each in others.clauses[:_MOST_NAMED])
+    sides = [
+        (lead.clause.result, Answering((lead.clause.rule,))),
+        (first.result, Answering(named, len(others.clauses) > _MOST_NAMED)),
+    ]
+    (old, by_old), (new, by_new) = reversed(sides) if lead.side else sides
+    met = [lead.clause.when, first.when] if len(others.clauses) == 1 else [lead.clause.when]
+    when, alternatives = _outline(all_of(met))
+    by = ByRules(by_old, by_new, others.example, alternatives)
+    rows = sum(point.rows for point in points)
+    answers = cast(tuple[Answer, Answer], (old, new))
+    return Change(*answers, _narrowed(when, others.failed), rows, outcome_rate(points), by=by)
 
 
 def _outline(expression: Expression) -> tuple[Region, tuple[Expression, ...]]:

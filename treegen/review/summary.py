@@ -6,53 +6,49 @@ from treegen.model import Feature, Model
 from treegen.model.describing.expression_wording import rule_in_words, title_of
 from treegen.model.describing.rates import percent_in_words
 from treegen.model.describing.wording import MOST_VALUES, count_in_words, quoted, value_in_words
+from treegen.model.features import PADDING
 from treegen.model.rules import Rule
-from treegen.review.added_and_gone import AddedAndGone, added_and_gone
-from treegen.review.boxes import outcome_rate
-from treegen.review.change_wording import (
-    Quote,
-    answers_in_words,
-    example_in_words,
-    list_in_words,
-    shown,
-)
-from treegen.review.diff import Diff
-from treegen.review.rule_edits import RuleEdit, rule_edits
+from treegen.model.solving.findings import hidden_in_words
+from treegen.review.change_wording import Quote, list_in_words
+from treegen.review.differences import Differences
+from treegen.review.edits import AddedAndGone, RuleEdit, added_and_gone, newly_hidden, rule_edits
 
-_MOST_READING_CHANGES = 10
-_MOST_RULE_EDITS = 10
+# Of each kind of line.
+_MOST_LINES = 10
 
 
-def verdict(diff: Diff) -> str:
-    labels = _verdict_on_labels(diff)
+def verdict(diff: Differences) -> str:
+    changes = diff.reading_changes.values()
+    if retyped := sum(change.is_retyped for change in changes):
+        columns = count_in_words(retyped, "column changes its", "columns change their")
+        return f"{columns} type, so any label may change; no regions can be listed"
+    if changes:
+        columns = count_in_words(len(changes), "column is", "columns are")
+        return f"{columns} read differently; apart from that, {_verdict_on_regions(diff)}"
+    words = _verdict_on_regions(diff)
+    return f"equivalent; {words}" if diff.equivalent else words
+
+
+def _verdict_on_regions(diff: Differences) -> str:
+    regions = count_in_words(len(diff.changes), "region")
+    if not diff.found_all_changes:
+        labels = f"the label changes too widely to list; the search stopped at {regions}"
+    elif diff.changes:
+        labels = f"the label changes in {regions}"
+    else:
+        labels = "no input changes its label" if diff.complete else "no label changes"
     if not (diff.comparison and diff.ranks):
-        return f"equivalent; {labels}" if diff.equivalent else labels
+        return labels
     by = f"by more than {value_in_words(diff.comparison.tolerance)}"
     if not diff.moves:
-        both = f"{labels}, and no probability moves {by}"
-        return f"equivalent; {both}" if diff.equivalent else both
-    moves = shown(diff, diff.moves)
-    regions = count_in_words(len(moves), "region")
-    if not diff.moves_complete:
-        where = f"too widely to list; the search stopped at {regions}"
-    else:
-        where = f"{by} in {regions}" if moves else "only for text with padding"
-    return f"{labels}; the probability moves {where}"
+        return f"{labels}, and no probability moves {by}"
+    regions = count_in_words(len(diff.moves), "region")
+    if diff.found_all_moves:
+        return f"{labels}; the probability moves {by} in {regions}"
+    return f"{labels}; the probability moves too widely to list; the search stopped at {regions}"
 
 
-def _verdict_on_labels(diff: Diff) -> str:
-    if diff.same_labels:
-        return "no input changes its label"
-    listed = shown(diff, diff.changes)
-    regions = count_in_words(len(listed), "region")
-    if not diff.complete_without_padding:
-        return f"the label changes too widely to list; the search stopped at {regions}"
-    if not listed:
-        return "the label changes only for text with padding"
-    return f"the label changes in {regions}"
-
-
-def summary(diff: Diff, quote: Quote) -> Iterator[str]:
+def summary(diff: Differences, quote: Quote) -> Iterator[str]:
     yield from _impact(diff, quote)
     if diff.comparison and diff.probabilities_moved and not diff.ranks:
         yield f"Probabilities: some move by more than {value_in_words(diff.comparison.tolerance)}"
@@ -71,36 +67,46 @@ def summary(diff: Diff, quote: Quote) -> Iterator[str]:
             if names:
                 yield f"{what.capitalize()} {how}: {list_in_words(names, quote)}"
     yield from _rule_edits(diff, quote)
-    yield from _trimming(diff, quote)
-    reading_changes = [how for how in diff.reading_changes.values() if not how.only_trimming]
-    for each in reading_changes[:_MOST_READING_CHANGES]:
-        was = _reading_in_words(each.old, each.new, quote)
-        now = _reading_in_words(each.new, each.old, quote)
-        yield f"Read differently: {quote(value_in_words(each.name))} was {was}; now {now}"
-    if rest := reading_changes[_MOST_READING_CHANGES:]:
-        yield f"Also read differently: {list_in_words([each.name for each in rest], quote)}"
+    yield from _hidden_rules(diff, quote)
+    if diff.respelled:
+        pairs = [" -> ".join(map(value_in_words, pair)) for pair in diff.respelled.items()]
+        yield (
+            f"Spelled differently: {list_in_words(pairs, quote, str)}. Case means nothing to SQL, "
+            "but code generated for other languages uses the new spelling, and rule ids change."
+        )
+    if diff.whole_numbers:
+        whole = list_in_words(diff.whole_numbers, quote)
+        yield f"Compared for whole numbers only, as column_types says: {whole}"
+    yield from _reading_changes(diff, quote)
 
 
-def _impact(diff: Diff, quote: Quote) -> Iterator[str]:
+def _impact(diff: Differences, quote: Quote) -> Iterator[str]:
     if (impact := diff.impact) is None:
         return
-    counted = [("Rows changed", impact.rows_changed, impact.points)]
+
+    def of_all(rows: int) -> str:
+        return f"{rows:,} of {impact.rows:,} ({percent_in_words(rows / impact.rows)})"
+
+    counted = [("Rows changed", impact.changed)]
     if diff.ranks:
-        counted.append(("Rows whose probability moves", impact.rows_moved, impact.moved))
+        counted.append(("Rows whose probability moves", impact.moved))
     positive = quote(value_in_words(diff.comparison.positive)) if diff.comparison else ""
-    for heading, rows, points in counted:
-        share = rows / impact.rows
-        percent = "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
-        line = f"{heading}: {rows:,} of {impact.rows:,} ({percent})"
-        rate = outcome_rate(points) if rows < impact.rows else None
+    for heading, affected in counted:
+        line = f"{heading}: {of_all(affected.rows)}"
+        rate = affected.outcome_rate if affected.rows < impact.rows else None
         if rate is not None and impact.outcome_rate is not None:
             among_all = percent_in_words(impact.outcome_rate)
             line += f"; {percent_in_words(rate)} of them are {positive}, against {among_all} of all"
         yield line
+    if diff.reading_changes:
+        line = f"Rows read differently: {of_all(impact.rows_read_differently)}"
+        if impact.rows_read_differently:
+            line += f"; the label changes in {impact.changed.read_differently:,} of them"
+        yield line
     if impact.auc:
         yield "AUC: {:.3f} -> {:.3f}".format(*impact.auc)
     if impact.accuracy:
-        yield "Accuracy: {:.2%} -> {:.2%}".format(*impact.accuracy)
+        yield f"Accuracy: {' -> '.join(map(percent_in_words, impact.accuracy))}"
 
 
 def _cutoff(model: Model, quote: Quote) -> str:
@@ -109,14 +115,14 @@ def _cutoff(model: Model, quote: Quote) -> str:
     return f"{value_in_words(model.cutoff)} for {quote(value_in_words(model.positive))}"
 
 
-def _rule_edits(diff: Diff, quote: Quote) -> Iterator[str]:
+def _rule_edits(diff: Differences, quote: Quote) -> Iterator[str]:
     if diff.same_labels and bool(diff.old.depth) != bool(diff.new.depth):
         # A tree was written out as ordered rules, or the reverse, and nobody edited them.
         return
     edits = rule_edits(diff.old, diff.new) if diff.has_ordered_rules else []
-    for edit in edits[:_MOST_RULE_EDITS]:
+    for edit in edits[:_MOST_LINES]:
         yield f"{edit.what.capitalize()}: {_edit_in_words(edit, quote)}"
-    if rest := len(edits[_MOST_RULE_EDITS:]):
+    if rest := len(edits[_MOST_LINES:]):
         yield f"... and {count_in_words(rest, 'more edit')} to the ordered rules"
 
 
@@ -132,20 +138,27 @@ def _edit_in_words(edit: RuleEdit, quote: Quote) -> str:
     return f"{quote(title_of(first))} is now {quote(title_of(later[0]))}"
 
 
-def _trimming(diff: Diff, quote: Quote) -> Iterator[str]:
+def _hidden_rules(diff: Differences, quote: Quote) -> Iterator[str]:
+    hidden = newly_hidden(diff.old, diff.new)
+    yield from (hidden_in_words(each, quote) for each in hidden[:_MOST_LINES])
+    if rest := len(hidden[_MOST_LINES:]):
+        yield f"... and {count_in_words(rest, 'more rule')} that can never fire"
+
+
+def _reading_changes(diff: Differences, quote: Quote) -> Iterator[str]:
     columns: dict[str, list[str]] = {}
-    for how in diff.reading_changes.values():
-        if how.only_trimming:
-            words = "Now trimmed" if not how.old.trim else "Trimmed differently"
-            columns.setdefault(words if how.new.trim else "No longer trimmed", []).append(how.name)
-    for words, names in columns.items():
-        yield f"{words}: {list_in_words(names, quote)}"
-    if padded := [change for change in diff.changes if diff.needs_padding(change)]:
-        rows = count_in_words(sum(change.rows for change in padded), "row")
-        held = f" ({rows})" if diff.impact else ""
-        answers = " -> ".join(answers_in_words(padded[0]))
-        example = f"{', '.join(example_in_words(diff, padded[0]))}: {answers}"
-        yield f"Not listed: changes for text with padding{held}, e.g. {quote(example)}"
+    for name, (old, new) in diff.reading_changes.items():
+        was, now = _reading_in_words(old, new, quote), _reading_in_words(new, old, quote)
+        columns.setdefault(f"{was}; now {now}", []).append(name)
+    groups = list(columns.items())
+    for words, names in groups[:_MOST_LINES]:
+        verb = "was" if len(names) == 1 else "were"
+        yield f"Read differently: {list_in_words(names, quote)} {verb} {words}"
+    if rest := [name for _, names in groups[_MOST_LINES:] for name in names]:
+        yield f"Also read differently: {list_in_words(rest, quote)}"
+    if groups:
+        advice = "" if diff.impact else " Give --data to count such rows."
+        yield f"A row with a cell that is read differently may change, and is in no region.{advice}"
 
 
 def _rule_counts(rules: AddedAndGone) -> str:
@@ -162,9 +175,16 @@ def _reading_in_words(feature: Feature, other: Feature, quote: Quote) -> str:
         for spelling, category in feature.spellings
         if other.category_of.get(spelling) != category
     ]
+    trimmed = "padding" if set(feature.trim) == set(PADDING) else quote(repr(feature.trim))
+    # Of other types, it goes without saying that an empty cell is missing.
+    tokens = (
+        feature.missing_tokens if other.verbatim and feature.kind == "text" else feature.missing
+    )
     cleaning = {
-        f"trimmed of {quote(repr(feature.trim))}": feature.trim,
-        f"with {list_in_words(feature.missing, quote, quoted)} for missing": feature.missing,
+        "not trimmed": other.trim and not feature.trim,
+        f"trimmed of {trimmed}": feature.trim,
+        f"with {quote(quoted(''))} as a value": feature.verbatim,
+        f"with {list_in_words(tokens, quote, quoted)} for missing": tokens,
         f"with {quote(repr(feature.thousands))} between thousands": feature.thousands,
         f"with the decimal mark {quote(repr(feature.decimal))}": feature.decimal != ".",
         "or true or false": feature.booleans,

@@ -85,7 +85,7 @@ def _edges(model: Model, test: Predicate) -> list[Value | None]:
     for bound in bounds:
         cells += [bound, nextafter(bound, inf)]
     if listed or not bounds:
-        cells.append(sample(Condition(excluded=frozenset(listed)), [feature]))
+        cells.append(sample(Condition(excluded=frozenset(listed)), feature))
     return cells
 
 
@@ -189,7 +189,7 @@ def _inside(feature: Feature, condition: Condition) -> Value | None:
     else:
         preferred = condition
     for within in (condition & preferred, condition):
-        if (value := sample(within, [feature])) is not None:
+        if (value := sample(within, feature)) is not None:
             return _typed(feature, value)
     return None
 

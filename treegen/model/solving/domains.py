@@ -5,7 +5,8 @@ A set of parts is an int with a bit for each, which is what makes the solver fas
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from math import inf, nextafter
+from itertools import pairwise
+from math import floor, inf, nextafter
 
 from treegen.model import Feature, Value
 from treegen.model.rules import Condition
@@ -23,6 +24,7 @@ class Numbers:
     def __init__(self, feature: Feature) -> None:
         self._feature = feature
         self._bounds: list[float] = []
+        self._possible: int | None = None
         self._tokens = Condition(frozenset(feature.missing_numbers), missing=False)
         self.refine(self._tokens)
 
@@ -36,11 +38,17 @@ class Numbers:
             index = bisect_left(self._bounds, bound)
             if abs(bound) < inf and self._bounds[index : index + 1] != [bound]:
                 self._bounds.insert(index, bound)
+                self._possible = None
         return len(self._bounds) > before
 
     def possible(self) -> int:
-        every_part = (4 << len(self._bounds)) - 1
-        return every_part & ~self.parts(self._tokens)
+        if self._possible is None:
+            every_part = (4 << len(self._bounds)) - 1
+            self._possible = every_part & ~self.parts(self._tokens)
+            if self._feature.whole:
+                fractions = (le for gt, le in pairwise(self._bounds) if floor(le) <= gt)
+                self._possible &= ~sum(map(self._bit, fractions))
+        return self._possible
 
     def parts(self, condition: Condition) -> int:
         listed = sum(self._bit(float(value)) for value in condition.only or condition.excluded)
@@ -71,7 +79,7 @@ class Numbers:
     def example(self, parts: int) -> Value | None:
         """A short number from the first run of parts."""
         for gt, le in self.runs(parts):
-            value = sample(Condition(gt=gt, le=le, missing=False), [self._feature])
+            value = sample(Condition(gt=gt, le=le, missing=False), self._feature)
             return le if value is None else value
         return None
 
@@ -114,7 +122,7 @@ class Categories:
         if not parts & _UNLISTED:
             return min(listed, default=None)
         others = Condition(excluded=frozenset(self._bits) - listed, missing=False)
-        return sample(others, [self._feature])
+        return sample(others, self._feature)
 
 
 Domain = Numbers | Categories

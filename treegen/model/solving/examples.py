@@ -131,7 +131,7 @@ def _row_finder(model: Model) -> _RowIn:
 
     @cache
     def value_in(name: str, condition: Condition) -> Value | None:
-        return sample(condition, [model.tested[name]])
+        return sample(condition, model.tested[name])
 
     plain = {name: value_in(name, any_value(feature)) for name, feature in model.tested.items()}
 

@@ -1,5 +1,7 @@
 """What the author of hand-written rules would want to know: dead rules, and rows left over."""
 
+from collections.abc import Callable
+
 from treegen.model import Model
 from treegen.model.describing.expression_wording import title_of
 from treegen.model.describing.wording import row_in_words
@@ -15,7 +17,7 @@ def findings(model: Model) -> list[str]:
     hidden = [
         each for each in reach.hidden() if each.rule.is_ordered or each.rule.leaf.label is not None
     ]
-    found = list(map(_hidden_in_words, hidden))
+    found = list(map(hidden_in_words, hidden))
     for rule, row in reach.answered(lambda label: label is None):
         # THEN NULL is an answer of its author's choice.
         if not rule.is_ordered:
@@ -25,12 +27,13 @@ def findings(model: Model) -> list[str]:
     return found
 
 
-def _hidden_in_words(hidden: Hidden) -> str:
+def hidden_in_words(hidden: Hidden, quote: Callable[[str], str] = str) -> str:
+    """`quote` marks off each rule's title, which may hold the user's text."""
     title = title_of(hidden.rule)
-    start = f"{title[0].upper()}{title[1:]} can never fire"
+    start = f"{quote(title[0].upper() + title[1:])} can never fire"
     if not hidden.by:
         return f"{start}: no row meets its condition."
-    named = ", ".join(map(title_of, hidden.by[:_MOST_NAMED]))
+    named = ", ".join(quote(title_of(rule)) for rule in hidden.by[:_MOST_NAMED])
     if rest := len(hidden.by[_MOST_NAMED:]):
         named += f" and {rest:,} more"
     return f"{start}: it is hidden by {named}."

@@ -46,12 +46,12 @@ class Reach:
 
     def hidden(self) -> list[Hidden]:
         """The ordered rules and the leaves that no row reaches, in order."""
-        found = []
-        for rule in self.rules:
-            cover = self.solver.cover([rule.expression], _rules_before(rule))
-            if cover is not None:
-                found.append(Hidden(rule, tuple(self.rules[index] for index in cover)))
-        return found
+        return list(filter(None, map(self.why_hidden, self.rules)))
+
+    def why_hidden(self, rule: Rule) -> Hidden | None:
+        """None if some row reaches the rule."""
+        cover = self.solver.cover([rule.expression], _rules_before(rule))
+        return None if cover is None else Hidden(rule, tuple(self.rules[at] for at in cover))
 
 
 def _rules_before(rule: Rule) -> int:

@@ -1,18 +1,61 @@
-"""What was done to the list of ordered rules, whether or not it changes any answer."""
+"""What was done to a model's features, classes and rules, whether or not any answer changes."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
-from treegen.model import Model
+from treegen.model import Label, Model
 from treegen.model.rules import Rule, rules
+from treegen.model.solving.reach import Hidden, Reach
 from treegen.review.diagram import identity
+
+
+class AddedAndGone(NamedTuple):
+    before: int
+    after: int
+    added: tuple[Label, ...]
+    gone: tuple[Label, ...]
 
 
 class RuleEdit(NamedTuple):
     what: Literal["added", "gone", "changed", "renamed", "moved"]
     old: Rule | None
     new: Rule | None
+
+
+def added_and_gone(old: Model, new: Model) -> dict[str, AddedAndGone]:
+    """Rules go by their ids. One whose label changed is both gone and added."""
+    both = old, new
+    return {
+        "features": _compare([(name, None) for name in model.tested] for model in both),
+        "classes": _compare([(label, label) for label in model.classes] for model in both),
+        "rules": _compare([(each.id, each.leaf.label) for each in rules(model)] for model in both),
+    }
+
+
+def _compare(sides: Iterable[list[tuple[Label, Label | None]]]) -> AddedAndGone:
+    old, new = ({(name, identity(label)): name for name, label in side} for side in sides)
+    added = tuple(name for key, name in new.items() if key not in old)
+    gone = tuple(name for key, name in old.items() if key not in new)
+    return AddedAndGone(len(old), len(new), added, gone)
+
+
+def newly_hidden(old: Model, new: Model) -> list[Hidden]:
+    """The new model's ordered rules that can never fire, unless the edit had no part in that."""
+    if not new.ordered:
+        return []
+    edited = {edit.new.id for edit in rule_edits(old, new) if edit.new}
+    if not edited:
+        return []
+    before, after = Reach(old), Reach(new)
+    unedited = {rule.id: rule for rule in before.rules if rule.id not in edited}
+
+    def is_news(hidden: Hidden) -> bool:
+        rule = unedited.get(hidden.rule.id)
+        return rule is None or before.why_hidden(rule) is None
+
+    found = filter(None, map(after.why_hidden, after.rules[: len(new.ordered)]))
+    return list(filter(is_news, found))
 
 
 def rule_edits(old: Model, new: Model) -> list[RuleEdit]:

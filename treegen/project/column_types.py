@@ -1,0 +1,38 @@
+"""Which of a model's columns hold only whole numbers, by the `column_types` in treegen.toml."""
+
+import logging
+from pathlib import Path
+
+from treegen.emit import Settings
+from treegen.emit.backends.sql import declared_types
+from treegen.errors import TreegenError
+from treegen.project.config import FILE_NAME, Entry, open_project
+from treegen.system.paths import real_path
+
+log = logging.getLogger("treegen")
+
+
+def whole_numbers(entry: Entry) -> set[str]:
+    """Outputs may read different tables, so a column must be an integer in every one."""
+    queries = [output.settings for output in entry.outputs if output.to in ("sql", "dbt")]
+    declared = map(declared_types, queries or [Settings(column_types=entry.column_types)])
+    integers = [{name for name in types if types[name] == "integer"} for types in declared]
+    return set.intersection(*integers)
+
+
+def listed_whole_numbers(*models: Path) -> set[str]:
+    """By the first treegen.toml that lists one: beside it, above it or in the current folder."""
+    places = list(map(real_path, models))
+    above = [folder for place in places for folder in place.parents]
+    for folder in dict.fromkeys([*above, real_path(Path.cwd())]):
+        if not (folder / FILE_NAME).is_file():
+            continue
+        try:
+            entries = {real_path(entry.path): entry for entry in open_project(folder).models}
+            for place in places:
+                if place in entries:
+                    return whole_numbers(entries[place])
+        except TreegenError as error:
+            # What holds for all numbers holds for whole ones, so going on is safe.
+            log.warning(f"took no column_types from {folder / FILE_NAME}: {error}")
+    return set()

@@ -1,0 +1,134 @@
+"""What a diff finds: the regions of input in which two models differ."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from treegen.model import Feature, Label, Model, Value
+from treegen.model.describing.wording import Wording
+from treegen.model.expressions import Expression
+from treegen.model.rules import Region, Rule
+from treegen.model.solving.samples import sample
+from treegen.model.solving.solver import Row
+from treegen.review.alignment import ReadingChange
+from treegen.review.diagram import Answer
+from treegen.review.probabilities import Comparison
+
+if TYPE_CHECKING:
+    from treegen.review.impact import Impact
+
+
+@dataclass(frozen=True, slots=True)
+class Answering:
+    """The rules that answer a region's rows in one model. None at all stands for its tree."""
+
+    rules: tuple[Rule, ...] = ()
+    # Whether the search left further ones unnamed.
+    has_more: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ByRules:
+    """Where a model has ordered rules, a region holds only the rows that these rules answer."""
+
+    old: Answering
+    new: Answering
+    example: Row
+    # The region's conditions that need an `or`, and so do not fit in `when`.
+    alternatives: tuple[Expression, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A region of input whose rows all had one answer and now have another."""
+
+    old: Answer
+    new: Answer
+    when: Region
+    # The table's rows in the region; 0 without a table.
+    rows: int
+    # The share of those that have the positive class, if the table and the models tell.
+    observed: float | None
+    by: ByRules | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Move(Change):
+    """A region in which a probability moves by more than the tolerance."""
+
+    # None where a rule without rows gives no probability.
+    old: float | None
+    new: float | None
+    # The class whose probability moves most.
+    label: Label
+
+    @property
+    def size(self) -> float:
+        return 1.0 if self.old is None or self.new is None else abs(self.new - self.old)
+
+
+@dataclass(frozen=True, repr=False)
+class Differences:
+    # The models with one spelling for each column, and as they were given.
+    old: Model
+    new: Model
+    given: tuple[Model, Model]
+    # The old and the new name of each column whose name changed only in case.
+    respelled: Mapping[str, str]
+    # Regions speak of these features' clean values, and so only of cells that both read alike.
+    features: Mapping[str, Feature]
+    reading_changes: Mapping[str, ReadingChange]
+    # Disjoint. Those with the most rows come first, then the broadest.
+    changes: tuple[Change, ...]
+    # False if the search stopped early, though it still finds each region that holds a row.
+    # Where a column changes its type, there is no search.
+    found_all_changes: bool
+    impact: "Impact | None"
+    # None unless both models have counts.
+    comparison: Comparison | None
+    probabilities_moved: bool
+    # Disjoint, the largest move first. They are listed only if either is a probability model.
+    moves: tuple[Move, ...]
+    found_all_moves: bool
+
+    @property
+    def complete(self) -> bool:
+        """Whether `changes` holds every input whose label changes."""
+        return self.found_all_changes and not self.reading_changes
+
+    @property
+    def moves_complete(self) -> bool:
+        return self.found_all_moves and not self.reading_changes
+
+    @property
+    def same_labels(self) -> bool:
+        return self.complete and not self.changes
+
+    @property
+    def equivalent(self) -> bool:
+        """No label changes, and for a probability model no probability moves."""
+        return self.same_labels and not self.moves
+
+    @property
+    def ranks(self) -> bool:
+        return self.comparison is not None and self.comparison.ranks
+
+    @property
+    def has_ordered_rules(self) -> bool:
+        return bool(self.old.ordered or self.new.ordered)
+
+    @property
+    def whole_numbers(self) -> list[str]:
+        return [name for name, feature in self.features.items() if feature.whole]
+
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording(self.old, self.new)
+
+    def example(self, change: Change) -> dict[str, Value | None]:
+        """A made-up row in the region. Columns that do not matter there are left missing."""
+        if change.by:
+            return dict(change.by.example)
+        values = {name: sample(each, self.features[name]) for name, each in change.when.items()}
+        return dict.fromkeys(self.features) | values
