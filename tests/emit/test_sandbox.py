@@ -1,5 +1,7 @@
-"""A user's templates reach nothing but data."""
+"""A user's templates reach nothing but data, and take only so much time and memory."""
 
+import subprocess
+import sys
 from dataclasses import is_dataclass
 
 import jinja2
@@ -9,7 +11,7 @@ from jinja2.sandbox import SecurityError
 import treegen
 from tests import trees
 from tests.engines import program
-from treegen.emit import BACKENDS, sandbox
+from treegen.emit import BACKENDS, sandbox, user_templates
 from treegen.emit.environment import TEMPLATES
 
 TREE = {"a": {"p": "b"}}
@@ -24,7 +26,7 @@ def folder(tmp_path):
 
 
 def compiled(folder, text, to="python", name="python.py.jinja"):
-    (folder / name).write_text(text)
+    (folder / name).write_text(text, "utf-8")
     return treegen.compile(TREE, to, templates=folder)
 
 
@@ -56,15 +58,16 @@ def reachable(environment, roots):
 def test_everything_in_reach_is_data_and_is_enough(to, outputs, folder, monkeypatch):
     if to == "svg":
         program("dot")
-    model, calls, render = trees.example("penguins"), [], sandbox.render
-    monkeypatch.setattr(sandbox, "render", lambda *call: calls.append(call) or render(*call))
+    model, calls, render = trees.example("penguins"), [], user_templates.render
+    monkeypatch.setattr(user_templates, "render", lambda *call: calls.append(call) or render(*call))
     for template in TEMPLATES.iterdir():
         (folder / template.name).write_bytes(template.read_bytes())
     text = treegen.compile(model, to, outputs=outputs, templates=folder)
     assert text == treegen.compile(model, to, outputs=outputs)
-    environment, _, fields = calls[-1]
+    prepared = calls[-1][1]
+    environment = sandbox.environment_for(folder, prepared)
     assert set(environment.globals) == {"dict", "namespace", "range"}
-    found = list(reachable(environment, fields.values()))
+    found = list(reachable(environment, prepared.fields.values()))
     assert any(value is model.nodes[0] for value in found)
     for value in found:
         assert not callable(value)
@@ -139,6 +142,71 @@ def test_graphviz_reads_no_file(folder, attributes, monkeypatch):
         compiled(folder, f"digraph {{ a [{attributes.format(image)}] }}", "svg", "dot.dot.jinja")
 
 
+def forever(body):
+    return "{% for _ in range(99999) %}" * 2 + body + "{% endfor %}" * 2
+
+
+def growing(start, step):
+    return f"{{% set n = namespace(x={start}) %}}" + forever(f"{{% set n.x = {step} %}}")
+
+
 def test_runaway_output_stops(folder):
-    with pytest.raises(treegen.TreegenError, match="the output is over"):
-        compiled(folder, "{% for _ in range(99999) %}" * 2 + "x" * 10_000 + "{% endfor %}" * 2)
+    with pytest.raises(treegen.TreegenError, match=r"py\.jinja, line 1: the output is over"):
+        compiled(folder, forever("x" * 10_000))
+
+
+def test_check_names_the_line_of_an_endless_loop(cli, folder):
+    (folder / "python.py.jinja").write_text('{% include "part" %}')
+    (folder / "part").write_text("# Ours\n" + forever(""))
+    treegen.save(treegen.from_dict(TREE), folder.parent / "m.model.json")
+    (folder.parent / "treegen.toml").write_text(
+        'templates = "templates"\n[[model]]\nfile = "m.model.json"\n'
+        '[[model.output]]\nfile = "m.py"\nto = "python"\n'
+    )
+    assert "part, line 2: the template was stopped" in cli("check", code=2).stderr
+
+
+def test_one_endless_operation_stops_in_a_template_that_a_built_in_one_includes(folder):
+    text = "{% set same = [[0] * 10**6] * 10**6 == [[0] * 10**6] * 10**6 %}"
+    with pytest.raises(treegen.TreegenError, match=r"readers\.jinja: the template was stopped"):
+        compiled(folder, text, name="python.readers.jinja")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux limits a process's memory")
+@pytest.mark.parametrize(
+    "text",
+    [
+        growing("'x'", "n.x ~ n.x"),
+        growing("[1]", "n.x + n.x"),
+        growing("[]", "[n.x, 'x' * 40000 ~ _]"),
+        "{{ 'x' * 10**11 }}",
+        "{{ (10**11) | spaces }}",
+    ],
+    ids=["text", "list", "pieces", "constant", "filter"],
+)
+def test_runaway_memory_stops(folder, text):
+    with pytest.raises(treegen.TreegenError, match=r"python\.py\.jinja.*too much memory"):
+        compiled(folder, text)
+
+
+def test_the_limits_grow_with_the_model(folder):
+    tree = {"x": {(">", at, "<=", at + 1): "ab"[at % 2] * 5000 for at in range(2500)}}
+    tree["x"] |= {("<=", 0): "low", (">", 2500): "high"}
+    (folder / "javascript.mjs.jinja").write_text(
+        '{% extends "builtin/javascript.mjs.jinja" %}'
+        "{% block header %}// Ours\n{{ super() }}{% endblock %}"
+    )
+    text = treegen.compile(tree, "javascript", templates=folder)
+    assert len(text) > user_templates.Limits.beside(0, 0).characters
+    assert text == "// Ours\n" + treegen.compile(tree, "javascript")
+
+
+def test_an_output_whose_templates_are_all_built_in_starts_no_process(folder, monkeypatch):
+    monkeypatch.delattr(subprocess, "run")
+    assert compiled(folder, forever(""), "sql") == treegen.compile(TREE, "sql")
+
+
+def test_the_child_imports_nothing_from_the_current_folder(folder, monkeypatch):
+    (folder.parent / "jinja2.py").write_text("raise SystemExit(9)")
+    monkeypatch.chdir(folder.parent)
+    assert compiled(folder, "Ours, in 東京\n") == "Ours, in 東京\n"

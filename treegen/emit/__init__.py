@@ -1,6 +1,7 @@
 """The compiler: model -> flat steps -> template. It imports neither numpy nor a driver."""
 
 from dataclasses import asdict, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -33,6 +34,21 @@ def compile_model(model: Model, to: str, settings: Settings) -> str:
 @collector_paused()
 def compile_forms(forms: Forms, to: str, settings: Settings) -> str:
     """As `compile_model`, for several outputs of one model."""
+    template, prepared = backend_named(to).template, _template_input(forms, to, settings)
+    if settings.templates is None:
+        text = render(template, prepared)
+    else:
+        from treegen.emit import user_templates
+
+        again = partial(_template_input, Forms(forms.model), to, settings)
+        text = user_templates.render(template, prepared, Path(settings.templates), again)
+    if prepared.review:
+        prepared.review(text)
+    return text
+
+
+def _template_input(forms: Forms, to: str, settings: Settings) -> TemplateInput:
+    """The back end's own, with the fields that every template gets."""
     model = forms.model
     backend, settings = backend_named(to), settings.for_model(model)
     for name, feature in model.tested.items():
@@ -54,10 +70,7 @@ def compile_forms(forms: Forms, to: str, settings: Settings) -> str:
         "fingerprint": mark,
         "header": header(model, mark),
     }
-    text = render(backend.template, prepared, shared, settings.templates)
-    if prepared.review:
-        prepared.review(text)
-    return text
+    return replace(prepared, fields={**shared, **prepared.fields})
 
 
 def compile_files(model: Model, to: str, path: Path, settings: Settings) -> dict[Path, str | bytes]:

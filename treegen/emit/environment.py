@@ -70,7 +70,9 @@ class _CompiledTemplates(jinja2.BytecodeCache):
 _COMPILED = _CompiledTemplates()
 
 
-def _environment(kind: type[jinja2.Environment], *first: jinja2.BaseLoader) -> jinja2.Environment:
+def make_environment(
+    kind: type[jinja2.Environment], prepared: TemplateInput, *first: jinja2.BaseLoader
+) -> jinja2.Environment:
     builtin = jinja2.FileSystemLoader(TEMPLATES)
     # A user's template reaches the one that it replaces as "builtin/NAME".
     prefixed = jinja2.PrefixLoader({"builtin": builtin})
@@ -88,20 +90,15 @@ def _environment(kind: type[jinja2.Environment], *first: jinja2.BaseLoader) -> j
     environment.concat = lambda parts: Code("".join(parts))  # type: ignore[method-assign]
     environment.filters["join"] = _join
     environment.filters["spaces"] = lambda count: Code(" " * count)
+    environment.filters.update(prepared.filters)
     return environment
 
 
-def render(
-    template: str, prepared: TemplateInput, shared: Mapping[str, Any], folder: Path | None
-) -> str:
-    fields = {**shared, **prepared.fields}
-    if folder is None:
-        environment = _environment(jinja2.Environment)
-        environment.bytecode_cache = _COMPILED
-        environment.filters.update(prepared.filters)
-        return str(environment.get_template(template).render(fields))
-    from treegen.emit import sandbox
+def builtin_environment(prepared: TemplateInput) -> jinja2.Environment:
+    environment = make_environment(jinja2.Environment, prepared)
+    environment.bytecode_cache = _COMPILED
+    return environment
 
-    environment = _environment(sandbox.Sandbox, sandbox.FolderLoader(Path(folder), TEMPLATES))
-    environment.filters.update(prepared.filters)
-    return sandbox.render(environment, template, fields)
+
+def render(template: str, prepared: TemplateInput) -> str:
+    return str(builtin_environment(prepared).get_template(template).render(prepared.fields))

@@ -1,8 +1,10 @@
 """Where a user's templates run. They may come from a pull request, so they get only data."""
 
-from collections.abc import Callable, Mapping
+import traceback
+from collections.abc import Callable
 from dataclasses import is_dataclass
 from difflib import get_close_matches
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from jinja2.runtime import BlockReference, LoopContext, TemplateReference
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import Namespace
 
+from treegen.emit.environment import TEMPLATES, TemplateInput, make_environment
 from treegen.errors import TreegenError, option, unknown
 from treegen.system.files import check_no_conflict
 
@@ -20,7 +23,9 @@ _DATA = (str, int, float, type(None), tuple, list, dict, set, frozenset, jinja2.
 # These hold what the template itself defined: its macros, blocks, loops and variables.
 _TEMPLATE_PARTS = (BlockReference, LoopContext, Namespace, TemplateModule, TemplateReference)
 _GLOBALS = ("dict", "namespace", "range")
-_MAX_CHARACTERS = 200_000_000
+# A template chooses the words of some errors.
+_LONGEST_MESSAGE = 500
+TOO_LARGE = "the template takes too much memory; make its values smaller"
 
 
 class Sandbox(SandboxedEnvironment):
@@ -47,10 +52,7 @@ def _checked(owner: Any, name: Any, value: Any) -> Any:
 class FolderLoader(jinja2.FileSystemLoader):
     """Reads the files of one folder, and follows no link that leads out of it."""
 
-    def __init__(self, folder: Path, builtin: Path) -> None:
-        if not folder.is_dir():
-            raise TreegenError(f"{option('templates')}: there is no folder {folder}")
-        _check_names(folder, builtin)
+    def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         super().__init__(self.folder, "utf-8-sig")
 
@@ -68,9 +70,11 @@ class FolderLoader(jinja2.FileSystemLoader):
         return found
 
 
-def _check_names(folder: Path, builtin: Path) -> None:
-    """A misspelled name would otherwise be ignored without a word."""
-    known = sorted(path.name for path in builtin.iterdir())
+def replaced_names(folder: Path) -> list[str]:
+    """The built-in templates that the folder replaces. A misspelled name is an error."""
+    if not folder.is_dir():
+        raise TreegenError(f"{option('templates')}: there is no folder {folder}")
+    known = sorted(path.name for path in TEMPLATES.iterdir())
     given = sorted(path.name for path in folder.iterdir())
     others = [name for name in given if name not in known]
     # The rest are taken for parts that the user's templates include.
@@ -78,34 +82,42 @@ def _check_names(folder: Path, builtin: Path) -> None:
     if misspelled or others == given:
         name = [*misspelled, *others, "*.jinja"][0]
         raise unknown("built-in template", name, known, str(folder))
+    return [name for name in given if name in known]
 
 
-def render(environment: jinja2.Environment, template: str, fields: Mapping[str, Any]) -> str:
-    """Any failure becomes an error that names the template and line."""
-    parts, size = [], 0
+def environment_for(folder: Path, prepared: TemplateInput) -> jinja2.Environment:
+    return make_environment(Sandbox, prepared, FolderLoader(folder))
+
+
+def render(template: str, prepared: TemplateInput, blamed: Path, most_characters: int) -> str:
+    """Any failure becomes an error that names the user's template and line, or else `blamed`."""
+    environment = environment_for(blamed.parent, prepared)
+    text = StringIO()
     try:
-        for part in environment.get_template(template).generate(fields):
-            parts.append(part)
-            size += len(part)
-            if size > _MAX_CHARACTERS:
-                raise SecurityError(f"the output is over {_MAX_CHARACTERS:,} characters")
+        parts: Any = environment.get_template(template).generate(prepared.fields)
+        for part in parts:
+            if text.tell() + len(part) > most_characters:
+                # Raised inside the template, so that the error has its line.
+                parts.throw(SecurityError(f"the output is over {most_characters:,} characters"))
+            text.write(part)
     except TreegenError:
         raise
     except Exception as error:  # noqa: BLE001 (a template can fail in any way)
-        raise _template_error(error, template) from None
-    return "".join(parts)
+        raise _template_error(error, blamed) from None
+    return text.getvalue()
 
 
-def _template_error(error: Exception, template: str) -> TreegenError:
+def _template_error(error: Exception, blamed: Path) -> TreegenError:
     if isinstance(error, jinja2.TemplateSyntaxError):
         return TreegenError(f"{error.filename}, line {error.lineno}: {error.message}")
     if isinstance(error, UnicodeDecodeError):
         return TreegenError(f"{option('templates')}: a template is not UTF-8; save it so")
-    import traceback
-
+    folder = blamed.parent.resolve()
     frames = traceback.extract_tb(error.__traceback__)
     inside = [frame for frame in frames if not frame.filename.endswith(".py")]
-    where = f"{inside[-1].filename}, line {inside[-1].lineno}" if inside else template
+    own = [frame for frame in inside if Path(frame.filename).is_relative_to(folder)]
+    where = f"{own[-1].filename}, line {own[-1].lineno}" if own else blamed
+    message = TOO_LARGE if isinstance(error, MemoryError) else str(error)[:_LONGEST_MESSAGE]
     if isinstance(error, jinja2.TemplateNotFound):
-        return TreegenError(f"{where}: no template {error}")
-    return TreegenError(f"{where}: {error}")
+        return TreegenError(f"{where}: no template {message}")
+    return TreegenError(f"{where}: {message}")

@@ -59,7 +59,7 @@ def as_html(evaluation: Evaluation, whole_page: bool = True) -> str:
         "number": lambda number: Code(f"{number:.1f}"),
     }
     template = "evaluation.page.html.jinja" if whole_page else "evaluation.html.jinja"
-    return render(template, TemplateInput(filters, fields), {}, None)
+    return render(template, TemplateInput(filters, fields))
 
 
 def _point(x: float, y: float, end: float, radius: float = 0.0, tooltip: str = "") -> Point:

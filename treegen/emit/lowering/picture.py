@@ -76,7 +76,7 @@ def notebook_bundle(model: Model) -> dict[str, str]:
         return {"image/svg+xml": compile_model(model, "svg", Settings())}
     filters = {"literal": lambda text: Code(html.escape(text).replace("$", "<span>$</span>"))}
     outline = TemplateInput(filters, picture_fields(model, Settings().for_model(model)))
-    return {"text/html": render("outline.html.jinja", outline, {}, None)}
+    return {"text/html": render("outline.html.jinja", outline)}
 
 
 def _title(model: Model, settings: Settings) -> str:
