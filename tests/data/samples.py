@@ -6,6 +6,7 @@ import math
 
 from treegen.data import AS_FOUND, infer_schema, open_dataset, open_table
 from treegen.data.files.loading import raw_rows
+from treegen.model import Feature
 from treegen.model.interpreter import read_value
 from treegen.model.options import Options
 
@@ -57,7 +58,8 @@ EXPECTED = [
 
 def all_rows(data, *reading, names):
     table = open_table(data, *reading)
-    return [row for batch in table.batches(names) for row in raw_rows(table, batch, names)]
+    features = [Feature(name, "text", True) for name in names]
+    return [row for batch in table.batches(names) for row in raw_rows(table, batch, features)]
 
 
 def assert_interpreter_agrees(table, data, *reading):
