@@ -136,3 +136,12 @@ def test_the_command_exits_1_past_the_tolerance(cli, tmp_path):
     assert (
         "--tolerance must be" in cli("diff", "old.json", "new.json", "--tolerance=5", code=2).stderr
     )
+
+
+def test_json_does_not_deny_a_move_where_a_column_is_read_differently():
+    new = replace(OLD, features=tuple(replace(each, missing=("5",)) for each in OLD.features))
+    report = json.loads(as_json(treegen.diff(OLD, new)))
+    assert (report["probabilities_moved"], report["moves_complete"]) == (None, False)
+    report = json.loads(as_json(treegen.diff(OLD, new, ROWS)))
+    assert (report["probabilities_moved"], report["rows_moved"]) == (True, 10)
+    assert json.loads(as_json(treegen.diff(OLD, OLD)))["probabilities_moved"] is False

@@ -39,7 +39,7 @@ def as_json(diff: Differences, limit: int = 1000) -> str:
         "complete": diff.complete,
         "regions_omitted": len(diff.changes[limit:]),
         "tolerance": diff.comparison and diff.comparison.tolerance,
-        "probabilities_moved": diff.comparison and diff.probabilities_moved,
+        "probabilities_moved": _probabilities_moved(diff),
     }
     if diff.has_ordered_rules:
         head["rule_edits"] = [
@@ -75,6 +75,13 @@ def as_json(diff: Differences, limit: int = 1000) -> str:
         lines = ",".join(f"\n    {to_json(entry)}" for entry in entries)
         members.append(f'  "{key}": [{lines}\n  ]')
     return "{\n" + ",\n".join(members) + "\n}\n"
+
+
+def _probabilities_moved(diff: Differences) -> bool | None:
+    """None where that is not known, or a model has none."""
+    if diff.probabilities_moved or (diff.impact and diff.impact.rows_moved):
+        return True
+    return False if diff.comparison and diff.moves_complete else None
 
 
 def _own_ids(compared: Model, given: Model) -> _Ids:
