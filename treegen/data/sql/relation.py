@@ -106,7 +106,9 @@ class Relation:
 
     def check_scorable(self, feature: Feature) -> None:
         """Training reads any type as its text, which the generated query does only for some."""
-        if feature.name not in self.cast_types:
+        # The types in a file say nothing of where its rows will be scored.
+        are_files = isinstance(self.connection, DuckDB) and not self.connection.address.database
+        if are_files or feature.name not in self.cast_types:
             return
         dialect, column = self.sql.dialect, self.columns[feature.name]
         value = prepare_column(dialect, feature, column).inline()
@@ -187,16 +189,12 @@ def of_spark(frame: Any, reading: Reading) -> AbstractContextManager[Relation]:
     return _snapshot(connection, connection.view(frame), "the DataFrame", reading, frame.columns)
 
 
-@contextmanager
-def of_parquet(file: RawTable, reading: Reading) -> Iterator[Relation]:
+def of_parquet(file: RawTable, reading: Reading) -> AbstractContextManager[Relation]:
     assert file.parquet is not None
     connection = DuckDB(Address(DIALECTS["duckdb"], options=_DUCKDB_LIMITS))
     path = literal(connection.dialect, glob.escape(str(file.parquet)))
     given = f"read_parquet({path}, hive_partitioning = false)"
-    stored = stored_names(file.parquet)
-    with _snapshot(connection, given, file.where, reading, stored, file.names) as relation:
-        # A file is in no database, so its types say nothing of where it will be scored.
-        yield replace(relation, cast_types={})
+    return _snapshot(connection, given, file.where, reading, stored_names(file.parquet), file.names)
 
 
 @contextmanager
