@@ -174,9 +174,23 @@ def test_extending_keeps_what_a_user_wrote(tmp_path, end):
         f"# Ours.\n{MODEL}\n[[model.output]]\nfile = './m.sql'\nto = 'sql'\ntable = 't'  # Why.\n"
     )
     second = "\n# The other.\n[[model]]\nfile = 'other.json'\n"
-    added = 'dialect = "mysql"\n\n[[model.output]]\nfile = "m.py"\nto = "python"\n'
+    added = 'dialect = "mysql"\n'
     text = extended(tmp_path, (first + second).replace("\n", end), dialect="mysql")
     assert text == (first + added + second).replace("\n", end)
+
+
+def test_a_model_without_outputs_gains_them_above_the_next_comment(tmp_path):
+    second = "\n# The other.\n[[model]]\nfile = 'other.json'\n"
+    added = f"\n{output('m.py')}{output('m.sql', 'sql')}".removesuffix("\n")
+    assert extended(tmp_path, MODEL + second) == MODEL + added + second
+
+
+def test_a_listed_output_of_another_name_takes_only_what_was_typed(tmp_path):
+    listed = MODEL + output("../dbt/scored.sql", "dbt", 'table = "staged"')
+    found = {"dialect": "duckdb", "table": "raw", "column_types": ("age: integer",)}
+    assert extended(tmp_path, listed, explicit=["column_types"], **found) == listed
+    text = extended(tmp_path, listed, explicit=["dialect"], **found)
+    assert text == listed + 'dialect = "duckdb"\n'
 
 
 @pytest.mark.parametrize("text", ['model = [{file = "m.model.json"}]', MODEL + "output = []"])
@@ -195,6 +209,33 @@ def test_only_an_explicit_choice_undoes_an_option(tmp_path, caplog):
     assert "duckdb" in extended(tmp_path, text)
     assert 'dialect = "sqlite"' in extended(tmp_path, text, explicit=["dialect"])
     assert "changed dialect of m.sql from 'duckdb' to 'sqlite'" in caplog.text
+
+
+def listing(cli, folder, outputs):
+    """The arguments that retrain a model for which treegen.toml lists these outputs."""
+    weather = Path(__file__).parents[2] / "examples/weather/weather.csv"
+    cli("train", weather, "-o", "m.model.json")
+    (folder / "treegen.toml").write_text(MODEL + outputs)
+    return "build", weather, "--from", "m.model.json"
+
+
+def test_build_writes_only_what_is_listed_and_names_what_it_did_not_run(cli, tmp_path):
+    idle = {"scored.sql": "dbt", "m.md": "markdown", "test_m.py": "pytest", "far.sql": "sql"}
+    listed = 'dialect = "snowflake"\n' + output("rules.py")
+    listed += "".join(output(file, to) for file, to in idle.items())
+    report = cli(*listing(cli, tmp_path, listed)).stdout
+    assert re.findall(r"(\S+) was not run", report) == list(idle)
+    assert re.search(r"python +\d+ rows tried", report)
+    assert (tmp_path / "treegen.toml").read_text() == MODEL + listed
+    others = {"m.model.json", "treegen.toml", "rules.py", "scored.yml"}
+    assert {path.name for path in tmp_path.iterdir()} == {*idle, *others}
+
+
+def test_an_option_reaches_a_listed_output_or_is_refused(cli, tmp_path):
+    build = listing(cli, tmp_path, output("rules.py"))
+    assert "--dialect applies to none" in cli(*build, "--dialect", "duckdb", code=2).stderr
+    cli(*build, "--outputs", "label,rule")
+    assert "def explain" in (tmp_path / "rules.py").read_text()
 
 
 def test_check_passes_after_every_build(run, tmp_path):

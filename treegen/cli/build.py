@@ -14,17 +14,18 @@ from treegen.cli.data import DatabaseOptions, DataOrUrl, input_file
 from treegen.cli.reading import ReadingOptions
 from treegen.cli.train import TrainOptions
 from treegen.cli.verify import check_space, describe
-from treegen.emit import BACKENDS, Settings, compile_model
+from treegen.emit import BACKENDS, Settings, compile_files
 from treegen.errors import TreegenError, option, unknown
 from treegen.model.outputs import name_clash, output_columns
 from treegen.sql.dialects import dialect_named
 from treegen.sql.spelling import name_parts
-from treegen.system.paths import file_path, same_place
+from treegen.system.paths import file_path, real_path, same_place
 
 if TYPE_CHECKING:
     from treegen.model import Model
     from treegen.project.config import Output
     from treegen.verification import Result
+    from treegen.verification.runners.job import Row
 
 # Rows of the training table that the generated code is run on.
 _SAMPLE = 5_000
@@ -84,6 +85,7 @@ def build(
         no_constraints=training.no_constraints,
     )
     plan = make_plan(_outputs(name, settings), explicit=given)
+    _check_taken(given, settings, plan.outputs)
     training = replace(training, overrides=plan.overrides)
 
     with database.open(data, reading) as opened:
@@ -104,8 +106,7 @@ def build(
             _check_columns(model, output.settings.for_model(model), source.names)
     texts = plan.compile(model)
     rows = verification.checked_rows(model, source, limit=_SAMPLE, trained_on=True)
-    runnable, not_run = _safe_to_run(model, plan.outputs, texts, code.templates)
-    results = [*verification.verify_outputs(model, runnable, rows), *not_run]
+    results = _verify(model, plan.outputs, texts, code.templates, rows)
     if database.table:
         results = _with_real_table(results, model, data, settings)
     check_space(results)
@@ -114,37 +115,56 @@ def build(
         notice("error: the generated code disagrees with the model, so nothing was written")
         raise typer.Exit(1)
     deliver("".join(f"Wrote {path}\n" for path in plan.write(model, texts)))
-    _tell_of_cleaning(model)
+    _tell_of_cleaning(model, plan.outputs)
 
 
-def _safe_to_run(
+def _verify(
     model: "Model",
     outputs: "Sequence[Output]",
     texts: Mapping[Path, str | bytes],
     trusted: Path | None,
-) -> "tuple[list[tuple[str, Settings]], list[Result]]":
-    """The outputs to verify, and a result for each whose code only treegen.toml vouches for."""
+    rows: "Sequence[Row]",
+) -> "list[Result]":
+    """A result for each output. Code that only treegen.toml vouches for is not run."""
     from treegen.project.outputs import untrusted_templates
-    from treegen.verification import Result
+    from treegen.verification import Result, verify_outputs
     from treegen.verification.runners import PROGRAMS
 
-    runnable, not_run = [], []
+    runnable: dict[Path, tuple[str, Settings]] = {}
+    results: dict[Path, Result] = {}
     for output in outputs:
-        if output.to not in (*PROGRAMS, "sql"):
-            continue
         folder = untrusted_templates(output, trusted)
         built_in = replace(output.settings, templates=None)
-        if folder is None:
-            runnable.append((output.to, output.settings))
-        elif texts[output.path] == compile_model(model, output.to, built_in):
-            runnable.append((output.to, built_in))
+        if folder is None or output.to not in (*PROGRAMS, "sql"):
+            runnable[output.path] = output.to, output.settings
+        elif (
+            texts[output.path]
+            == compile_files(model, output.to, output.path, built_in)[output.path]
+        ):
+            runnable[output.path] = output.to, built_in
         else:
             reason = (
-                f"{output.path} was not run, as it comes from templates that treegen.toml names; "
+                "it comes from templates that treegen.toml names; "
                 f"if you trust them, pass {option('templates', folder)}"
             )
-            not_run.append(Result(output.to, skipped=reason))
-    return runnable, not_run
+            results[output.path] = Result(output.to, skipped=reason)
+    results.update(zip(runnable, verify_outputs(model, runnable.values(), rows), strict=True))
+    for path, result in results.items():
+        if result.skipped:
+            results[path] = replace(result, skipped=f"{path} was not run: {result.skipped}")
+    return [results[output.path] for output in outputs]
+
+
+def _check_taken(given: Sequence[str], settings: Settings, outputs: "Sequence[Output]") -> None:
+    """An option that reaches no listed output would be ignored without a word."""
+    wanted = replace(settings, templates=settings.templates and real_path(settings.templates))
+    for name in given:
+        if all(getattr(each.settings, name) != getattr(wanted, name) for each in outputs):
+            flag = option(name, settings.counts) if name == "counts" else option(name)
+            raise TreegenError(
+                f"{flag} applies to none of "
+                f"the outputs that treegen.toml lists for this model; set {name!r} there"
+            )
 
 
 def _check_columns(model: "Model", settings: Settings, names: Sequence[str]) -> None:
@@ -158,10 +178,10 @@ def _check_columns(model: "Model", settings: Settings, names: Sequence[str]) -> 
             raise name_clash(column.name)
 
 
-def _tell_of_cleaning(model: "Model") -> None:
+def _tell_of_cleaning(model: "Model", outputs: "Sequence[Output]") -> None:
     # Every trained model trims text, so that alone is no news.
     cleaned = [each for each in model.tested.values() if replace(each, trim="").is_cleaned]
-    if cleaned:
+    if cleaned and any(output.to == "json" for output in outputs):
         notice(
             f"Python and SQL clean the text of {', '.join(repr(each.name) for each in cleaned)} as "
             "training did. For the JSON rules, convert it on loading as their `features` says."

@@ -16,6 +16,7 @@ from treegen.code import module_name
 from treegen.emit import Settings
 from treegen.formats import model_name
 from treegen.project.config import FILE_NAME, Project, parse, read_text
+from treegen.project.outputs import outputs_of
 from treegen.system.paths import real_path, same_place
 
 log = logging.getLogger("treegen")
@@ -44,14 +45,15 @@ def with_outputs(
     *,
     explicit: Collection[str] = (),
 ) -> str:
-    """The text of the folder's treegen.toml once it lists each (file name, back end, settings).
+    """The text of the folder's treegen.toml once it lists the model.
 
-    An output that is listed already keeps its name, back end and options. Only settings that
-    differ from their defaults, or that `explicit` names, replace what the file says.
+    Each (file name, back end, settings) is added only if the model has no output yet. A listed
+    output of that name takes the settings that differ from their defaults or that `explicit`
+    names. If there is none, the listed outputs of that back end take the explicit ones.
     """
     path = folder / FILE_NAME
     original = read_text(path) if path.exists() else _HEADING
-    parse(original, path)
+    listed = outputs_of(parse(original, path), folder / model_file)
     text = original.replace("\r\n", "\n")
     for file, to, settings in outputs:
         given = {
@@ -64,8 +66,17 @@ def with_outputs(
             del given["name"]
         if to == "python" and _find(parse(text, path), model_file, file)[1] is None:
             file = f"{module_name(file.removesuffix('.py'))}.py"
-        text = _with_output(text, path, model_file, file, to)
-        text = _with_settings(text, path, model_file, file, given)
+        if not listed:
+            text = _with_output(text, path, model_file, file, to)
+        if _find(parse(text, path), model_file, file)[1] is not None:
+            text = _with_settings(text, path, model_file, file, given)
+            continue
+        # These may read another table than training did, so they take nothing that came from it.
+        chosen = {key: given[key] for key in explicit if key in given and key != "column_types"}
+        for output in listed:
+            if output.to == to or (output.to, to) == ("dbt", "sql"):
+                name = output.path.relative_to(folder).as_posix()
+                text = _with_settings(text, path, model_file, name, chosen)
     return text.replace("\n", "\r\n") if "\r\n" in original else text
 
 
@@ -98,9 +109,7 @@ def _find(project: Project, model_file: str, file: str) -> tuple[int | None, int
 
 
 def _with_output(text: str, path: Path, model_file: str, file: str, to: str) -> str:
-    model, output = _find(parse(text, path), model_file, file)
-    if output is not None:
-        return text
+    model, _ = _find(parse(text, path), model_file, file)
     document: Any = tomlkit.parse(text.removesuffix("\n") + "\n")
     if model is None:
         _append(document, "model", {"file": model_file})

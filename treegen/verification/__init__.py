@@ -42,21 +42,27 @@ def verify(
 def verify_outputs(
     model: Model, outputs: Iterable[tuple[str, Settings]], rows: Sequence[Row] = ()
 ) -> list[Result]:
-    """Try each (back end, settings) that is code, where an embedded engine can run it."""
-    comparison, results = _comparison(model, rows), []
-    for backend, settings in outputs:
-        if backend in PROGRAMS:
-            results.append(_trial(comparison, backend, [settings]))
-        elif backend == "sql" and (engine := dialect_named(settings.dialect).name) in EMBEDDED:
-            # These options change only which table the same CASE is put to.
-            bare = replace(settings, table=None, view=None, expression=False, fold_case=None)
-            if settings.keep is not None or settings.expression:
-                bare = replace(bare, keep=None, output_name="treegen_label")
-            results.append(_trial(comparison, engine, [bare]))
-        elif backend == "sql":
-            how = "use `treegen verify --engine`" if engine in DRIVERS else "treegen has no driver"
-            results.append(Result(engine, skipped=f"not an embedded engine; {how}"))
-    return results
+    """A result for each (back end, settings): its trial, or why nothing here can run it."""
+    comparison = _comparison(model, rows)
+    return [_output_trial(comparison, backend, settings) for backend, settings in outputs]
+
+
+def _output_trial(comparison: Comparison, backend: str, settings: Settings) -> Result:
+    if backend in PROGRAMS:
+        return _trial(comparison, backend, [settings])
+    if backend == "dbt":
+        return Result(backend, skipped="only dbt can run it")
+    if backend != "sql":
+        return Result(backend, skipped="treegen has no engine for this format")
+    engine = dialect_named(settings.dialect).name
+    if engine not in EMBEDDED:
+        how = "use `treegen verify --engine`" if engine in DRIVERS else "treegen has no driver"
+        return Result(engine, skipped=f"not an embedded engine; {how}")
+    # These options change only which table the same CASE is put to.
+    bare = replace(settings, table=None, view=None, expression=False, fold_case=None)
+    if settings.keep is not None or settings.expression:
+        bare = replace(bare, keep=None, output_name="treegen_label")
+    return _trial(comparison, engine, [bare])
 
 
 def _comparison(model: Model, rows: Sequence[Row]) -> Comparison:
