@@ -9,7 +9,8 @@ import pytest
 import treegen
 from tests.training.test_sampling import small_samples  # noqa: F401
 from treegen import training
-from treegen.data import open_dataset
+from treegen.data import infer_schema, open_dataset
+from treegen.data.counting.counter import FOLDS
 from treegen.model import Feature
 from treegen.model.options import Options
 from treegen.sql.drivers import Spark
@@ -27,6 +28,14 @@ def wide(rows):
     return pl.DataFrame({**numbers, **words, "many": many, "y": numbers["x0"] > 0})
 
 
+def in_good_time(job):
+    """A planner cannot be interrupted, so this only stops waiting for it."""
+    worker = ThreadPoolExecutor(1)
+    running = worker.submit(job)
+    worker.shutdown(wait=False)
+    return running.result(MOST_SECONDS)
+
+
 @pytest.mark.usefixtures("small_samples")
 def test_a_wide_table_is_sampled_in_good_time(store, monkeypatch):
     frame = wide(6000)
@@ -40,13 +49,19 @@ def test_a_wide_table_is_sampled_in_good_time(store, monkeypatch):
         with open_dataset(**rows) as dataset:
             return training.train(dataset, "y", Options(), report=False)
 
-    # A planner cannot be interrupted, so the test only stops waiting for it.
-    worker = ThreadPoolExecutor(1)
-    running = worker.submit(train)
-    worker.shutdown(wait=False)
-    fit = running.result(MOST_SECONDS)
+    fit = in_good_time(train)
     assert fit.sampled_rows
     assert treegen.evaluate(fit.model, frame).accuracy == 1
+
+
+def test_spark_counts_the_latest_groups_without_a_cache(spark_store, monkeypatch):
+    monkeypatch.setattr(Spark, "keep", lambda self, sql: f"({sql})")
+    options = Options(all_rows=True, group="many", time="x1")
+    with open_dataset(**spark_store.put(wide(300))) as dataset:
+        counter = dataset.counter(infer_schema(dataset, "y", options), options)
+        parts = [counter.select([fold]) for fold in range(FOLDS)]
+        in_good_time(lambda: counter.count(parts, lambda counts: counts))
+    assert sum(part.rows.sum() for part in parts) == 300
 
 
 def test_distinct_values_are_counted_for_many_columns_at_once(store):

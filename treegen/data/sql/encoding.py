@@ -202,11 +202,14 @@ class Encoding:
         if folds and self.schema.group and self.schema.time:
             last = f"MAX(moment) OVER (PARTITION BY {self.unit_hash}) AS last_moment"
             rows = f"(SELECT *, {last} FROM {rows}) AS t"
-        columns = {name: name for name in self._read if name not in ("w", "g", "moment")}
-        columns |= {f"b{at}": f"CAST({bin_} AS SMALLINT)" for at, bin_ in bins.items()}
-        columns |= {"m": mass} if mass else {}
-        columns |= {"f": f"CAST({self._fold()} AS SMALLINT)"} if folds else {}
-        return f"SELECT {listed(f'{sql} AS {name}' for name, sql in columns.items())} FROM {rows}"
+        # These take no alias: each would double Spark's constraints on a window's `unit_hash`.
+        columns = ["y", *self.feature_names]
+        columns += [f"CAST({bin_} AS SMALLINT) AS b{at}" for at, bin_ in bins.items()]
+        if mass:
+            columns.append(f"{mass} AS m")
+        if folds:
+            columns.append(f"CAST({self._fold()} AS SMALLINT) AS f")
+        return f"SELECT {listed(columns)} FROM {rows}"
 
     def _fold(self) -> str:
         """As `folds.deal_folds`, but by the engine's own hash."""
