@@ -33,7 +33,7 @@ TEXTS += [" a", "“a”", 'a "b', "'a", "rule", "# type", "_x0041_", "a_x000D_"
 TEXTS += ["NULL", "All", "n/a", "in (a)", "like 'a'", *trees.AWKWARD]
 NOT_PLAIN = ["EU*", "E?", "EU%", "EU|UK", "EU/UK", "EU & UK", "EU + UK", "A..F", "contains(EU)"]
 NOT_PLAIN += ["except EU", "all but EU", "other than EU", "starts with E", "under 18", "not(EU"]
-TEXTS += [*NOT_PLAIN, "not(EU)", "[1..2]", "EU\nUK", "notes"]
+TEXTS += [*NOT_PLAIN, "not(EU)", "[1..2]", "EU\nUK", "notes", "in stock"]
 NUMBERS = [-1, 0, 2.5, 0.38120423768821243, 1e-05, 123456789012, 1e22]
 
 
@@ -362,6 +362,16 @@ def test_a_workbook_of_data_with_a_far_cell_is_refused(tmp_path):
 )
 def test_a_table_that_only_resembles_one_with_notes_is_read(text, target):
     assert table(text).target == target
+
+
+def test_not_in_before_bare_words_is_refused():
+    with pytest.raises(TreegenError, match="'not in EU, UK' could mean two things"):
+        table('rule,t,y / ,"not in EU, UK",p / ,,q')
+    rows = [{"t": value} for value in ("in stock", "IN", "sold")]
+    model = table('rule,t,y / ,in stock,p / ,"not IN, US",q / ,,r')
+    assert treegen.predict(model, rows) == list("prq")
+    released = f"rule,t,y\n,not in stock,p\n,,q\n# type,text,text answer\n# ({BLANK_SEAL}),,\n"
+    assert treegen.predict(loads(sealed(released.encode()), "t.csv"), rows) == list("qpp")
 
 
 def test_an_unedited_table_of_the_first_release_keeps_its_unquoted_text():

@@ -36,6 +36,7 @@ _RANGE = re.compile(rf"({_NUMBER})\s*(?:\.\.|…)\s*({_NUMBER})")
 # DMN's ranges. An end is left out if its bracket is round or faces away.
 _INTERVAL = re.compile(rf"([\[(\]])\s*{_RANGE.pattern}\s*([\])\[])")
 _BRACKETED_NOT = re.compile(r"(?is)not\s*\((.*)\)")
+_STARTS_WITH_IN = re.compile(r"(?i)in\s+[^\s,(\[{]")
 _WRITTEN_LIST = re.compile(r"(?s)((?:missing or )?(?:not )?)(.*?)((?: or missing)?)\Z")
 _PREFIX = re.compile(r"(?i)(?P<not>(?:is\s+)?not\s+|!=|<>|≠)|is\s+|=")
 # Tried only from the start of a run of spaces, or a long run would take quadratic time.
@@ -84,11 +85,12 @@ def with_text_quoted(cell: str) -> str:
     treegen 0.1 wrote such values without quotes.
     """
     before, listed, after = _WRITTEN_LIST.split(cell, maxsplit=1)[1:4]
-    items = [
-        item if item.startswith('"') or is_plain_words(item) else to_json(item)
-        for item in _split(listed, ",")
-    ]
-    return before + ", ".join(items) + after
+    return before + ", ".join(map(_quoted_if_unclear, _split(listed, ","))) + after
+
+
+def _quoted_if_unclear(item: str) -> str:
+    is_clear = is_plain_words(item) and not _STARTS_WITH_IN.match(item)
+    return item if is_clear or item.startswith('"') else to_json(item)
 
 
 def read_condition(cell: str, feature: str) -> tuple[Expression, Kind | None]:
@@ -143,7 +145,13 @@ def _term(text: str) -> _Term:
         return _Term(_listed(inside), is_negated=True, is_open=False)
     prefix = _PREFIX.match(text)
     is_negated = bool(prefix and prefix["not"])
-    return _Term(_listed(text[prefix.end() :] if prefix else text), is_negated, is_open=is_negated)
+    listed = text[prefix.end() :] if prefix else text
+    if is_negated and _STARTS_WITH_IN.match(listed):
+        raise TreegenError(
+            f"{text!r:.60} could mean two things; for a list write not EU, UK, "
+            'and for text that starts with in write not "in stock"'
+        )
+    return _Term(_listed(listed), is_negated, is_open=is_negated)
 
 
 def _listed(text: str) -> list[Condition]:

@@ -29,7 +29,7 @@ _OPERATOR_WORD = re.compile(
 # What may stand between the letters and digits of plain words.
 _JOINERS = " -_.'’@"
 NULL = "null"
-_KEYWORD = re.compile(r"(?i)[,;<>=!]|(^|\s)(and|or)(\s|$)|^(not|is)(\s|$)|^(any|missing)$")
+_KEYWORD = re.compile(r"(?i)[,;<>=!]|(^|\s)(and|or)(\s|$)|^(not|is)(\s|$)|^in\s|^(any|missing)$")
 # A spreadsheet may round a longer number when it saves one.
 _SHORT_NUMBER = re.compile(r"-?(?=.{1,10}$)\d+(\.\d*[1-9])?")
 
