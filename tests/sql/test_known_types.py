@@ -9,6 +9,7 @@ from tests import trees
 from tests.engines import PLAIN, SQL_ENGINES, address, compare, open_engine
 from treegen.emit import Settings, compile_model
 from treegen.errors import EngineError, TreegenError
+from treegen.formats import loads
 from treegen.sql.dialects import DIALECTS
 from treegen.sql.drivers import connect
 from treegen.verification.real_table import column_types
@@ -90,3 +91,12 @@ def test_build_records_the_types_and_check_needs_no_database(cli, tmp_path):
     config, sql = build("FLOAT")
     assert "age: integer" not in config
     assert "isnan" in sql
+
+
+def test_a_type_reaches_an_unquoted_name_in_any_case():
+    model = loads(b"CASE WHEN Score >= 700 THEN 'ok' ELSE 'no' END", "s.sql")
+    same, other, untyped = (
+        compile_model(model, "sql", Settings(dialect="duckdb", column_types=types))
+        for types in (("Score: integer",), ("score: integer",), ())
+    )
+    assert same == other != untyped

@@ -64,7 +64,7 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
     layout = dialect.layout if features and not settings.expression else "inline"
     joins = len(numbered) > 1 and dialect.lookup in ("values", "union")
     values, constants = names.unused("x"), names.unused("constants")
-    types = declared_types(settings)
+    types = feature_types(model, settings)
     shared = None if settings.expression else shared_value(dialect, features, types)
     shared = shared and shared._replace(name=names.unused(shared.name))
 
@@ -251,6 +251,13 @@ def declared_types(settings: Settings) -> dict[str, str]:
             )
         types[name] = column_type
     return types
+
+
+def feature_types(model: Model, settings: Settings) -> dict[str, str]:
+    """The declared types by the model's own names, as an unquoted name has no case."""
+    declared = declared_types(settings)
+    columns = {name: feature.column_among(declared) for name, feature in model.tested.items()}
+    return {name: declared[column] for name, column in columns.items() if column is not None}
 
 
 def _notes(dialect: Dialect, feature: Feature, column: Prepared) -> list[Code]:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from treegen.emit import compile_model
-from treegen.emit.backends.sql import declared_types
+from treegen.emit.backends.sql import feature_types
 from treegen.model import Feature, Kind
 from treegen.sql.columns import SAFE_TYPES
 from treegen.sql.connection import Connection
@@ -40,7 +40,7 @@ def run(connection: Connection, job: Job) -> list[Answer]:
 
 def _query(job: Job, numbers: list[str]) -> str:
     """A column with `.` between thousands may hold doubles only if the query is told so."""
-    declared = declared_types(job.settings)
+    declared = feature_types(job.model, job.settings)
     dotted = [name for name in numbers if "." in job.model.tested[name].thousands]
     added = [
         f"{name}: double" for name in dotted if SAFE_TYPES.get(declared.get(name, "")) != "number"
@@ -58,7 +58,7 @@ def _column(connection: Connection, job: Job, feature: Feature) -> tuple[Kind, l
     """
     name = feature.name
     cells = [row[name] for row in job.rows]
-    declared = declared_types(job.settings).get(name)
+    declared = feature_types(job.model, job.settings).get(name)
     if feature.kind != "text" and declared and SAFE_TYPES[declared] == feature.kind:
         return feature.kind, once_each(partial(job.portable, name, keep_text=False), cells)
     if all(cell is None or isinstance(cell, str) for cell in cells):
