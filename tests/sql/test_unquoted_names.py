@@ -44,3 +44,8 @@ def test_rows_and_frames_may_spell_an_unquoted_name_in_any_case():
 def test_postgresql_scores_a_case_in_capitals():
     model, query = from_sql(CASE.format("AGE")), "SELECT 17 AS age, 'deny' AS label"
     assert treegen.evaluate(model, address("postgresql"), query=query).accuracy == 1
+
+
+def test_names_that_differ_in_more_than_case_are_two_columns():
+    model = from_sql("CASE WHEN straße > 1 AND STRASSE < 1 THEN 'a' ELSE 'b' END")
+    assert list(model.tested) == ["straße", "STRASSE"]

@@ -223,7 +223,7 @@ class ConditionReader:
             alike = (
                 known.name
                 for known in self._columns.values()
-                if known.name.casefold() == name.casefold()
+                if known.name.lower() == name.lower()
                 and not (known.is_quoted and node.this.quoted)
             )
             name = next(alike, name)

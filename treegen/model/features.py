@@ -61,7 +61,7 @@ class Feature:
         listed = list(names)
         if self.name in listed:
             return self.name
-        alike = [name for name in listed if name.casefold() == self.name.casefold()]
+        alike = [name for name in listed if name.lower() == self.name.lower()]
         return alike[0] if self.any_case and len(alike) == 1 else None
 
     @cached_property
