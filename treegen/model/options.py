@@ -36,6 +36,8 @@ class Options:
     class_weight: Literal["balanced"] | tuple[tuple[str | int | float, float], ...] | None = None
     # The column that holds row weights.
     weight: str | None = None
+    # The column that says how many rows each row stands for.
+    count: str | None = None
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
