@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from treegen.model import Feature, Match, Model, Value
+from treegen.model import Feature, Match, Model
 from treegen.model.expressions import predicates
 
 
@@ -20,18 +20,6 @@ class Distribution:
 def has_categories(feature: Feature) -> bool:
     """Whether a value can be unseen."""
     return feature.categorical and feature.kind != "boolean"
-
-
-def named_values(model: Model) -> dict[str, tuple[Value, ...]]:
-    """For each tested feature, its categories and whatever else a split or a rule names."""
-    named: dict[str, set[Value]] = {n: set(f.categories) for n, f in model.tested.items()}
-    for node in model.nodes:
-        if isinstance(node.split, Match):
-            named[node.split.feature].update(*node.split.groups)
-    for rule in model.ordered:
-        for test in predicates(rule.when):
-            named[test.feature].update(test.condition.only or test.condition.excluded)
-    return {name: tuple(sorted(values)) for name, values in named.items()}
 
 
 def lists_its_categories(model: Model, feature: Feature) -> bool:

@@ -63,7 +63,7 @@ def rows_meeting(
 
 
 def _numbers_in(condition: Condition, numbers: NDArray[np.float64]) -> Mask:
-    listed = [float(value) for value in condition.only or condition.excluded]
+    listed = [float(value) for value in condition.listed]
     if condition.only is not None:
         met = _is_in(numbers, listed)
     else:
@@ -82,7 +82,7 @@ def _categories_in(condition: Condition, column: NDArray[Any], ids: Mapping[Valu
         # A range, over numbers that are split by value.
         exceptions = [at for value, at in ids.items() if value in condition]
     else:
-        exceptions = [ids[value] for value in condition.only or condition.excluded if value in ids]
+        exceptions = [ids[value] for value in condition.listed if value in ids]
     if condition.missing != holds_for_others:
         exceptions.append(MISSING)
     is_exception = _is_in(column, exceptions)

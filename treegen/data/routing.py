@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.data.distribution import named_values
 from treegen.data.matching import Mask, rows_meeting
 from treegen.data.values import MISSING, Vocabulary
 from treegen.model import Cut, Match, Model, Value
@@ -31,7 +30,7 @@ class Router:
     def __init__(self, model: Model) -> None:
         self._nodes, self._ordered = model.nodes, model.ordered
         self.vocabularies = {
-            name: Vocabulary(values) for name, values in named_values(model).items()
+            name: Vocabulary(values) for name, values in model.named_values.items()
         }
         self._routes: dict[int, CategoryRoutes] = {}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from treegen.data.distribution import is_learned, lists_its_categories, named_values
+from treegen.data.distribution import is_learned, lists_its_categories
 from treegen.data.spellings import loosely
 from treegen.errors import nearest
 from treegen.model import Label, Model, Value
@@ -24,7 +24,7 @@ def unseen_notice(
             return f"column {name!r} has categories that were rare or absent in training, {found}"
     elif lists_its_categories(model, feature):
         return f"column {name!r} has categories that the model never saw, {found}"
-    return _near_miss_notice(name, values, named_values(model)[name])
+    return _near_miss_notice(name, values, model.named_values[name])
 
 
 def _near_miss_notice(name: str, values: Mapping[Value, int], named: Sequence[Value]) -> str | None:

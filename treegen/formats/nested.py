@@ -200,7 +200,7 @@ def _condition(key: Any) -> Condition:
 
 
 def _feature(name: str, branches: list[_Entry]) -> Feature:
-    values = [value for b in branches for value in b.condition.only or b.condition.excluded]
+    values = [value for b in branches for value in b.condition.listed]
     ranges = any(branch.condition.has_bounds for branch in branches)
     kinds = {kind_of(value) for value in values}
     in_tuples = any(isinstance(b.key, tuple) and b.key[0] in ("in", "not in") for b in branches)

@@ -175,7 +175,7 @@ def _as_tree(root: list[_Branch], features: Mapping[str, Feature]) -> tuple[Node
 def _as_split(feature: Feature, condition: Condition) -> tuple[Split, int] | None:
     """A split in two, and the branch that holds the condition's values."""
     bounds = tuple(bound for bound in (condition.gt, condition.le) if abs(bound) < inf)
-    values = tuple(sorted(condition.only or condition.excluded))
+    values = tuple(sorted(condition.listed))
     if len(bounds) + bool(values) > 1:
         return None
     met = 0 if condition.le < inf or condition.only is not None else 1

@@ -1,10 +1,10 @@
 """Sets of one feature's values, of which both a tree's regions and ordered rules are made."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from math import inf
 
-from treegen.model import Value
+from treegen.model.features import Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +43,27 @@ class Condition:
             excluded = frozenset(filter(Condition(gt=gt, le=le).__contains__, excluded))
         return Condition(None, excluded, gt, le, missing)
 
+    def union(self, other: "Condition") -> "Condition | None":
+        """Both sets as one, if both are lists, or one is a list that adds no range to the other."""
+        if self.only is not None and other.only is not None:
+            return union_of_lists([self, other])
+        missing = self.missing or other.missing
+        for listed, rest in ((self.only, other), (other.only, self)):
+            if listed is not None and all(each in rest or each in rest.excluded for each in listed):
+                return replace(rest, excluded=rest.excluded - listed, missing=missing)
+        return None
+
+    @property
+    def listed(self) -> frozenset[Value]:
+        """The values that it names, whether as its members or as its exceptions."""
+        return self.excluded if self.only is None else self.only
+
+    def with_listed(self, values: Iterable[Value]) -> "Condition":
+        """The same test, naming these values instead."""
+        if self.only is None:
+            return replace(self, excluded=frozenset(values))
+        return replace(self, only=frozenset(values))
+
     @property
     def has_bounds(self) -> bool:
         return self.gt > -inf or self.le < inf
@@ -55,6 +76,12 @@ class Condition:
 def exactly(value: Value | None) -> Condition:
     """The set of one value, which may be the missing one."""
     return Condition(frozenset()) if value is None else Condition(frozenset([value]), missing=False)
+
+
+def union_of_lists(lists: Collection[Condition]) -> Condition:
+    """The union of conditions that each list their members."""
+    values = frozenset().union(*(each.listed for each in lists))
+    return Condition(values, missing=any(each.missing for each in lists))
 
 
 # A box of inputs: a row is inside when each named feature's value is in its condition.

@@ -11,6 +11,7 @@ from itertools import groupby
 from math import inf
 
 from treegen.model.conditions import Condition, Region
+from treegen.model.features import Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +52,7 @@ def all_of(parts: Iterable[Expression]) -> Expression:
 
 def any_of(parts: Iterable[Expression]) -> Expression:
     """Predicates on one feature become one, where one condition can say it."""
-    merged = _merged(_lists_joined(parts, Or), Or, _union)
+    merged = _merged(_lists_joined(parts, Or), Or, Condition.union)
     if ALWAYS in merged:
         return ALWAYS
     return merged[0] if len(merged) == 1 else Or(merged)
@@ -75,7 +76,7 @@ def _lists_joined(parts: Iterable[Expression], kind: type[And] | type[Or]) -> It
             continue
         feature, missing = key
         tests = [part.condition for part in run if isinstance(part, Predicate)]
-        values = frozenset(value for test in tests for value in test.only or test.excluded)
+        values = frozenset(value for test in tests for value in test.listed)
         joined = Condition(only=values) if kind is Or else Condition(excluded=values)
         yield Predicate(feature, replace(joined, missing=missing))
 
@@ -101,16 +102,6 @@ def _merged(
             latest[each.feature] = len(merged), each.condition
             merged.append(each)
     return tuple(merged)
-
-
-def _union(first: Condition, second: Condition) -> Condition | None:
-    missing = first.missing or second.missing
-    if first.only is not None and second.only is not None:
-        return Condition(first.only | second.only, missing=missing)
-    for listed, rest in ((first.only, second), (second.only, first)):
-        if listed is not None and all(each in rest or each in rest.excluded for each in listed):
-            return replace(rest, excluded=rest.excluded - listed, missing=missing)
-    return None
 
 
 def from_region(region: Region) -> Expression:
@@ -153,6 +144,15 @@ def predicates(expression: Expression) -> Iterator[Predicate]:
     else:
         for part in expression.parts:
             yield from predicates(part)
+
+
+def listed_values(expressions: Iterable[Expression]) -> dict[str, set[Value]]:
+    """For each feature that the expressions test, the values that they name."""
+    listed: dict[str, set[Value]] = {}
+    for expression in expressions:
+        for test in predicates(expression):
+            listed.setdefault(test.feature, set()).update(test.condition.listed)
+    return listed
 
 
 def rewritten(expression: Expression, rewrite: Callable[[Predicate], Expression]) -> Expression:

@@ -8,13 +8,11 @@ deep model never recurses.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from treegen.model.expressions import Expression, listed_values
 from treegen.model.features import Feature, Value
 from treegen.model.options import Options
-
-if TYPE_CHECKING:
-    from treegen.model.expressions import Expression
 
 Label = str | int | float | bool
 
@@ -93,7 +91,7 @@ class OrderedRule:
     """Answers a row that meets `when` and no earlier rule."""
 
     name: str | None
-    when: "Expression"
+    when: Expression
     # Of its leaf in `Model.nodes`. That has no counts, and so no probabilities, if it has no rows.
     position: int
     # Whether training made it. A rule that a person wrote keeps its label under any cutoff.
@@ -189,11 +187,20 @@ class Model:
     @cached_property
     def tested(self) -> Mapping[str, Feature]:
         """The features that some rule or split asks for, by name, in column order."""
-        from treegen.model.expressions import predicates
-
         names = {node.split.feature for node in self.nodes if node.split}
-        names.update(each.feature for rule in self.ordered for each in predicates(rule.when))
+        names.update(listed_values(rule.when for rule in self.ordered))
         return {feature.name: feature for feature in self.features if feature.name in names}
+
+    @cached_property
+    def named_values(self) -> Mapping[str, tuple[Value, ...]]:
+        """For each tested feature, its categories and whatever else a split or a rule names."""
+        named = {name: set(feature.categories) for name, feature in self.tested.items()}
+        for node in self.nodes:
+            if isinstance(node.split, Match):
+                named[node.split.feature].update(*node.split.groups)
+        for name, values in listed_values(rule.when for rule in self.ordered).items():
+            named[name].update(values)
+        return {name: tuple(sorted(values)) for name, values in named.items()}
 
     @cached_property
     def trained_with_missing(self) -> frozenset[str]:

@@ -101,7 +101,7 @@ def _check_expression(expression: Expression, features: Mapping[str, Feature], d
     name, condition = expression.feature, expression.condition
     if name not in features:
         raise TreegenError(f"the condition on {name!r} names no listed feature")
-    _check_values(condition.only or condition.excluded, features[name])
+    _check_values(condition.listed, features[name])
     if condition.has_bounds and features[name].kind != "number":
         raise TreegenError(f"{name!r} is not a number, so it has no thresholds")
     if condition.only is not None and (condition.has_bounds or condition.excluded):

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from treegen.errors import TreegenError
@@ -80,6 +80,22 @@ def sorted_classes(labels: Iterable[Label]) -> tuple[Label, ...]:
         if kind_of(twin) != kind_of(label):
             raise TreegenError(f"the labels {twin!r} and {label!r} are equal in Python; rename one")
     return tuple(sorted(classes, key=lambda label: (isinstance(label, str), label)))
+
+
+def find_class(classes: Sequence[Label], name: Label | None) -> Label | None:
+    """The class of that name. A user may give text, where the classes are numbers or booleans."""
+    if name is None:
+        return None
+    if name in classes:
+        return classes[classes.index(name)]
+    for label in classes:
+        if isinstance(label, str):
+            is_named = label == str(name)
+        else:
+            is_named = str(name).lower() in (str(label).lower(), str(float(label)), f"{label:.17g}")
+        if is_named:
+            return label
+    return None
 
 
 def _brief(value: Any) -> str:

@@ -62,7 +62,7 @@ def _through_ordered_rules(model: Model) -> Iterator[Row]:
             form = test.feature, condition.only is None, condition.missing, *sides
             if inside is not None and form not in tried:
                 tried.add(form)
-                listed = sorted(condition.only or condition.excluded)
+                listed = sorted(condition.listed)
                 groups = None if any(sides) and not listed else [listed]
                 cells += _odd_cells(model.tested[test.feature], groups)
             yield from finder.varied(place, test.feature, cells, inside)
@@ -79,7 +79,7 @@ def _edges(model: Model, test: Predicate) -> list[Value | None]:
     feature, condition = model.tested[test.feature], test.condition
     if feature.kind == "boolean":
         return [None, False, True]
-    listed = sorted(condition.only or condition.excluded)
+    listed = sorted(condition.listed)
     bounds = [bound for bound in (condition.gt, condition.le) if math.isfinite(bound)]
     cells: list[Value | None] = [None, *listed]
     for bound in bounds:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from treegen.code import Code
 from treegen.data.cells import spell_cell
-from treegen.data.distribution import Distribution, has_categories, named_values
+from treegen.data.distribution import Distribution, has_categories
 from treegen.data.schema.roles import check_label_spellings, most_label_spellings
 from treegen.data.sql.relation import Relation
 from treegen.data.sql.syntax import listed
@@ -37,7 +37,7 @@ def count_distribution(model: Model, relation: Relation) -> Distribution:
     unseen: Counter[str] = Counter()
     # Each test, with the counter and the name under which its rows are added up.
     tests = []
-    dialect, named = relation.sql.dialect, named_values(model)
+    dialect, named = relation.sql.dialect, model.named_values
     for name, feature in model.tested.items():
         value = prepare_column(dialect, feature, _column(relation, feature)).inline()
         tests.append((f"({value}) IS NULL", missing, name))

@@ -1,7 +1,6 @@
 """JSON rules and their JSON Schema: any ordered rules, then one for each leaf of the tree."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from math import inf
 from typing import Any, TypeVar
 
@@ -86,9 +85,7 @@ def with_spellings(values: Collection[Listed], feature: Feature) -> list[Listed 
 
 
 def _spelled_out(condition: Condition, feature: Feature) -> Condition:
-    if condition.only is None:
-        return replace(condition, excluded=frozenset(with_spellings(condition.excluded, feature)))
-    return replace(condition, only=frozenset(with_spellings(condition.only, feature)))
+    return condition.with_listed(with_spellings(condition.listed, feature))
 
 
 def condition_entry(name: str, condition: Condition) -> dict[str, Any]:

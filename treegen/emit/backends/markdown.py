@@ -26,7 +26,7 @@ from treegen.model.describing.wording import (
 )
 from treegen.model.expressions import Expression
 from treegen.model.importance import feature_importances
-from treegen.model.rules import Condition, Region, Rule
+from treegen.model.rules import Region, Rule
 
 # GitHub stops drawing a page at about half a megabyte.
 _MOST_RULES = 500
@@ -118,15 +118,11 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     )
 
 
-def _listed(condition: Condition) -> frozenset[Value]:
-    return condition.only or condition.excluded
-
-
 def _long_lists(regions: Iterable[Region]) -> dict[frozenset[Value], int]:
     """The number of each list that the table cuts, and that the page gives whole below it."""
     numbers: dict[frozenset[Value], int] = {}
     for region in regions:
-        for values in map(_listed, region.values()):
+        for values in (condition.listed for condition in region.values()):
             if len(values) > MOST_VALUES:
                 numbers.setdefault(values, len(numbers) + 1)
     return numbers
@@ -136,7 +132,7 @@ def _conditions(region: Region, lists: Mapping[frozenset[Value], int]) -> Code:
     spans = []
     for condition, words in zip(region.values(), conditions_in_words(region), strict=True):
         span = code_span(words)
-        number = lists.get(_listed(condition))
+        number = lists.get(condition.listed)
         spans.append(Code(f"{span} (list {number})") if number else span)
     return joined("<br>and ", spans or [Code("always")])
 

@@ -4,7 +4,6 @@ import csv
 import io
 import zipfile
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 
 from treegen.code import Code
@@ -24,7 +23,7 @@ from treegen.formats.table import (
     VERBATIM,
 )
 from treegen.formats.table.spelling import condition_cell, label_cell, text_cell
-from treegen.model import PADDING, Feature, Model, Value
+from treegen.model import PADDING, Feature, Model
 from treegen.model.conditions import Condition, Region
 from treegen.model.expressions import Expression, Or, Predicate
 from treegen.model.limits import MAX_LEAVES
@@ -98,19 +97,11 @@ def _both(first: Region, second: Region) -> Region:
 
 def _reachable(condition: Condition, feature: Feature) -> Condition:
     """Without the values that cleaning never leaves, which would be read back as others."""
-
-    def is_clean(value: Value) -> bool:
-        if isinstance(value, str):
-            return value == value.strip(feature.trim)
-        return value not in feature.missing_numbers
-
     if feature.kind == "boolean":
         condition &= any_value(feature)
         if condition.only == any_value(feature).only:
             return Condition(missing=condition.missing)
-    if condition.only is not None:
-        return replace(condition, only=frozenset(filter(is_clean, condition.only)))
-    return replace(condition, excluded=frozenset(filter(is_clean, condition.excluded)))
+    return condition.with_listed(filter(feature.survives_cleaning, condition.listed))
 
 
 def _type_cell(feature: Feature) -> str:

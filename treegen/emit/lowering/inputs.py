@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from treegen.emit.lowering.simplify import Simplified, walk
 from treegen.model import Feature, Match, Model, Value
-from treegen.model.expressions import predicates
+from treegen.model.expressions import listed_values
 
 
 class Input(NamedTuple):
@@ -28,11 +28,7 @@ def columns_of(model: Model) -> dict[str, Feature]:
 
 def inputs_of(model: Model, simplified: Simplified) -> list[Input]:
     """In column order."""
-    named: dict[str, set[Value]] = {}
-    for when, _ in simplified.ordered:
-        for test in predicates(when):
-            listed = test.condition.only or test.condition.excluded
-            named.setdefault(test.feature, set()).update(listed)
+    named = listed_values(when for when, _ in simplified.ordered)
     for each in walk(simplified.tree):
         if split := each.split:
             groups = split.groups[:-1] if isinstance(split, Match) else ()

@@ -7,7 +7,7 @@ what type checkers follow too, and TypeScript refuses a comparison that it knows
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from treegen.model.conditions import Condition
+from treegen.model.conditions import Condition, union_of_lists
 from treegen.model.expressions import ALWAYS, NEVER, And, Expression, Predicate
 
 # The values that some features may still have, each as a list.
@@ -62,10 +62,7 @@ def _narrow_predicate(predicate: Predicate, known: Known) -> Narrowed:
 def _either(cases: Sequence[Known]) -> Known:
     """What is known where any one of the cases holds."""
     return {
-        name: Condition(
-            frozenset().union(*(case[name].only or () for case in cases)),
-            missing=any(case[name].missing for case in cases),
-        )
+        name: union_of_lists([case[name] for case in cases])
         for name in cases[0]
         if all(name in case for case in cases)
     }

@@ -231,7 +231,7 @@ def _conditions(column: _Column) -> tuple[Feature, dict[int, Expression]]:
                 kind = kind or found
                 _check_kind(cell, found, kind)
         for test in predicates(read[cell]):
-            values.update(test.condition.only or test.condition.excluded)
+            values.update(test.condition.listed)
             has_ranges |= test.condition.has_bounds
     inferred = kind or "text"
     feature = declared or Feature(column.name, inferred, True, trim=trim_for(inferred, values))
@@ -246,7 +246,7 @@ def _conditions(column: _Column) -> tuple[Feature, dict[int, Expression]]:
         with column.at(row):
             read[cell] = _bound(read[cell], feature)
     tests = [test.condition for each in read.values() for test in predicates(each)]
-    named = set(feature.categories).union(*(each.only or each.excluded for each in tests))
+    named = set(feature.categories).union(*(each.listed for each in tests))
     is_categorical = feature.kind != "number" or (bool(named) and not has_ranges)
     feature = replace(feature, categorical=is_categorical, categories=tuple(sorted(named)))
     if tests and kind is None:

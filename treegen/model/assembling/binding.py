@@ -54,16 +54,13 @@ def _typed(condition: Condition, feature: Feature) -> Condition:
     if feature.kind == "text" and condition.has_bounds:
         raise TreegenError(f"{feature.name!r} is text, so it has no order; use = or IN")
     values = set()
-    for value in condition.only or condition.excluded:
+    for value in condition.listed:
         if (clean := _read(value, feature)) is not None:
             values.add(clean)
         elif (value in condition) != condition.missing:
             # In `x IS NULL OR x = ''`, the two go the same way and the second can be dropped.
             raise TreegenError(f"{value!r} is a missing value of {feature.name!r}; write IS NULL")
-    if condition.only is None:
-        condition = replace(condition, excluded=frozenset(values))
-    else:
-        condition = replace(condition, only=frozenset(values))
+    condition = condition.with_listed(values)
     return any_value(feature) & condition if feature.kind == "boolean" else condition
 
 

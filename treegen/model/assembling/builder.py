@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from treegen.model import Cut, Match, Split
+from treegen.model.conditions import union_of_lists
 from treegen.model.rules import Branch, Child, Condition, reachable_branches
 
 
@@ -68,18 +69,13 @@ def unite(branches: Sequence[Branch[Child]]) -> list[Branch[list[Child]]]:
     for position, (span, members) in enumerate(united):
         inside = [at for at, each in listed.items() if span.excluded.issuperset(each.only or ())]
         if inside:
-            filled = _union([listed.pop(at) for at in inside])
+            filled = union_of_lists([listed.pop(at) for at in inside])
             excluded = span.excluded.difference(filled.only or ())
             widened = replace(span, excluded=excluded, missing=span.missing or filled.missing)
             united[position] = widened, members + inside
     if listed:
-        united.append((_union(list(listed.values())), list(listed)))
+        united.append((union_of_lists(listed.values()), list(listed)))
     return [(each, [branches[at][1] for at in sorted(members)]) for each, members in united]
-
-
-def _union(listed: list[Condition]) -> Condition:
-    values = frozenset().union(*(condition.only or () for condition in listed))
-    return Condition(values, missing=any(condition.missing for condition in listed))
 
 
 def in_range_order(branches: Iterable[Branch[Child]]) -> list[Branch[Child]]:

@@ -9,6 +9,7 @@ from treegen.errors import TreegenError, option, unknown
 from treegen.model import Label, Model
 from treegen.model.describing.wording import value_in_words
 from treegen.model.options import Options
+from treegen.model.values import find_class
 
 
 def with_cutoff(
@@ -58,17 +59,9 @@ def positive_class(model: Model) -> Label | None:
 
 
 def class_named(classes: Sequence[Label], name: Label) -> Label:
-    """The command line gives text, where the classes may be numbers or booleans."""
-    if name in classes:
-        return classes[classes.index(name)]
-    for label in classes:
-        if isinstance(label, str):
-            named = label == str(name)
-        else:
-            named = str(name).lower() in (value_in_words(label), str(float(label)), f"{label:.17g}")
-        if named:
-            return label
-    raise unknown("class", str(name), [value_in_words(label) for label in classes])
+    if (label := find_class(classes, name)) is None:
+        raise unknown("class", str(name), map(value_in_words, classes))
+    return label
 
 
 def label_for(

@@ -31,7 +31,7 @@ class Numbers:
     def refine(self, condition: Condition) -> bool:
         """Cut parts until each is inside the condition or outside it. Says whether any was cut."""
         bounds = [condition.gt, condition.le]
-        for value in condition.only or condition.excluded:
+        for value in condition.listed:
             bounds += [nextafter(float(value), -inf), float(value)]
         before = len(self._bounds)
         for bound in bounds:
@@ -51,7 +51,7 @@ class Numbers:
         return self._possible
 
     def parts(self, condition: Condition) -> int:
-        listed = sum(self._bit(float(value)) for value in condition.only or condition.excluded)
+        listed = sum(self._bit(float(value)) for value in condition.listed)
         missing = MISSING if condition.missing else 0
         if condition.only is not None:
             return listed | missing
@@ -96,7 +96,7 @@ class Categories:
             self.refine(Condition(frozenset({False, True})))
 
     def refine(self, condition: Condition) -> bool:
-        new = [value for value in condition.only or condition.excluded if value not in self._bits]
+        new = [value for value in condition.listed if value not in self._bits]
         for value in sorted(new):
             self._bits[value] = 4 << len(self._bits)
             if self._feature.survives_cleaning(value):
@@ -107,7 +107,7 @@ class Categories:
         return self._possible
 
     def parts(self, condition: Condition) -> int:
-        listed = sum(self._bits[value] for value in condition.only or condition.excluded)
+        listed = sum(self._bits[value] for value in condition.listed)
         missing = MISSING if condition.missing else 0
         if condition.only is not None:
             return listed | missing

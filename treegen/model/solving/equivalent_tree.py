@@ -129,7 +129,7 @@ class _Unfolding:
         self, name: str, values: Condition, condition: Condition
     ) -> Sequence[Condition]:
         """The values as sets that a split can hold, each inside the condition or outside it."""
-        listed = condition.only or condition.excluded
+        listed = condition.listed
         if name in self._ranged:
             bounds = {-inf, condition.gt, condition.le, inf}
             for value in map(float, listed):
