@@ -12,7 +12,7 @@ from treegen.formats import loads
 from treegen.formats.model_file import to_text
 from treegen.formats.sql_case import from_sql
 from treegen.model import PADDING, Feature
-from treegen.model.describing.expression_wording import expression_in_words
+from treegen.model.describing.wording import expression_in_words
 from treegen.model.rules import rules
 
 COLUMNS = {

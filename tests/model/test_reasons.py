@@ -13,10 +13,9 @@ from tests.engines import EXAMPLES
 from tests.model.reasons import holds
 from treegen.formats.sql_case import from_sql
 from treegen.model.describing.display import as_tree
-from treegen.model.describing.expression_wording import rule_in_words
 from treegen.model.interpreter import find_leaf, read_value
 from treegen.model.outputs import reason
-from treegen.model.rules import rules
+from treegen.model.rules import rule_in_words, rules
 from treegen.verification.probes import typed_probes
 
 # Each could be taken for a part of a condition, or for a value of another type.

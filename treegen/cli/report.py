@@ -74,8 +74,7 @@ def _print_constraints(fit: "Fit") -> None:
 
 
 def _print_overrides(fit: "Fit") -> None:
-    from treegen.model.describing.expression_wording import rule_title
-    from treegen.model.describing.wording import count_in_words, value_in_words
+    from treegen.model.describing.wording import count_in_words, rule_title, value_in_words
 
     model = fit.model
     written = [rule for rule in model.ordered if not rule.learned]

@@ -4,12 +4,11 @@ from math import inf
 from typing import Any
 
 from treegen.errors import TreegenError
-from treegen.formats.bounds import signed_bound, threshold_of
 from treegen.model import Value
 from treegen.model.conditions import Condition
 from treegen.model.expressions import And, Expression, Or, Predicate
 from treegen.model.limits import MAX_NESTING, check_limit
-from treegen.model.values import checked_text, checked_value
+from treegen.model.values import checked_text, checked_value, signed_bound, threshold_of
 
 _KEY_OF_SIGN = {">": "gt", ">=": "ge", "<=": "le", "<": "lt"}
 BOUND_KEYS = frozenset(_KEY_OF_SIGN.values())

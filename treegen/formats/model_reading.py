@@ -27,7 +27,7 @@ from treegen.formats.json_entries import (
 )
 from treegen.formats.model_file import FORMAT, VERSION
 from treegen.model import Cut, Label, Match, Model, Node, OrderedRule, Split
-from treegen.model.describing.expression_wording import rule_title
+from treegen.model.describing.wording import rule_title
 from treegen.model.options import ALGORITHMS, CRITERIA, OBJECTIVES, Options
 from treegen.model.values import checked_label, checked_number, checked_text
 

@@ -15,7 +15,6 @@ from math import inf
 from typing import Any, get_args
 
 from treegen.errors import TreegenError
-from treegen.formats.bounds import signed_bound, threshold_of
 from treegen.model import (
     PADDING,
     Feature,
@@ -39,7 +38,9 @@ from treegen.model.values import (
     checked_text,
     checked_value,
     kind_of,
+    signed_bound,
     sorted_classes,
+    threshold_of,
 )
 
 # What `json.dumps` makes of a key that is a number, a boolean or missing.

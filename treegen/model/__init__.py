@@ -1,17 +1,16 @@
 """What a model is and what it means. Nothing here knows of tables, training or outputs."""
 
-from treegen.model.features import PADDING, SEPARATORS, Feature, Kind, Value, plain_number
-from treegen.model.tree import (
+from treegen.model.features import PADDING, SEPARATORS, Feature, Kind, Label, Value, plain_number
+from treegen.model.nodes import (
     Cut,
-    Label,
     Match,
-    Model,
     Node,
     OrderedRule,
     Split,
     preorder,
     rounded_estimate,
 )
+from treegen.model.tree import Model
 
 __all__ = [
     "PADDING",

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from math import inf
 
-from treegen.model.features import Value
+from treegen.model.features import Feature, Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +71,14 @@ class Condition:
     @property
     def is_empty(self) -> bool:
         return self.only is not None and not self.only and not self.missing
+
+
+ANY_VALUE = Condition()
+_ANY_BOOLEAN = Condition(frozenset({False, True}))
+
+
+def any_value(feature: Feature) -> Condition:
+    return _ANY_BOOLEAN if feature.kind == "boolean" else ANY_VALUE
 
 
 def exactly(value: Value | None) -> Condition:

@@ -7,6 +7,7 @@ from typing import Literal
 
 # A whole number is an int, so that it prints as the user wrote it. It still compares as a double.
 Value = str | int | float | bool
+Label = str | int | float | bool
 Kind = Literal["text", "number", "boolean"]
 
 # What a trained model strips from both ends of text: space, tab, no-break and ideographic space.

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from treegen.errors import Unsupported, option, unknown
 from treegen.model import Model, Value
-from treegen.model.describing.expression_wording import rule_in_words
-from treegen.model.rules import Rule
+from treegen.model.rules import Rule, rule_in_words
 
 OUTPUTS = ("label", "probability", "rule", "reason")
 DEFAULT_NAME = "prediction"

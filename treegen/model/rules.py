@@ -2,15 +2,16 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
-from math import inf
-from typing import TypeVar
 
 from treegen.errors import Unsupported
-from treegen.model import Cut, Feature, Model, Node, OrderedRule, Split
-from treegen.model.conditions import Condition, Region
+from treegen.model import Model, Node, OrderedRule, Split
+from treegen.model.conditions import Condition, Region, any_value
+from treegen.model.describing.wording import expression_in_words, region_in_words, rule_title
 from treegen.model.expressions import And, Expression, Predicate, from_region
+from treegen.model.nodes import Branch, Child, branch_conditions, reachable_branches
+from treegen.model.tree import regions
 from treegen.system.garbage_collection import collector_paused
 
 __all__ = [
@@ -27,50 +28,6 @@ __all__ = [
     "rules",
 ]
 
-Child = TypeVar("Child")
-# The values that take a branch, and where it leads.
-Branch = tuple[Condition, Child]
-
-_ANY_VALUE = Condition()
-_ANY_BOOLEAN = Condition(frozenset({False, True}))
-
-
-def any_value(feature: Feature) -> Condition:
-    return _ANY_BOOLEAN if feature.kind == "boolean" else _ANY_VALUE
-
-
-def branch_conditions(split: Split) -> list[Condition]:
-    """The values that take each branch. The sets are disjoint and cover every value."""
-    if isinstance(split, Cut):
-        bounds = (-inf, *split.thresholds, inf)
-        ranges = [
-            Condition(gt=bounds[branch], le=bounds[branch + 1], missing=branch == split.missing)
-            for branch in range(len(bounds) - 1)
-        ]
-        if split.missing == len(ranges):
-            ranges.append(Condition(frozenset()))
-        return ranges
-    conditions = [
-        Condition(frozenset(group), missing=branch == split.missing)
-        for branch, group in enumerate(split.groups)
-    ]
-    others = (group for branch, group in enumerate(split.groups) if branch != split.unseen)
-    conditions[split.unseen] = Condition(
-        excluded=frozenset().union(*others), missing=split.unseen == split.missing
-    )
-    return conditions
-
-
-def reachable_branches(
-    split: Split, children: Iterable[Child], possible: Condition
-) -> list[Branch[Child]]:
-    """The branches that some of the `possible` values take, each with those values."""
-    conditions = branch_conditions(split)
-    if possible is not _ANY_VALUE:
-        conditions = [condition & possible for condition in conditions]
-    branches = zip(conditions, children, strict=True)
-    return [(condition, child) for condition, child in branches if not condition.is_empty]
-
 
 def branch_labels(model: Model, split: Split, region: Region) -> list[tuple[Condition, Region]]:
     """For a drawing of a split that `region` reaches: each branch's test, and the region below.
@@ -86,27 +43,6 @@ def branch_labels(model: Model, split: Split, region: Region) -> list[tuple[Cond
             condition = replace(condition, missing=taken.missing) if taken.only is None else taken
         labels.append((condition, {**region, split.feature: taken}))
     return labels
-
-
-def regions(
-    model: Model, root: int = 0, within: Region | None = None
-) -> Iterator[tuple[int, Region]]:
-    """Each node of the tree that some input reaches, in preorder, with the inputs that reach it.
-
-    Or else those from `root` down, with their inputs `within` a region.
-    Ordered rules play no part: they may take some or all of those inputs first.
-    """
-    stack: list[tuple[int, Region]] = [(root, within or {})]
-    while stack:
-        position, region = stack.pop()
-        yield position, region
-        node = model.nodes[position]
-        if node.split is None:
-            continue
-        name = node.split.feature
-        possible = region.get(name) or any_value(model.tested[name])
-        for condition, child in reversed(reachable_branches(node.split, node.children, possible)):
-            stack.append((child, {**region, name: condition}))
 
 
 @dataclass(frozen=True, slots=True)
@@ -181,6 +117,22 @@ def rules(model: Model) -> list[Rule]:
         found[rule_id] = Rule(rule_id, model.nodes[each.position], each.position, each, model)
         first.append(found[rule_id])
     return first + of_tree
+
+
+def rule_in_words(rule: Rule, most: int | None = None) -> str:
+    """The conditions of an ordered rule or of a leaf, which hold of every row that it answers."""
+    if rule.is_ordered:
+        return expression_in_words(rule.expression, most)
+    if rule.model.ordered and not rule.when:
+        return "otherwise"
+    return region_in_words(rule.when, most)
+
+
+def title_of(rule: Rule) -> str:
+    """How a message names an ordered rule or a leaf."""
+    if rule.is_ordered:
+        return rule_title(rule.index, rule.name)
+    return f"the tree's leaf {rule.id}" if rule.model.depth else "the ELSE"
 
 
 def _new_id(text: str, taken: Container[str]) -> str:

@@ -5,102 +5,26 @@ meets parents first and a backward loop children first, and comparing, copying o
 deep model never recurses.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from treegen.model.expressions import Expression, listed_values
-from treegen.model.features import Feature, Value
-from treegen.model.options import Options
-
-Label = str | int | float | bool
-
-
-@dataclass(frozen=True, slots=True)
-class Cut:
-    """A split by thresholds: a number takes the first branch `i` with `x <= thresholds[i]`.
-
-    A greater number takes branch `len(thresholds)`. One further branch exists only when it is
-    the route for missing values.
-    """
-
-    feature: str
-    # Finite and strictly rising.
-    thresholds: tuple[float, ...]
-    # The branch that a missing value takes, and whether training saw any here.
-    missing: int
-    saw_missing: bool = False
-
-
-@dataclass(frozen=True)
-class Match:
-    """A split by value: branch `i` takes the values in `groups[i]`."""
-
-    feature: str
-    # Disjoint, each sorted. The `unseen` or the `missing` branch may have an empty group.
-    groups: tuple[tuple[Value, ...], ...]
-    # The branch for a value in no group.
-    unseen: int
-    missing: int
-    saw_missing: bool = False
-
-    @cached_property
-    def branch_of(self) -> Mapping[Value, int]:
-        return {value: branch for branch, group in enumerate(self.groups) for value in group}
-
-
-Split = Cut | Match
-
-
-@dataclass(frozen=True, slots=True)
-class Node:
-    # A leaf's answer; None on a split, and on a leaf where a bare nested dict has no answer.
-    label: Label | None = None
-    # Training rows per class, in the order of `Model.classes`; empty where unknown.
-    counts: tuple[int, ...] = ()
-    # Their summed row weights; empty for an unweighted model. Version 1 included class weights.
-    weights: tuple[float, ...] = ()
-    split: Split | None = None
-    # Positions in `Model.nodes`, one per branch.
-    children: tuple[int, ...] = ()
-    # Smoothed probabilities, from `rounded_estimate`; empty where the counts speak for themselves.
-    estimate: tuple[float, ...] = ()
-    # Whether a person has marked this split or label as one that retraining must keep.
-    locked: bool = False
-
-    @property
-    def rows(self) -> int:
-        return sum(self.counts)
-
-    @property
-    def weight(self) -> float:
-        return sum(self.weights or self.counts)
-
-    @property
-    def probabilities(self) -> tuple[float, ...]:
-        """The estimate, or else each class's share of the weight; empty without counts."""
-        if self.estimate:
-            return self.estimate
-        total = self.weight or 1
-        return tuple(part / total for part in self.weights or self.counts)
-
-
-@dataclass(frozen=True, slots=True)
-class OrderedRule:
-    """Answers a row that meets `when` and no earlier rule."""
-
-    name: str | None
-    when: Expression
-    # Of its leaf in `Model.nodes`. That has no counts, and so no probabilities, if it has no rows.
-    position: int
-    # Whether training made it. A rule that a person wrote keeps its label under any cutoff.
-    learned: bool = False
+from treegen.errors import TreegenError, option
+from treegen.model import validation
+from treegen.model.conditions import Region, any_value
+from treegen.model.describing.wording import region_in_words, rule_title
+from treegen.model.expressions import ALWAYS, NEVER, listed_values
+from treegen.model.features import Feature, Label, Value
+from treegen.model.limits import MAX_CLASSES, MAX_COLUMNS, MAX_DEPTH, MAX_LEAVES, check_limit
+from treegen.model.nodes import Cut, Match, Node, OrderedRule, reachable_branches
+from treegen.model.options import OBJECTIVES, Options
+from treegen.model.values import checked_text, sorted_classes
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """Ordered rules, then a decision tree. An unsound one cannot be made: see `validation`."""
+    """Ordered rules, then a decision tree. An unsound one cannot be made: see `_validate`."""
 
     target: str
     # Sorted and distinct.
@@ -124,9 +48,7 @@ class Model:
     outdated_counts: bool = False
 
     def __post_init__(self) -> None:
-        from treegen.model.validation import validate
-
-        validate(self)
+        _validate(self)
 
     @cached_property
     def tree_nodes(self) -> tuple[Node, ...]:
@@ -238,30 +160,114 @@ class Model:
         return f"<treegen.Model of {self.target!r}: {self.n_leaves} leaves, depth {self.depth}>"
 
 
-def preorder(nodes: Sequence[Node] | Mapping[int, Node], root: int = 0) -> tuple[Node, ...]:
-    """The tree under `root`, renumbered for `Model.nodes`. A shared subtree is copied."""
-    ordered: list[Node] = []
-    children: list[list[int]] = []
-    stack = [(root, -1)]
+def regions(
+    model: Model, root: int = 0, within: Region | None = None
+) -> Iterator[tuple[int, Region]]:
+    """Each node of the tree that some input reaches, in preorder, with the inputs that reach it.
+
+    Or else those from `root` down, with their inputs `within` a region.
+    Ordered rules play no part: they may take some or all of those inputs first.
+    """
+    stack: list[tuple[int, Region]] = [(root, within or {})]
     while stack:
-        source, parent = stack.pop()
-        if parent >= 0:
-            children[parent].append(len(ordered))
-        node = nodes[source]
-        stack.extend((child, len(ordered)) for child in reversed(node.children))
-        ordered.append(node)
-        children.append([])
-    return tuple(
-        replace(node, children=tuple(below)) if below else node
-        for node, below in zip(ordered, children, strict=True)
-    )
+        position, region = stack.pop()
+        yield position, region
+        node = model.nodes[position]
+        if node.split is None:
+            continue
+        name = node.split.feature
+        possible = region.get(name) or any_value(model.tested[name])
+        for condition, child in reversed(reachable_branches(node.split, node.children, possible)):
+            stack.append((child, {**region, name: condition}))
 
 
-def rounded_estimate(probabilities: Sequence[float]) -> tuple[float, ...]:
-    """Four significant digits each. The largest takes what the others leave, so the sum is 1."""
-    from decimal import Decimal
+def _validate(model: Model) -> None:
+    check_limit("columns", len(model.features), MAX_COLUMNS, "leave some out")
+    check_limit("classes", len(model.classes), MAX_CLASSES, "merge the rare ones")
+    if len(sorted_classes(model.classes)) < len(model.classes):
+        raise TreegenError("a class is listed twice")
+    features = {feature.name: feature for feature in model.features}
+    if len(features) < len(model.features):
+        raise TreegenError("a feature is listed twice")
+    for feature in model.features:
+        validation.check_feature(feature)
+    _check_objective(model)
+    validation.check_preorder(model.tree_nodes)
+    labels = {None, *model.classes}
+    for index, rule in enumerate(model.ordered):
+        try:
+            _check_rule(rule, len(model.tree_nodes) + index, model, features)
+        except TreegenError as error:
+            raise TreegenError(f"{rule_title(index, rule.name)}: {error}") from None
+    for position, node in enumerate(model.tree_nodes):
+        try:
+            validation.check_counts(node, model.nodes[0], len(model.classes))
+            validation.check_estimate(node)
+            if node.split:
+                validation.check_split(node.split, len(node.children), features)
+            elif node.label not in labels:
+                raise TreegenError(
+                    f"the label {node.label!r} is not a listed class; correct it, "
+                    'or add it to "classes"'
+                )
+            else:
+                _check_cutoff(node, model)
+        except TreegenError as error:
+            raise TreegenError(f"{_node_in_words(model, position)}: {error}") from None
+    check_limit("levels", model.depth, MAX_DEPTH, f"train with {option('max_depth')}")
+    check_limit("leaves", model.n_leaves, MAX_LEAVES, f"train with {option('max_leaves')}")
 
-    rounded = [Decimal(f"{probability:.4g}") for probability in probabilities]
-    largest = max(range(len(rounded)), key=probabilities.__getitem__)
-    rounded[largest] += 1 - sum(rounded)
-    return tuple(map(float, rounded))
+
+def _node_in_words(model: Model, position: int) -> str:
+    """Reads only the nodes before this one, which are known to be sound."""
+    for reached, region in regions(model):
+        if reached == position and region:
+            return f"node {position} (where {region_in_words(region)})"
+        if reached >= position:
+            break
+    return f"node {position}" if position else "the root"
+
+
+def _check_objective(model: Model) -> None:
+    if model.objective not in OBJECTIVES:
+        raise TreegenError(f"the objective {model.objective!r:.20} is unknown")
+    if model.positive is not None and model.positive not in model.classes:
+        raise TreegenError(f"the positive class {model.positive!r} is not a listed class")
+    needs_counts = model.objective == "probability" or model.cutoff is not None
+    if needs_counts and not (model.nodes and model.has_counts):
+        raise TreegenError("a model without counts has no probabilities")
+    if model.cutoff is not None and (model.positive is None or not 0 < model.cutoff <= 1):
+        raise TreegenError("a cutoff is above 0 and at most 1, and needs a positive class")
+
+
+def _check_rule(
+    rule: OrderedRule, position: int, model: Model, features: Mapping[str, Feature]
+) -> None:
+    leaf = model.nodes[position]
+    if rule.position != position or leaf.split or leaf.children:
+        raise TreegenError("its leaf is not in its place after the tree")
+    if rule.name is not None and not checked_text(rule.name).strip():
+        raise TreegenError("its name is empty")
+    if leaf.label is not None and leaf.label not in model.classes:
+        raise TreegenError(f"the label {leaf.label!r} is not a listed class")
+    if leaf.counts or leaf.weights:
+        validation.check_counts(leaf, model.nodes[0], len(model.classes))
+        if not leaf.weight:
+            raise TreegenError("it has no rows, so it should have no counts")
+    validation.check_estimate(leaf)
+    if rule.learned:
+        _check_cutoff(leaf, model)
+    if rule.when not in (ALWAYS, NEVER):
+        validation.check_expression(rule.when, features, 0)
+
+
+def _check_cutoff(leaf: Node, model: Model) -> None:
+    if model.cutoff is None or leaf.locked or not any(leaf.probabilities):
+        return
+    probability = leaf.probabilities[model.classes.index(model.positive)]
+    if (leaf.label == model.positive) != (probability >= model.cutoff):
+        raise TreegenError(
+            f"the label {leaf.label!r} disagrees with the cutoff {model.cutoff}, "
+            f"as the probability of {model.positive!r} is {probability:.4g}; "
+            'to keep the label, add "locked": true beside it'
+        )

@@ -1,102 +1,28 @@
-"""What every `Model` must satisfy, whoever made it. The rest of treegen relies on all of it."""
+"""What the parts of every `Model` must satisfy. The rest of treegen relies on all of it."""
 
 import math
 from collections.abc import Collection, Mapping
 from itertools import pairwise
 
-from treegen.errors import TreegenError, option
-from treegen.model import SEPARATORS, Cut, Feature, Match, Model, Node, OrderedRule, Value
-from treegen.model.describing.expression_wording import rule_title
-from treegen.model.describing.wording import region_in_words
-from treegen.model.expressions import ALWAYS, NEVER, Expression, Predicate
+from treegen.errors import TreegenError
+from treegen.model.conditions import Condition
+from treegen.model.expressions import Expression, Predicate
+from treegen.model.features import SEPARATORS, Feature, Value
 from treegen.model.limits import (
-    MAX_CLASSES,
-    MAX_COLUMNS,
-    MAX_DEPTH,
-    MAX_LEAVES,
     MAX_NESTING,
     check_limit,
 )
-from treegen.model.options import OBJECTIVES
-from treegen.model.rules import Condition, regions
-from treegen.model.values import checked_text, kind_of, sorted_classes
+from treegen.model.nodes import Cut, Match, Node
+from treegen.model.values import kind_of
 
 
-def validate(model: Model) -> None:
-    check_limit("columns", len(model.features), MAX_COLUMNS, "leave some out")
-    check_limit("classes", len(model.classes), MAX_CLASSES, "merge the rare ones")
-    if len(sorted_classes(model.classes)) < len(model.classes):
-        raise TreegenError("a class is listed twice")
-    features = {feature.name: feature for feature in model.features}
-    if len(features) < len(model.features):
-        raise TreegenError("a feature is listed twice")
-    for feature in model.features:
-        _check_feature(feature)
-    _check_objective(model)
-    _check_preorder(model.tree_nodes)
-    labels = {None, *model.classes}
-    for index, rule in enumerate(model.ordered):
-        try:
-            _check_rule(rule, len(model.tree_nodes) + index, model, features)
-        except TreegenError as error:
-            raise TreegenError(f"{rule_title(index, rule.name)}: {error}") from None
-    for position, node in enumerate(model.tree_nodes):
-        try:
-            _check_counts(node, model)
-            _check_estimate(node)
-            if node.split:
-                _check_split(node.split, len(node.children), features)
-            elif node.label not in labels:
-                raise TreegenError(
-                    f"the label {node.label!r} is not a listed class; correct it, "
-                    'or add it to "classes"'
-                )
-            else:
-                _check_cutoff(node, model)
-        except TreegenError as error:
-            raise TreegenError(f"{_node_in_words(model, position)}: {error}") from None
-    check_limit("levels", model.depth, MAX_DEPTH, f"train with {option('max_depth')}")
-    check_limit("leaves", model.n_leaves, MAX_LEAVES, f"train with {option('max_leaves')}")
-
-
-def _node_in_words(model: Model, position: int) -> str:
-    """Reads only the nodes before this one, which are known to be sound."""
-    for reached, region in regions(model):
-        if reached == position and region:
-            return f"node {position} (where {region_in_words(region)})"
-        if reached >= position:
-            break
-    return f"node {position}" if position else "the root"
-
-
-def _check_rule(
-    rule: OrderedRule, position: int, model: Model, features: Mapping[str, Feature]
-) -> None:
-    leaf = model.nodes[position]
-    if rule.position != position or leaf.split or leaf.children:
-        raise TreegenError("its leaf is not in its place after the tree")
-    if rule.name is not None and not checked_text(rule.name).strip():
-        raise TreegenError("its name is empty")
-    if leaf.label is not None and leaf.label not in model.classes:
-        raise TreegenError(f"the label {leaf.label!r} is not a listed class")
-    if leaf.counts or leaf.weights:
-        _check_counts(leaf, model)
-        if not leaf.weight:
-            raise TreegenError("it has no rows, so it should have no counts")
-    _check_estimate(leaf)
-    if rule.learned:
-        _check_cutoff(leaf, model)
-    if rule.when not in (ALWAYS, NEVER):
-        _check_expression(rule.when, features, 0)
-
-
-def _check_expression(expression: Expression, features: Mapping[str, Feature], depth: int) -> None:
+def check_expression(expression: Expression, features: Mapping[str, Feature], depth: int) -> None:
     check_limit("levels of and and or", depth, MAX_NESTING, "split the rule")
     if not isinstance(expression, Predicate):
         if len(expression.parts) < 2:
             raise TreegenError("an `all` or an `any` needs two conditions or more")
         for part in expression.parts:
-            _check_expression(part, features, depth + 1)
+            check_expression(part, features, depth + 1)
         return
     name, condition = expression.feature, expression.condition
     if name not in features:
@@ -110,7 +36,7 @@ def _check_expression(expression: Expression, features: Mapping[str, Feature], d
         raise TreegenError(f"the condition on {name!r} holds for no value, or for all")
 
 
-def _check_feature(feature: Feature) -> None:
+def check_feature(feature: Feature) -> None:
     if feature.kind not in ("text", "number", "boolean"):
         raise TreegenError(f"{feature.name!r} has the unknown type {feature.kind!r:.20}")
     marks = feature.decimal + feature.thousands
@@ -144,18 +70,6 @@ def _check_spellings(feature: Feature) -> None:
             raise TreegenError(f"{spelling!r} cannot be a spelling in {feature.name!r}")
 
 
-def _check_objective(model: Model) -> None:
-    if model.objective not in OBJECTIVES:
-        raise TreegenError(f"the objective {model.objective!r:.20} is unknown")
-    if model.positive is not None and model.positive not in model.classes:
-        raise TreegenError(f"the positive class {model.positive!r} is not a listed class")
-    needs_counts = model.objective == "probability" or model.cutoff is not None
-    if needs_counts and not (model.nodes and model.has_counts):
-        raise TreegenError("a model without counts has no probabilities")
-    if model.cutoff is not None and (model.positive is None or not 0 < model.cutoff <= 1):
-        raise TreegenError("a cutoff is above 0 and at most 1, and needs a positive class")
-
-
 def _check_values(values: Collection[Value], feature: Feature) -> None:
     if values and feature.any_type:
         raise TreegenError(f"values of {feature.name!r} are named, so remove its `any_type`")
@@ -165,7 +79,7 @@ def _check_values(values: Collection[Value], feature: Feature) -> None:
             raise TreegenError(f"{value!r} cannot be a value of {feature.name!r}")
 
 
-def _check_preorder(nodes: tuple[Node, ...]) -> None:
+def check_preorder(nodes: tuple[Node, ...]) -> None:
     expected = [0]
     for position, node in enumerate(nodes):
         if not expected or expected.pop() != position:
@@ -177,10 +91,9 @@ def _check_preorder(nodes: tuple[Node, ...]) -> None:
         raise TreegenError(f"the nodes end before node {expected[-1]}, which a split leads to")
 
 
-def _check_counts(node: Node, model: Model) -> None:
+def check_counts(node: Node, root: Node, n_classes: int) -> None:
     """Either every node has counts or none has, and likewise weights."""
-    root = model.nodes[0]
-    counts = len(model.classes) if root.counts else 0
+    counts = n_classes if root.counts else 0
     weights = counts if root.weights else 0
     if len(node.counts) != counts or len(node.weights) != weights:
         raise TreegenError("the counts do not match the classes")
@@ -188,7 +101,7 @@ def _check_counts(node: Node, model: Model) -> None:
         raise TreegenError("a count is negative")
 
 
-def _check_estimate(node: Node) -> None:
+def check_estimate(node: Node) -> None:
     if not node.estimate:
         return
     if len(node.estimate) != len(node.counts):
@@ -197,19 +110,7 @@ def _check_estimate(node: Node) -> None:
         raise TreegenError("the estimate is not probabilities that sum to 1")
 
 
-def _check_cutoff(leaf: Node, model: Model) -> None:
-    if model.cutoff is None or leaf.locked or not any(leaf.probabilities):
-        return
-    probability = leaf.probabilities[model.classes.index(model.positive)]
-    if (leaf.label == model.positive) != (probability >= model.cutoff):
-        raise TreegenError(
-            f"the label {leaf.label!r} disagrees with the cutoff {model.cutoff}, "
-            f"as the probability of {model.positive!r} is {probability:.4g}; "
-            'to keep the label, add "locked": true beside it'
-        )
-
-
-def _check_split(split: Cut | Match, children: int, features: Mapping[str, Feature]) -> None:
+def check_split(split: Cut | Match, children: int, features: Mapping[str, Feature]) -> None:
     if split.feature not in features:
         raise TreegenError(f"the split on {split.feature!r} names no listed feature")
     feature = features[split.feature]

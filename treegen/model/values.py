@@ -1,4 +1,4 @@
-"""The checks that every stored label, category and threshold passes, and their JSON."""
+"""Labels, categories and thresholds: how each is checked, and how it is written."""
 
 import json
 import math
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from treegen.errors import TreegenError
-from treegen.model import Kind, Label, Value, plain_number
+from treegen.model.features import Kind, Label, Value, plain_number
 
 _BEYOND_ASCII = re.compile("[^\0-~]")
 # Python counts these as printable, but they draw nothing: fillers and variation selectors.
@@ -102,3 +102,29 @@ def _brief(value: Any) -> str:
     if isinstance(value, list | tuple | dict | set | frozenset):
         return f"a {type(value).__name__}"
     return repr(value)[:40]
+
+
+def threshold_of(sign: str, number: Any) -> float:
+    """The threshold that says the same with `<=` or `>`: for `< 18`, the double below 18."""
+    bound = checked_number(number)
+    return checked_number(math.nextafter(bound, -math.inf)) if sign in ("<", ">=") else bound
+
+
+def short_bound(threshold: float) -> float | None:
+    """18 for the double just below 18, as `x <= threshold` is then better written `x < 18`."""
+
+    def is_short(number: float) -> bool:
+        return float(f"{number:.14g}") == number
+
+    above = math.nextafter(threshold, math.inf)
+    if above == 0:
+        return 0.0
+    return above if above < math.inf and is_short(above) and not is_short(threshold) else None
+
+
+def signed_bound(sign: str, threshold: float) -> tuple[str, float]:
+    """The shorter way to write `<= threshold` or `> threshold`."""
+    bound = short_bound(threshold)
+    if bound is None:
+        return sign, plain_number(threshold)
+    return {"<=": "<", ">": ">="}[sign], plain_number(bound)

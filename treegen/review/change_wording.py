@@ -4,15 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from treegen.model import Label, Model
-from treegen.model.describing.expression_wording import expression_in_words, title_of
 from treegen.model.describing.rates import percent_in_words
 from treegen.model.describing.wording import (
     MOST_VALUES,
     bracketed,
     condition_in_words,
     count_in_words,
+    expression_in_words,
     value_in_words,
 )
+from treegen.model.rules import title_of
 from treegen.review.differences import Answering, Change, Differences, Move
 
 # Marks off a piece of the user's own text.

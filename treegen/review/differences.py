@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from treegen.model import Feature, Label, Model, Value
-from treegen.model.describing.wording import Wording
 from treegen.model.expressions import Expression
 from treegen.model.rules import Region, Rule
 from treegen.model.solving.samples import sample
@@ -14,6 +13,7 @@ from treegen.model.solving.solver import Row
 from treegen.review.alignment import ReadingChange
 from treegen.review.diagram import Answer
 from treegen.review.probabilities import Comparison
+from treegen.review.short_conditions import Wording
 
 if TYPE_CHECKING:
     from treegen.review.impact import Impact

@@ -8,10 +8,15 @@ from treegen.errors import TreegenError, option, unknown
 from treegen.model import Feature, Label, Model
 from treegen.model.assembling.binding import bound_to, feature_named, typed_by
 from treegen.model.assembling.cutoffs import class_named
-from treegen.model.describing.expression_wording import expression_in_words, rule_in_words, title_of
-from treegen.model.describing.wording import MOST_VALUES, quoted, row_in_words, value_in_words
+from treegen.model.describing.wording import (
+    MOST_VALUES,
+    expression_in_words,
+    quoted,
+    row_in_words,
+    value_in_words,
+)
 from treegen.model.expressions import Expression, predicates
-from treegen.model.rules import Rule
+from treegen.model.rules import Rule, rule_in_words, title_of
 from treegen.model.solving.reach import Reach
 from treegen.model.solving.solver import Row
 from treegen.model.solving.whole_numbers import with_whole_numbers

@@ -20,10 +20,17 @@ from treegen.data.distribution import (
 from treegen.errors import TreegenError, Unsupported, option
 from treegen.model import Feature, Label, Match, Model, Node
 from treegen.model.assembling.ordered import entries, with_ordered
-from treegen.model.describing.expression_wording import rule_in_words
 from treegen.model.describing.wording import MOST_VALUES, bracketed, condition_in_words
 from treegen.model.expressions import predicates
-from treegen.model.rules import Region, Rule, any_value, branch_conditions, regions, rules
+from treegen.model.rules import (
+    Region,
+    Rule,
+    any_value,
+    branch_conditions,
+    regions,
+    rule_in_words,
+    rules,
+)
 from treegen.scoring.two_samples import Samples, chi_square_bound
 
 # The usual bound on the population stability index of a population that has not changed.

@@ -11,7 +11,6 @@ from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.model import Label, Model, Node, Value
 from treegen.model.assembling.cutoffs import positive_class
-from treegen.model.describing.expression_wording import parts_in_words
 from treegen.model.describing.rates import (
     Rate,
     lift_in_words,
@@ -22,6 +21,7 @@ from treegen.model.describing.rates import (
 from treegen.model.describing.wording import (
     MOST_VALUES,
     conditions_in_words,
+    parts_in_words,
     value_in_words,
 )
 from treegen.model.expressions import Expression

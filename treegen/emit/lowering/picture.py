@@ -9,12 +9,12 @@ from treegen.emit.environment import TemplateInput, render
 from treegen.emit.settings import Settings
 from treegen.model import Match, Model, Node, OrderedRule, Split, Value
 from treegen.model.assembling.cutoffs import positive_class
-from treegen.model.describing.expression_wording import parts_in_words
 from treegen.model.describing.rates import lift_in_words, percent_in_words, rate_of, shows_rates
 from treegen.model.describing.wording import (
     bound_in_words,
     count_in_words,
     operand_in_words,
+    parts_in_words,
     quoted,
     value_in_words,
 )

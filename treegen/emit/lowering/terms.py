@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 from treegen.model import Feature, Value
 from treegen.model.conditions import Condition
-from treegen.model.describing.wording import short_bound
 from treegen.model.rules import any_value
+from treegen.model.values import short_bound
 
 
 class Test(NamedTuple):

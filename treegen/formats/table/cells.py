@@ -7,7 +7,6 @@ from math import inf
 from typing import NamedTuple
 
 from treegen.errors import TreegenError
-from treegen.formats.bounds import threshold_of
 from treegen.formats.table import NO_ANSWER
 from treegen.formats.table.spelling import (
     BOOLEANS,
@@ -26,7 +25,7 @@ from treegen.model.expressions import (
     complement,
     predicate,
 )
-from treegen.model.values import checked_text, checked_value, kind_of, to_json
+from treegen.model.values import checked_text, checked_value, kind_of, threshold_of, to_json
 
 # Spreadsheets turn typed quotes into curly ones.
 _QUOTED = r'"(?:[^"\\]|\\.)*"|[“„][^“”]*[“”]'

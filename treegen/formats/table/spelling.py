@@ -5,11 +5,10 @@ import unicodedata
 from collections.abc import Iterable
 from math import inf
 
-from treegen.formats.bounds import signed_bound
 from treegen.formats.table import NO_ANSWER
 from treegen.model import Label, Value
 from treegen.model.conditions import Condition
-from treegen.model.values import is_visible, to_json
+from treegen.model.values import is_visible, signed_bound, to_json
 
 # Words that a spreadsheet takes for a date, such as `Mar-5`, or shows for an error.
 CONVERTED_WORD = re.compile(

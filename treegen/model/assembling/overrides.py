@@ -9,7 +9,7 @@ from treegen.model import Feature, Label, Model, Node
 from treegen.model.assembling.binding import bound_to, feature_named, typed_by, with_usual_cleaning
 from treegen.model.assembling.cutoffs import class_named, positive_class
 from treegen.model.assembling.ordered import Entry, entries, with_ordered
-from treegen.model.describing.expression_wording import rule_title
+from treegen.model.describing.wording import rule_title
 from treegen.model.expressions import Expression, all_of, complement
 from treegen.model.rules import rules
 from treegen.model.solving.reach import Reach

@@ -4,16 +4,16 @@ from typing import Any
 
 from treegen.model import Model, Node
 from treegen.model.assembling.cutoffs import positive_class
-from treegen.model.describing.expression_wording import expression_in_words, rule_in_words
 from treegen.model.describing.rates import lift_in_words, percent_in_words, rate_of, shows_rates
 from treegen.model.describing.wording import (
     MOST_VALUES,
     condition_in_words,
     count_in_words,
+    expression_in_words,
     quoted,
     value_in_words,
 )
-from treegen.model.rules import Region, Rule, branch_labels, rules
+from treegen.model.rules import Region, Rule, branch_labels, rule_in_words, rules
 
 _OUTDATED = "No rows are shown, as the overrides changed after they were counted; retrain to count."
 

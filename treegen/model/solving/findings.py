@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from treegen.model import Model
-from treegen.model.describing.expression_wording import title_of
 from treegen.model.describing.wording import row_in_words
+from treegen.model.rules import title_of
 from treegen.model.solving.reach import Hidden, Reach
 
 _MOST_NAMED = 12

@@ -13,7 +13,7 @@ from treegen.data.counting.weights import class_weights
 from treegen.errors import TreegenError, option
 from treegen.model import Model, Node
 from treegen.model.assembling.ordered import entries
-from treegen.model.describing.expression_wording import expression_in_words
+from treegen.model.describing.wording import expression_in_words
 from treegen.model.options import Options
 from treegen.training.lists.model import ListBuilder, old_rules
 from treegen.training.lists.search import Limits

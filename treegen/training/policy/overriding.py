@@ -19,8 +19,7 @@ from treegen.model.assembling.overrides import (
     with_classes,
     written_entries,
 )
-from treegen.model.describing.expression_wording import rule_title
-from treegen.model.describing.wording import value_in_words
+from treegen.model.describing.wording import rule_title, value_in_words
 from treegen.model.expressions import NEVER, Expression, predicates, rewritten
 from treegen.model.options import Options
 from treegen.model.solving.findings import findings
