@@ -11,7 +11,6 @@ from math import inf, nextafter
 from sqlglot import exp
 
 from treegen.errors import TreegenError
-from treegen.formats.bounds import threshold_of
 from treegen.formats.sql_syntax import excerpt, line_of
 from treegen.model import Feature, Kind, Label, Value
 from treegen.model.expressions import (
@@ -25,7 +24,7 @@ from treegen.model.expressions import (
     predicate,
 )
 from treegen.model.rules import Condition
-from treegen.model.values import checked_text, checked_value, kind_of
+from treegen.model.values import checked_text, checked_value, kind_of, threshold_of
 
 _SIGNS = {"eq": "=", "neq": "<>", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
 _OPPOSITE = {"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
