@@ -257,10 +257,12 @@ def test_retraining_keeps_the_old_types(read):
         (["01", "1"], ("01", "1")),
         (["1.1", "1.10"], ("1.1", "1.10")),
         (["5%", "10%"], ("10%", "5%")),
-        (["NA", "EU"], ("EU", "NA")),
+        (["NA", "EU", "nan"], ("EU", "NA")),
+        (["YES", "NO", "NA", "?"], ("NO", "YES")),
+        (["None", "mild", " NULL", "#N/A"], ("None", "mild")),
         ([str(n) for n in range(100)], tuple(range(100))),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_labels_of_a_file(save, labels, classes):
     table = training_table(save(as_csv(["xy", *(("k", label) for label in labels)])), "y")

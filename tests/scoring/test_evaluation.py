@@ -87,7 +87,7 @@ def test_many_classes_are_listed_not_tabulated():
         (("no", "yes"), ["Yes", "yes.", "NO", "maybe."], ["yes", "yes", "no", "maybe."]),
         (("AA", "Aa"), ["Aa.", "aa"], ["Aa", "aa"]),
         (("Inc", "Inc."), ["Inc.", "Inc"], ["Inc.", "Inc"]),
-        (("EU", "NA"), ["NA", "", "?"], ["NA", None, "?"]),
+        (("EU", "NA"), ["NA", "", "?"], ["NA", None, None]),
     ],
 )
 def test_true_labels_are_read_as_the_models_classes(classes, cells, expected):

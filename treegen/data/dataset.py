@@ -54,6 +54,13 @@ class Profile:
     def n_rows(self) -> int:
         return len(self.cells) if self.rows is None else int(self.rows.sum())
 
+    @property
+    def labelled_rows(self) -> NDArray[np.intp] | None:
+        """As `rows`, but counting only labelled rows, and only for the cells that have some."""
+        if self.rows is None or self.labelled is None:
+            return self.rows
+        return self.labelled[self.labelled > 0]
+
 
 @dataclass(frozen=True, eq=False)
 class TableSchema:
@@ -75,6 +82,20 @@ class TableSchema:
     def is_listed(self, column: Column) -> bool:
         """Whether the column's profile has all its cells."""
         return self.profiles[column.feature.name].unlisted is None
+
+    def category_rows(self, column: Column) -> NDArray[np.intp]:
+        """The rows of each category, as far as the profile lists them."""
+        rows = self.profiles[column.feature.name].labelled_rows
+        counts = np.bincount(
+            column.values.astype(np.intp) + 1, rows, len(column.feature.categories) + 1
+        )
+        return counts[1:].astype(np.intp)
+
+    def rows_missing(self, column: Column) -> int:
+        """The rows without a value, as far as the profile lists them."""
+        rows = self.profiles[column.feature.name].labelled_rows
+        missing = column.values < 0 if column.feature.categorical else np.isnan(column.values)
+        return int(np.count_nonzero(missing) if rows is None else rows[missing].sum())
 
     @property
     def held_out(self) -> HeldOut:
@@ -112,9 +133,6 @@ class Dataset(Protocol):
 
     def table(self, schema: TableSchema) -> Table:
         """The labelled rows, in memory."""
-
-    def sample_groups(self, schema: TableSchema, shares: Mapping[Feature, float]) -> list[Table]:
-        """For each feature, the rows of about that share of its values, which are the groups."""
 
     def set_aside(self, schema: TableSchema, whens: Sequence[Expression]) -> SetAside:
         """From now on, leave out the rows that meet any of the conditions, as if unlabelled."""

@@ -222,8 +222,7 @@ class ConditionReader:
             alike = (
                 known.name
                 for known in self._columns.values()
-                if known.name.lower() == name.lower()
-                and not (known.is_quoted and node.this.quoted)
+                if known.name.lower() == name.lower() and not (known.is_quoted and node.this.quoted)
             )
             name = next(alike, name)
         column = self._columns.setdefault(name, _Column(name, table))

@@ -45,7 +45,6 @@ class LabelReader:
         self._exact = {self._fold(text): label for text, label in spelled.items()}
         # A frame holds the class `007` as 7, and a file may hold the class 1 as `1.0` or `TRUE`.
         self._by_number = _unambiguous(spelled, _number)
-        self._has_words = None in map(_number, spelled)
         self._alike = _unambiguous(spelled, loosely)
         self._respelled: dict[str, Label] = {}
 
@@ -55,7 +54,7 @@ class LabelReader:
         for spelling in (self._fold(raw), self._fold(text)):
             if spelling in self._exact:
                 return self._exact[spelling]
-        if not text or text in self._missing or (is_missing_word(text) and not self._has_words):
+        if text in self._missing or is_missing_word(text):
             return None
         number = _number(text)
         if number is not None:

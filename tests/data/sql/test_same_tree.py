@@ -133,7 +133,7 @@ def test_columns_with_more_cells_than_are_fetched(quick_store, caplog, monkeypat
 
     repeated = frame.with_columns(key=pl.format("u{}", pl.int_range(900) // 3))
     with pytest.raises(treegen.TreegenError, match=r"'key' has over .* categories"):
-        treegen.train(**quick_store.put(repeated), target="y")
+        treegen.train(**quick_store.put(repeated), target="y", categorical="key")
 
 
 def test_very_many_categories(quick_store):

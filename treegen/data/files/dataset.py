@@ -1,7 +1,7 @@
 """The `Dataset` of a file or a frame, whose columns are read into memory."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +25,6 @@ from treegen.data.files.leaves import count_distribution
 from treegen.data.files.loading import load_columns
 from treegen.data.files.outcomes import count_outcomes
 from treegen.data.raw import RawTable
-from treegen.data.sampling import whole_groups
 from treegen.data.schema import columns
 from treegen.data.schema.roles import check_weights
 from treegen.data.set_aside import SetAside, narrowed
@@ -112,12 +111,6 @@ class FileDataset:
             columns.as_doubles(schema.time) if schema.time else None,
             schema.held_out,
         )
-
-    def sample_groups(self, schema: TableSchema, shares: Mapping[Feature, float]) -> list[Table]:
-        return [
-            whole_groups(self.table(replace(schema, group=feature)), share)
-            for feature, share in shares.items()
-        ]
 
     def _weights(self, schema: TableSchema) -> NDArray[np.float64] | None:
         if not schema.weights:

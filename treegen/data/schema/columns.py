@@ -148,9 +148,11 @@ def _all_differ(numbers: NDArray[np.float64]) -> bool:
     return kinds.are_whole(numbers) and len(distinct_numbers(numbers)) == len(numbers)
 
 
-def only_cells(column: Column, kept: NDArray[np.bool_]) -> Column:
-    """Some of the column's values, without the categories that only the others hold."""
-    column = replace(column, values=column.values[kept])
+def on_labelled_rows(column: Column, profile: Profile) -> Column:
+    """Without the cells, and the categories, that only rows with no label hold."""
+    if profile.labelled is None:
+        return column
+    column = replace(column, values=column.values[profile.labelled > 0])
     if not column.feature.categorical:
         return column
     used = coded_of(column).used()

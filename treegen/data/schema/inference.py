@@ -4,12 +4,10 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from treegen.data.cells import map_columns
 from treegen.data.counting.counter import FOLDS
 from treegen.data.dataset import Dataset, Profile, TableSchema
-from treegen.data.schema import columns, entities, summary
+from treegen.data.schema import columns, keys, misleading, summary
 from treegen.data.schema.roles import NEW, ColumnReader
 from treegen.data.schema.selection import choose_columns, inherit, new_columns, tested_columns
 from treegen.data.schema.target import other_sheets
@@ -45,10 +43,11 @@ def infer_schema(
     group = [] if options.group is None else [options.group]
     used = dict.fromkeys([*names, *measures, *group, target])
     unused = [name for name in table.names if name not in used]
-    unused_keys = {} if group else entities.unused_keys(table, unused)
+    unused_keys = [] if group else keys.worth_reading(table, unused)
     old_features = {feature.name: feature for feature in old.features} if old else {}
     by_value = {target, *group, *options.categorical}
     by_value.update(name for name, feature in old_features.items() if feature.categorical)
+    by_value.update(name for name in unused_keys if not keys.is_named_as_a_key(name))
     tested = tested_columns(table.names, target, in_rules)
     by_value.update(name for name in unused if name in tested and tested[name].kind == "text")
     empty_rows = dataset.load(
@@ -59,14 +58,21 @@ def infer_schema(
     if not label_profile.n_rows:
         raise TreegenError(f"{table.where} has no rows")
     new = new_columns(names, options, old)
-    reader = ColumnReader(dataset, options, old_features, label_profile.n_rows, names, new)
+    old_classes = old.classes if old else ()
+    reader = ColumnReader(
+        dataset, options, old_features, old_classes, label_profile.n_rows, names, new
+    )
     labels = reader.labels(target, label_profile, is_guessed=named is None)
     schema, left_out = _read_columns(reader, labels, label_profile, measures)
-    schema, keys = _with_entities(reader, schema, unused_keys)
-    left_out |= dict.fromkeys(keys, summary.REPEATED_KEY)
+    for key in _find_keys(reader, schema, labels, unused_keys):
+        left_out[key.feature.name] = "a repeated identifier" if key.repeats else "an identifier"
+        if key.repeats and not schema.group:
+            schema = replace(schema, group=key.feature)
     left_out = dict.fromkeys(new, NEW) | left_out
     left_out = {name: left_out[name] for name in names if name in left_out}
     features = tuple(each for each in schema.features if each.feature.name not in left_out)
+    if len(features) == 1 and _is_free_text(reader, schema, features[0]):
+        left_out[features[0].feature.name], features = "free text", ()
     if left_out:
         notice = summary.left_out_notice(left_out, reader, schema.profiles)
         if not features:
@@ -103,11 +109,10 @@ def _read_columns(
     left_out |= {
         name: why for name, why in zip(readable, read, strict=True) if isinstance(why, str)
     }
-    profiles[target] = _count_labelled(dataset, label_profile, labels)
+    profiles[target] = _count_labelled(reader, label_profile, labels)
 
     def on_labelled_rows(column: Column) -> Column:
-        labelled = profiles[column.feature.name].labelled
-        return column if labelled is None else columns.only_cells(column, labelled > 0)
+        return columns.on_labelled_rows(column, profiles[column.feature.name])
 
     weights = group = time = None
     if options.weight is not None:
@@ -136,15 +141,13 @@ def _with_others(
     others = []
     for name in names:
         profile = profiles[name]
-        column, rows = reader.in_rules(name, profile, tested[name]), profile.rows
-        if profile.labelled is not None:
-            column = columns.only_cells(column, profile.labelled > 0)
-            rows = None if rows is None else profile.labelled[profile.labelled > 0]
-        others.append(settle_spellings(column, rows, reader.options.ignore_case, tested[name]))
+        column = columns.on_labelled_rows(reader.in_rules(name, profile, tested[name]), profile)
+        ignore_case = reader.options.ignore_case
+        others.append(settle_spellings(column, profile.labelled_rows, ignore_case, tested[name]))
     return replace(schema, others=tuple(others), profiles=profiles)
 
 
-def _count_labelled(dataset: Dataset, profile: Profile, labels: Column) -> Profile:
+def _count_labelled(reader: ColumnReader, profile: Profile, labels: Column) -> Profile:
     """The target's profile with its labelled rows counted, and a notice of any others."""
     has_label = labels.values >= 0
     if has_label.all():
@@ -153,7 +156,10 @@ def _count_labelled(dataset: Dataset, profile: Profile, labels: Column) -> Profi
     skipped = count_in_words(profile.n_rows - int(labelled.sum()), "row")
     notice = f"skipped {skipped} with no label in {labels.feature.name!r}"
     if profile.lines is not None:
-        notice += f"; the first is {dataset.sample.place(profile.lines[has_label.argmin()])}"
+        notice += f"; the first is {reader.dataset.sample.place(profile.lines[has_label.argmin()])}"
+    words = [word for word in labels.feature.missing if word not in reader.options.missing]
+    if words and labels.feature.kind == "text":
+        notice += f"; {option('categorical', labels.feature.name)} makes a class of {words[0]!r}"
     log.warning(notice)
     return replace(profile, labelled=labelled)
 
@@ -167,25 +173,29 @@ def _check_groups(dataset: Dataset, group: Feature) -> None:
         )
 
 
-def _with_entities(
-    reader: ColumnReader, schema: TableSchema, unused_keys: Mapping[str, bool]
-) -> tuple[TableSchema, list[str]]:
-    """The schema grouped by the likeliest entity, and the features that only name entities."""
-    candidates = [
-        entities.Candidate(reader.group(name), holds_addresses)
-        for name, holds_addresses in unused_keys.items()
+def _find_keys(
+    reader: ColumnReader, schema: TableSchema, labels: Column, unused: Sequence[str]
+) -> list[keys.Key]:
+    """Among the features, and the `unused` columns, whose groups leak through the others."""
+    named = [name for name in unused if keys.is_named_as_a_key(name)]
+    profiles = reader.dataset.profile([name for name in unused if name not in named], labels)
+    read = [
+        columns.on_labelled_rows(reader.as_text(name, profile), profile)
+        for name, profile in profiles.items()
     ]
     for column in schema.features:
-        candidate = entities.candidate_of(column, schema)
-        if candidate and reader.may_be_entity(column.feature, candidate.names_individuals):
-            candidates.append(candidate)
-    found = entities.find_entities(reader.dataset, schema, candidates)
-    keys = [entity.feature.name for entity in found if entity.is_key]
-    if found and not schema.group:
-        if not (found[0].is_key or found[0].is_measure):
-            keys.append(found[0].feature.name)
-        schema = replace(schema, group=found[0].feature)
-    return schema, [name for name in keys if name not in reader.old]
+        # A table of one feature may be a list to look its values up in, however rare they are.
+        is_alone = len(reader.candidates) == 1 and not keys.names_individuals(column.feature)
+        if not (is_alone or reader.is_asked_for(column.feature.name)):
+            read.append(column)
+    schema = replace(schema, profiles={**schema.profiles, **profiles})
+    return keys.find_keys(reader.dataset, schema, read, [reader.group(name) for name in named])
+
+
+def _is_free_text(reader: ColumnReader, schema: TableSchema, column: Column) -> bool:
+    if reader.is_asked_for(column.feature.name):
+        return False
+    return misleading.is_free_text(column.feature, schema.rows - schema.rows_missing(column))
 
 
 def _cleaned(
@@ -204,14 +214,11 @@ def _cleaned(
 
     def cleaned(column: Column) -> Column:
         feature, profile = column.feature, schema.profiles[column.feature.name]
-        rows = profile.rows
-        if rows is not None and profile.labelled is not None:
-            rows = profile.labelled[profile.labelled > 0]
-        missing = column.values < 0 if feature.categorical else np.isnan(column.values)
+        rows = profile.labelled_rows
         if profile.unlisted:
             n_missing = schema.rows - present[feature]
         else:
-            n_missing = int(np.count_nonzero(missing) if rows is None else rows[missing].sum())
+            n_missing = schema.rows_missing(column)
         column = settle_spellings(column, rows, options.ignore_case, old.get(feature.name))
         return replace(column, feature=replace(column.feature, n_missing=n_missing))
 

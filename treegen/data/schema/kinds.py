@@ -33,6 +33,11 @@ _WITH_UNIT = (
 )
 
 
+def fewest_rows(table_rows: int) -> float:
+    """The rows that a category needs if a rule is to name it: 1% of the table, from 5 to 10."""
+    return min(max(table_rows / 100, 5), 10)
+
+
 def type_text(
     untyped: Feature, coded: Coded, text: pl.Series, settle: Settle, kind: Kind | None
 ) -> Feature | None:

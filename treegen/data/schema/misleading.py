@@ -9,14 +9,18 @@ from numpy.typing import NDArray
 
 from treegen.data.cells import Coded
 from treegen.data.schema.dates import are_dates
-from treegen.data.schema.kinds import MANY, NEARLY_ALL, are_whole
+from treegen.data.schema.kinds import MANY, NEARLY_ALL, are_whole, fewest_rows
+from treegen.model import Feature
 
-_MOSTLY_DISTINCT = 0.9
+MOSTLY = 0.9
 # Fewer rows than this are all different by chance.
 _FEWEST_IDENTIFIERS = 5
 # In fewer rows than this, a count under an ordinary name is more likely a level or an hour.
 _FEWEST_COUNTED = 10
 _MANY_AMOUNTS = 50
+_WORDS_IN_A_PHRASE = 3
+# Chinese and Japanese have no spaces, and about two characters to a word.
+_WORD = r"[\p{Han}\p{Hiragana}]{1,2}|[^\s\p{Han}\p{Hiragana}]+"
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|key)|index|row.?(no|num|number)?|n[or]\.?|#|unnamed: 0|[编序]号)"
@@ -46,21 +50,30 @@ def judge_text(
             return "dates"
     if count_values:
         present, distinct = count_values()
-    elif len(text) < _MOSTLY_DISTINCT * present:
+    elif len(text) < MOSTLY * present:
         return None
     else:
         distinct = text.drop_nulls().n_unique()
     enough = present > MANY or (present == rows and rows >= _FEWEST_IDENTIFIERS)
-    return "an identifier" if enough and distinct >= _MOSTLY_DISTINCT * present else None
+    return "an identifier" if enough and distinct >= MOSTLY * present else None
+
+
+def is_free_text(feature: Feature, rows: int) -> bool:
+    """Whether the categories are phrases, and too many for so many rows to be a list of choices."""
+    if feature.kind != "text":
+        return False
+    values = len(feature.categories)
+    mostly_distinct = values >= max(_FEWEST_IDENTIFIERS, MOSTLY * rows)
+    mostly_rare = values >= max(MANY, rows / fewest_rows(rows))
+    if not (mostly_distinct or mostly_rare):
+        return False
+    words = pl.Series(feature.categories, dtype=pl.String).str.count_matches(_WORD)
+    return words.sum() >= _WORDS_IN_A_PHRASE * values
 
 
 def is_named_as_an_index(name: str) -> bool:
     """As pandas names an index that has no name: not at all in CSV, and by its level in Arrow."""
     return not name or name.startswith("__index_level_")
-
-
-def is_named_as_an_identifier(name: str) -> bool:
-    return _IDENTIFIER_NAME.fullmatch(name) is not None
 
 
 def is_named_as_a_date(name: str) -> bool:
@@ -77,7 +90,7 @@ def may_number_rows(name: str, first: bool, low: float, high: float, rows: int) 
     In a small table a real feature may well run from 1 up, so there it must be the `first` column.
     """
     counts_up = low in (0, 1) and high - low + 1 == rows
-    if is_named_as_an_identifier(name):
+    if _IDENTIFIER_NAME.fullmatch(name):
         return rows >= _FEWEST_IDENTIFIERS and high - low + 1 >= rows
     return counts_up and (rows > MANY or (first and rows >= _FEWEST_COUNTED))
 

@@ -1,6 +1,7 @@
 """A column read for its role: as a feature, as the labels, or as the weights."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -17,7 +18,7 @@ from treegen.data.schema.columns import Text
 from treegen.data.schema.target import check_guess, other_choices
 from treegen.data.table import Column
 from treegen.errors import TreegenError, option
-from treegen.model import PADDING, Feature, Kind, Model, plain_number
+from treegen.model import PADDING, Feature, Kind, Label, Model, plain_number
 from treegen.model.limits import MAX_CLASSES
 from treegen.model.options import Options
 
@@ -32,6 +33,7 @@ class ColumnReader:
     options: Options
     # The features whose types are kept.
     old: Mapping[str, Feature]
+    old_classes: Sequence[Label]
     rows: int
     candidates: Sequence[str]
     # Those that retraining will leave out, as the old model lacks them.
@@ -88,14 +90,9 @@ class ColumnReader:
             return column
         return columns.by_value(column)
 
-    def may_be_entity(self, feature: Feature, names_individuals: bool) -> bool:
-        """Not a column that the user asks for, nor text that the old model has used."""
-        name = feature.name
-        if name in (*self.options.numeric, *self.options.categorical, *self.options.constrained):
-            return False
-        if name in self.old:
-            return feature.kind == "number"
-        return names_individuals or len(self.candidates) > 1
+    def as_text(self, name: str, profile: Profile) -> Column:
+        """A column that is no feature. Any cell is text, so none is refused."""
+        return columns.by_value(self._read(name, profile, "text", categorical=True))
 
     def labels(self, name: str, profile: Profile, is_guessed: bool) -> Column:
         table, storage = self.dataset.sample, self.dataset.storage(name)
@@ -111,13 +108,18 @@ class ColumnReader:
             # Where a table could have held numbers, its text stays text.
             kind = "text"
         column = columns.by_value(self._read(name, profile, kind, categorical=True))
+        are_classes = name in self.options.categorical or name in table.nominal
+        if column.feature.kind == "text" and not are_classes:
+            words = _words_for_no_label(column.feature, self.old_classes)
+            if words:
+                column = self.as_text(name, replace(profile, missing=profile.missing + words))
         if not column.feature.categories:
             raise TreegenError(
                 f"{table.where}: {name!r} holds no labels; choose another with {option('target')}"
             )
         if column.feature.kind == "number":
             self._refuse_continuous(column.feature)
-        if is_guessed and name not in self.options.categorical and name not in table.nominal:
+        if is_guessed and not are_classes:
             labelled = columns.coded_of(column, profile.rows).count_rows()
             check_guess(self.dataset, column.feature, self.rows, labelled)
         if column.feature.kind != "number":
@@ -125,7 +127,7 @@ class ColumnReader:
         if storage == "number":
             return _with_all_digits(column, profile.cells)
         if _loses_spellings(column.feature, profile.cells):
-            return columns.by_value(self._read(name, profile, "text", categorical=True))
+            return self.as_text(name, profile)
         return column
 
     def weights(self, name: str, profile: Profile) -> Column:
@@ -178,9 +180,11 @@ class ColumnReader:
     def _has_given_type(self, name: str) -> bool:
         return name in self.options.numeric or name in self.options.categorical or name in self.old
 
+    def is_asked_for(self, name: str) -> bool:
+        return self._has_given_type(name) or name in self.options.constrained
+
     def _must_stay(self, name: str) -> bool:
-        is_asked_for = self._has_given_type(name) or name in self.options.constrained
-        return is_asked_for or len(self.candidates) == 1
+        return self.is_asked_for(name) or len(self.candidates) == 1
 
     def _read(
         self, name: str, profile: Profile, kind: Kind | None, categorical: bool
@@ -236,6 +240,16 @@ def check_label_spellings(model: Model, target: str, found: int) -> None:
             f"too many new labels in {target!r}: the limit is {MAX_CLASSES:,}; "
             f"is it the right {option('target')}?"
         )
+
+
+def _words_for_no_label(labels: Feature, old_classes: Sequence[Label]) -> tuple[str, ...]:
+    """The labels, such as `nan`, that only say that there is none."""
+    texts = [str(label) for label in labels.categories]
+    words = {text for text in texts if notation.is_missing_word(text)}
+    # Beside EU or APAC, NA is North America.
+    if any(re.fullmatch("(?!YES$|NO$)[A-Z]{2,}", text) for text in set(texts) - words):
+        words.discard("NA")
+    return tuple(sorted(words.difference(old_classes)))
 
 
 def _with_all_digits(labels: Column, cells: pl.Series) -> Column:

@@ -8,7 +8,6 @@ from treegen.errors import TreegenError, option
 from treegen.model import PADDING, Feature
 from treegen.model.describing.wording import count_in_words, value_in_words
 
-REPEATED_KEY = "a repeated identifier"
 _MOST_NAMES = 20
 _CELLS_TRIED = 2000
 _KINDS = ("text", "number", "number, by value", "boolean")

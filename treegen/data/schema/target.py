@@ -10,7 +10,7 @@ from treegen.data.dataset import Dataset
 from treegen.data.raw import RawTable
 from treegen.data.schema.dates import are_dates
 from treegen.data.schema.kinds import MANY, NEARLY_ALL
-from treegen.data.schema.misleading import is_named_as_a_date, may_count_time
+from treegen.data.schema.misleading import is_free_text, is_named_as_a_date, may_count_time
 from treegen.errors import TreegenError, option
 from treegen.model import Feature
 
@@ -19,8 +19,6 @@ log = logging.getLogger("treegen")
 _LABEL_NAME = re.compile(r"(?i)class|label|target|outcome|y")
 _HEAD = 1000
 _MOST_NAMED = 5
-_WORDS_IN_A_PHRASE = 3
-_WORDS_IN_PROSE = 6
 
 
 def check_guess(dataset: Dataset, labels: Feature, rows: int, labelled: int) -> None:
@@ -49,18 +47,13 @@ def _why_not_a_label(dataset: Dataset, labels: Feature, rows: int, labelled: int
         low, high = float(labels.categories[0]), float(labels.categories[-1])
         if may_count_time(low, high):
             return "holds dates"
-    words = 0.0
     if labels.kind == "text":
         text = pl.Series(labels.categories, dtype=pl.String)
         if are_dates(text).sum() >= NEARLY_ALL * classes:
             return "holds dates"
-        words = int(text.str.count_matches(r"\S+").sum()) / classes
-    all_differ = classes == rows and rows > 2
-    if (all_differ and words >= _WORDS_IN_A_PHRASE) or (
-        words >= _WORDS_IN_PROSE and classes > max(MANY, rows / 10)
-    ):
+    if is_free_text(labels, labelled):
         return "holds free text"
-    if (all_differ and rows >= MANY / 2) or classes > max(MANY, rows / 2):
+    if classes == rows >= MANY / 2 or classes > max(MANY, rows / 2):
         return f"has {classes:,} different values in {rows:,} rows"
     if 2 * labelled < rows and not _LABEL_NAME.fullmatch(labels.name):
         return f"is empty in {rows - labelled:,} of {rows:,} rows"

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from treegen.data.cells import numbers_of
 from treegen.data.dataset import Profile, Storage, TableSchema
 from treegen.data.distribution import Distribution
 from treegen.data.raw import RawTable
-from treegen.data.schema import entities, kinds, misleading
+from treegen.data.schema import keys, kinds, misleading
 from treegen.data.set_aside import SetAside, narrowed
 from treegen.data.sql.counting import SqlCounter
 from treegen.data.sql.encoding import Encoding
@@ -20,7 +20,7 @@ from treegen.data.sql.first_met import first_met, raw_tests
 from treegen.data.sql.outcomes import count_distribution, count_outcomes
 from treegen.data.sql.profiles import PLAIN_NUMBER, UnlistedCells, count_cells
 from treegen.data.sql.relation import Relation
-from treegen.data.sql.sampling import fetch_all, fetch_groups
+from treegen.data.sql.sampling import fetch_all
 from treegen.data.sql.set_aside import rows_left, total_by_slot
 from treegen.data.sql.statistics import Statistics
 from treegen.data.table import Column, Table
@@ -86,14 +86,14 @@ class SqlDataset:
             profiles[name] = Profile(cells, unlisted=self._unlisted)
         for name in self._loaded:
             if name != labels.feature.name:
-                self._expect_questions(name, profiles.get(name), self._labels.n_rows)
+                self._expect_questions(name, profiles.get(name))
         return profiles
 
     @property
     def _unlisted(self) -> UnlistedCells:
         return UnlistedCells(self._statistics)
 
-    def _expect_questions(self, name: str, profile: Profile | None, n_rows: int) -> None:
+    def _expect_questions(self, name: str, profile: Profile | None) -> None:
         """What inference may go on to ask of a column, so that one scan answers for them all.
 
         A question that was not expected is answered too, at the cost of another scan.
@@ -103,28 +103,22 @@ class SqlDataset:
         text = Feature(name, "text", True, missing=options.missing, trim=PADDING)
         feature = number if storage == "number" else text
         if profile is None:
-            # It is no feature, so it was loaded to tell groups apart or has been left out.
-            if storage in ("number", "text") or name == options.group:
+            # It is no feature, so it may be a key, or has been left out.
+            if keys.is_named_as_a_key(name) or name == options.group:
                 self._statistics.expect(feature, self._labelled, span=False, distinct=True)
             return
         cells = profile.cells.drop_nulls()
         if storage == "text" and profile.unlisted and cells.str.contains(PLAIN_NUMBER).all():
             feature, cells = number, cells.cast(pl.Float64)
-        may_be_key = cells.n_unique() >= kinds.MANY
+        distinct = name in (options.group, options.time) or keys.is_named_as_a_key(name)
+        span = distinct or name == options.weight or misleading.is_named_as_a_date(name)
         if cells.dtype.is_numeric():
+            # The range of whole numbers tells whether they may number the rows.
             numbers = numbers_of(cells)
-            are_whole = kinds.are_whole(numbers[~np.isnan(numbers)])
-            may_be_key = may_be_key if are_whole else n_rows <= entities.MOST_ROWS_FOR_FRACTIONS
-        elif not profile.unlisted:
-            may_be_key = len(cells) >= entities.fewest_groups(n_rows)
-        holds_out = name in (options.group, options.time)
-        span = may_be_key or holds_out or name == options.weight
-        span = span or misleading.is_named_as_a_date(name)
-        # Distinct numbers are costly to count. Where a column can be scanned by itself, that waits
-        # until its range shows that it might be a key.
-        can_wait = self._relation.sql.columnar and feature.kind == "number"
-        distinct = holds_out or (may_be_key and not can_wait)
-        if profile.unlisted or span:
+            span = span or kinds.are_whole(numbers[~np.isnan(numbers)])
+        elif profile.unlisted:
+            distinct = True
+        if profile.unlisted or distinct:
             for where in ("TRUE", self._labelled):
                 self._statistics.expect(feature, where, span=span, distinct=distinct)
 
@@ -146,9 +140,6 @@ class SqlDataset:
         encoding = self._encoding(schema)
         encoding.check_weights()
         return fetch_all(encoding)
-
-    def sample_groups(self, schema: TableSchema, shares: Mapping[Feature, float]) -> list[Table]:
-        return fetch_groups(self._encoding(schema), shares)
 
     def set_aside(self, schema: TableSchema, whens: Sequence[Expression]) -> SetAside:
         relation, target = self._relation, schema.labels.feature.name
