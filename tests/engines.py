@@ -13,7 +13,7 @@ import pytest
 from tests.zeta import ZetaSQL
 from treegen.emit import Settings, compile_model
 from treegen.sql.drivers import DRIVERS, connect
-from treegen.verification.comparison import Comparison
+from treegen.verification.comparison import Reference
 from treegen.verification.probes import text_probes, typed_probes
 from treegen.verification.runners import PROGRAMS, jsonlogic, open_runner, sql
 from treegen.verification.runners.job import Job, Runner, run_program
@@ -90,7 +90,7 @@ def open_engine(name):
 def compare(runner, model, rows=(), settings=PLAIN):
     """The engine beside the interpreter, on rows that reach every leaf and on `rows`."""
     outputs = "label,probability,rule" if model.has_counts else "label,rule"
-    comparison = Comparison(model, [typed_probes(model), text_probes(model), rows])
+    comparison = Reference(model, [typed_probes(model), text_probes(model), rows])
     variants = [settings, replace(settings, outputs=outputs)]
     if runner.name in SLOW_COMPILERS:
         # Their label-only code is tried in test_cases.

@@ -5,8 +5,8 @@ import pytest
 import treegen
 from tests import trees
 from treegen.emit.lowering.forms import Forms
-from treegen.emit.lowering.functions import split_steps
 from treegen.emit.lowering.steps import steps_of
+from treegen.emit.lowering.typed import split_steps
 
 MODELS = {
     "bushy": lambda: treegen.from_dict(trees.balanced(6)),

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 import treegen
 from tests import trees
 from tests.engines import EXAMPLES, PLAIN, answers, assert_agrees, compare, program
-from treegen.emit.naming import camel_case, styled_names, upper_case
+from treegen.code import camel_case, styled_names, upper_case
 from treegen.errors import TreegenError, Unsupported
 from treegen.formats.sql_case import from_sql
 from treegen.model import PADDING

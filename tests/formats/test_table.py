@@ -23,7 +23,7 @@ from treegen.model.assembling.ordered import Entry, with_ordered
 from treegen.model.assembling.overrides import with_overrides
 from treegen.model.conditions import Condition
 from treegen.model.expressions import Predicate
-from treegen.system.seal import BLANK_SEAL, is_sealed, sealed
+from treegen.system.files import BLANK_SEAL, is_sealed, sealed
 from treegen.verification.probes import text_probes, typed_probes
 
 TEXTS = ["=1+1", "+1", "-x", "@SUM(1)", "007", "7", "1.50", "1,5", "1e5", "TRUE", "false", "5%"]

@@ -9,7 +9,7 @@ from tests.trees import parse_condition
 from treegen.errors import TreegenError
 from treegen.formats.sql_case import from_sql
 from treegen.model.interpreter import holds
-from treegen.model.solving.findings import findings
+from treegen.model.solving.reach import findings
 
 
 def test_a_proof_agrees_with_trying_every_row():

@@ -2,11 +2,15 @@
 
 import functools
 import gc
+import io
 import logging
 import os
+import signal
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperGroup
@@ -19,7 +23,6 @@ from treegen.cli import (
     drift,
     edit,
     predict,
-    process,
     project,
     prove,
     score,
@@ -27,7 +30,7 @@ from treegen.cli import (
     train,
     verify,
 )
-from treegen.cli.console import deliver
+from treegen.cli.console import deliver, notice
 from treegen.errors import TreegenError, hide_passwords, on_command_line
 from treegen.system.paths import file_path
 
@@ -106,8 +109,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     # Nor look among the modules, which Python would do again as it exits.
     gc.freeze()
-    process.open_streams()
-    process.clean_up_on_signals()
+    _open_streams()
+    _clean_up_on_signals()
     on_command_line.set(True)
     log = logging.getLogger("treegen")
     log.handlers, log.propagate = [logging.StreamHandler()], False
@@ -116,9 +119,41 @@ def main() -> None:
         # On Windows, Typer would expand the `?` of `--missing "?"` to the names of files.
         make_app()(prog_name="treegen", windows_expand_args=False)
     except TreegenError as error:
-        process.fail(str(error))
+        _fail(str(error))
     except MemoryError:
-        process.fail("out of memory; use fewer rows or columns, or --max-depth")
+        _fail("out of memory; use fewer rows or columns, or --max-depth")
     except OSError as error:
         where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-        process.fail(hide_passwords(f"{where}{error.strerror or error}"))
+        _fail(hide_passwords(f"{where}{error.strerror or error}"))
+
+
+def _open_streams() -> None:
+    # Under PYTHONUNBUFFERED, Python drops whatever part of a write the system did not take.
+    # A buffered file writes all of it, or raises.
+    if isinstance(sys.stdout, io.TextIOWrapper) and isinstance(sys.stdout.buffer, io.RawIOBase):
+        sys.stdout = open(sys.stdout.fileno(), "w", closefd=False)  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # The same bytes under every locale and system.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
+def _clean_up_on_signals() -> None:
+    """Leave by an exception, as on Ctrl-C, so that temporary files are removed on the way."""
+    for name in ("SIGTERM", "SIGHUP"):
+        # Windows has no SIGHUP, and nohup has asked that it be ignored.
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+
+
+def _fail(message: str) -> NoReturn:
+    with suppress(OSError):
+        notice(f"error: {message}")
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            # Python would try again as it exits, and change the exit code.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(2)

@@ -10,8 +10,7 @@ import typer
 
 from treegen.cli.compile import CodeOptions, only_a_constant
 from treegen.cli.console import Force, deliver, notice, option_groups
-from treegen.cli.data import DatabaseOptions, DataOrUrl, input_file
-from treegen.cli.reading import ReadingOptions
+from treegen.cli.data import DatabaseOptions, DataOrUrl, ReadingOptions, input_file
 from treegen.cli.train import TrainOptions
 from treegen.cli.verify import check_space, describe
 from treegen.emit import BACKENDS, Settings, compile_files
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
     from treegen.model import Model
     from treegen.project.config import Output
     from treegen.verification import Result
-    from treegen.verification.runners.job import Row
+    from treegen.verification.runners.job import RawRow
 
 # Rows of the training table that the generated code is run on.
 _SAMPLE = 5_000
@@ -123,7 +122,7 @@ def _verify(
     outputs: "Sequence[Output]",
     texts: Mapping[Path, str | bytes],
     trusted: Path | None,
-    rows: "Sequence[Row]",
+    rows: "Sequence[RawRow]",
 ) -> "list[Result]":
     """A result for each output. Code that only treegen.toml vouches for is not run."""
     from treegen.project.outputs import untrusted_templates

@@ -86,7 +86,7 @@ def tell_of_findings(model: "Model", path: Path) -> None:
     from treegen.formats import is_hand_written
 
     if is_hand_written(path) or any(not rule.learned for rule in model.ordered):
-        from treegen.model.solving.findings import findings
+        from treegen.model.solving.reach import findings
 
         for finding in findings(model):
             notice(f"{path}: {finding}")

@@ -1,4 +1,4 @@
-"""DATA that may stay in a database, for the commands that need only counts."""
+"""DATA, and the options that say how to open it."""
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from treegen.cli.reading import ReadingOptions
-
 if TYPE_CHECKING:
-    from treegen.data import Dataset
+    from treegen.data import Dataset, Reading
+
 
 DataOrUrl = Annotated[
     str,
@@ -22,14 +21,50 @@ DataOrUrl = Annotated[
 ]
 
 
-def _option(metavar: str, text: str) -> Any:
+def _reading(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Reading the table")
+
+
+@dataclass(frozen=True)
+class ReadingOptions:
+    columns: Annotated[
+        str | None, _reading("A,B,C", "Name the columns of a file that has no header.")
+    ] = None
+    encoding: Annotated[
+        str | None, _reading("NAME", "The text's encoding if not UTF-8: cp1252, gbk, utf-16.")
+    ] = None
+    sheet: Annotated[str | None, _reading("NAME", "A workbook's sheet, if not the first.")] = None
+    delimiter: Annotated[
+        str | None, _reading("CHAR", "What separates cells, 'tab', or 'space' for runs of spaces.")
+    ] = None
+    decimal: Annotated[
+        str | None, _reading("MARK", "'.' or ',': how to read 1,234 and 1.234 when in doubt.")
+    ] = None
+    header_line: Annotated[
+        int | None, _reading("N", "The line that holds the names. Found from the content.")
+    ] = None
+
+    def reading(self) -> "Reading":
+        from treegen.data import Reading
+
+        return Reading(
+            columns=[name.strip() for name in self.columns.split(",")] if self.columns else (),
+            encoding=self.encoding,
+            sheet=self.sheet,
+            delimiter=self.delimiter,
+            decimal=self.decimal,
+            header_line=self.header_line,
+        )
+
+
+def _database(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, rich_help_panel="In a database")
 
 
 @dataclass(frozen=True)
 class DatabaseOptions:
-    table: Annotated[str | None, _option("NAME", "The table or view, or schema.table.")] = None
-    query: Annotated[str | None, _option("SQL", "A SELECT that gives the rows.")] = None
+    table: Annotated[str | None, _database("NAME", "The table or view, or schema.table.")] = None
+    query: Annotated[str | None, _database("SQL", "A SELECT that gives the rows.")] = None
 
     def open(
         self, data: str, reading: ReadingOptions, streamed: bool = False

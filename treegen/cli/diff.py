@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from treegen.cli.console import Default, Force, OutputPath, deliver, option_groups
-from treegen.cli.reading import ReadingOptions
+from treegen.cli.data import ReadingOptions
 from treegen.system.files import check_writable
 from treegen.system.paths import file_path
 

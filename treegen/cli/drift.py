@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from treegen.cli.console import ModelPath, deliver, option_groups
-from treegen.cli.data import DatabaseOptions, DataOrUrl
-from treegen.cli.reading import ReadingOptions
+from treegen.cli.data import DatabaseOptions, DataOrUrl, ReadingOptions
 
 
 @option_groups

@@ -81,7 +81,7 @@ def edit(
 
 def _changed_overrides(old: "Model", new: "Model") -> Iterator[str]:
     from treegen.model.assembling.overrides import written_entries
-    from treegen.model.solving.findings import findings
+    from treegen.model.solving.reach import findings
 
     yield f"Overrides: {len(written_entries(old)):,} -> {len(written_entries(new)):,}"
     columns = [[each.name for each in model.features] for model in (old, new)]

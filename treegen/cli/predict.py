@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from treegen.cli.console import Default, Force, ModelPath, OutputPath, option_groups
-from treegen.cli.reading import ReadingOptions
+from treegen.cli.data import ReadingOptions
 
 Data = Annotated[
     str,

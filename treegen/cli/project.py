@@ -9,7 +9,7 @@ import typer
 from treegen.cli.console import deliver, notice, tell_of_findings
 
 if TYPE_CHECKING:
-    from treegen.project.staleness import Problem
+    from treegen.project.outputs import Problem
 
 Folders = Annotated[
     list[Path] | None,

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from treegen.cli.console import Default, Force, ModelPath, OutputPath, deliver, option_groups
-from treegen.cli.data import DatabaseOptions, DataOrUrl, input_file
-from treegen.cli.reading import ReadingOptions
+from treegen.cli.data import DatabaseOptions, DataOrUrl, ReadingOptions, input_file
 
 
 @option_groups

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from treegen.cli.console import Force, OutputPath, deliver, notice, option_groups
-from treegen.cli.data import DatabaseOptions, DataOrUrl, input_file
-from treegen.cli.reading import ReadingOptions
+from treegen.cli.data import DatabaseOptions, DataOrUrl, ReadingOptions, input_file
 from treegen.cli.report import print_gains, print_report, progress_bar
 from treegen.model.options import Options
 from treegen.system.files import check_writable

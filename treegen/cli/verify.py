@@ -8,7 +8,7 @@ import typer
 
 from treegen.cli.compile import FoldCase, Templates
 from treegen.cli.console import Default, ModelPath, deliver, option_groups
-from treegen.cli.reading import ReadingOptions
+from treegen.cli.data import ReadingOptions
 from treegen.errors import TreegenError
 from treegen.model.describing.wording import count_in_words
 

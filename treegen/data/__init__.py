@@ -3,8 +3,7 @@
 from treegen.data.dataset import Dataset
 from treegen.data.files import open_table
 from treegen.data.opening import open_dataset
-from treegen.data.raw import RawTable
-from treegen.data.reading import AS_FOUND, Reading
+from treegen.data.raw import AS_FOUND, RawTable, Reading
 from treegen.data.schema.inference import infer_schema
 
 __all__ = [

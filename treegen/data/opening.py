@@ -8,7 +8,7 @@ from treegen.data.dataset import Dataset
 from treegen.data.files import open_table
 from treegen.data.files.dataset import FileDataset
 from treegen.data.files.parquet import is_large_parquet
-from treegen.data.reading import AS_FOUND, Reading
+from treegen.data.raw import AS_FOUND, Reading
 from treegen.errors import TreegenError, option
 from treegen.sql.address import is_url
 from treegen.system.threads import check_not_forked

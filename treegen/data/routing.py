@@ -19,7 +19,7 @@ Rows = NDArray[np.intp]
 _BLOCK = 1 << 16
 
 
-class BadCell(NamedTuple):
+class UnreadableCell(NamedTuple):
     row: int
     feature: str
 
@@ -41,10 +41,10 @@ class Router:
         numbers: Mapping[str, NDArray[np.float64]],
         ids: Mapping[str, NDArray[np.int32]],
         bad: Mapping[str, Mask],
-    ) -> NDArray[np.int32] | BadCell:
+    ) -> NDArray[np.int32] | UnreadableCell:
         """Each row's leaf, or else the first bad cell that the interpreter would ask for."""
         reached = np.zeros(rows, np.int32)
-        bad_cells: list[BadCell] = []
+        bad_cells: list[UnreadableCell] = []
         if self._ordered:
             for start in range(0, rows, _BLOCK):
                 block = slice(start, start + _BLOCK)
@@ -61,7 +61,7 @@ class Router:
         numbers: Mapping[str, NDArray[np.float64]],
         ids: Mapping[str, NDArray[np.int32]],
         bad: Mapping[str, Mask],
-    ) -> list[BadCell]:
+    ) -> list[UnreadableCell]:
         """Write to `reached` the leaf of each row of the block that meets a rule."""
         whole: dict[str, NDArray[Any]] = {**ids, **numbers}
         columns = {name: column[block] for name, column in whole.items()}
@@ -70,7 +70,7 @@ class Router:
 
         def on_read(name: str, asked: Mask) -> None:
             if name in bad and (stopped := asked & bad[name][block]).any():
-                bad_cells.append(BadCell(block.start + int(stopped.argmax()), name))
+                bad_cells.append(UnreadableCell(block.start + int(stopped.argmax()), name))
 
         leaves = reached[block]
         left = np.ones(len(leaves), np.bool_)
@@ -89,7 +89,7 @@ class Router:
         numbers: Mapping[str, NDArray[np.float64]],
         ids: Mapping[str, NDArray[np.int32]],
         bad: Mapping[str, Mask],
-    ) -> list[BadCell]:
+    ) -> list[UnreadableCell]:
         """Write to `reached` the tree's leaf for each of the rows."""
         bad_cells = []
         stack = [(0, rows)]
@@ -103,7 +103,7 @@ class Router:
                 reached[here] = position
                 continue
             if split.feature in bad and len(stopped := here[bad[split.feature].take(here)]):
-                bad_cells.append(BadCell(int(stopped[0]), split.feature))
+                bad_cells.append(UnreadableCell(int(stopped[0]), split.feature))
             if isinstance(split, Cut):
                 branches = branches_of_numbers(split, numbers[split.feature].take(here))
             else:

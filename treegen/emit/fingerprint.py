@@ -3,8 +3,7 @@
 import hashlib
 
 from treegen.code import Code, comment
-from treegen.emit.lowering.forms import Forms
-from treegen.emit.lowering.inputs import inputs_of
+from treegen.emit.lowering.forms import Forms, inputs_of
 from treegen.emit.lowering.simplify import routes, walk
 from treegen.formats.json_entries import expression_entry
 from treegen.model import Model

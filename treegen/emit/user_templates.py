@@ -30,14 +30,14 @@ _OUT_OF_MEMORY = 4
 _KILLED = -9
 
 
-class Limits(NamedTuple):
+class ProcessLimits(NamedTuple):
     seconds: int
     # Beyond what the model and its steps take.
     memory: int
     characters: int
 
     @classmethod
-    def beside(cls, seconds: float, characters: int) -> "Limits":
+    def beside(cls, seconds: float, characters: int) -> "ProcessLimits":
         """Limits that grow with the model, from what the built-in template took and wrote.
 
         The sandbox is up to five times as slow, and text takes several bytes a character while it
@@ -50,13 +50,13 @@ class Limits(NamedTuple):
         )
 
 
-class Job(NamedTuple):
+class Rendering(NamedTuple):
     template: str
     # The user's file to name where the line at fault is not known.
     blamed: Path
     # Its filters are closures, which cannot be sent, so the child makes the input again.
     make_input: Callable[[], TemplateInput]
-    limits: Limits
+    limits: ProcessLimits
 
 
 def render(
@@ -68,16 +68,16 @@ def render(
     builtin = environment.get_template(template)
     started = time.thread_time()
     text = str(builtin.render(prepared.fields))
-    limits = Limits.beside(time.thread_time() - started, len(text))
+    limits = ProcessLimits.beside(time.thread_time() - started, len(text))
     loaded = [each.name for each in (environment.cache or {}).values()]
     replaced = [name for name in names if name in loaded]
     if not replaced:
         return text
     blamed = template if template in replaced else replaced[0]
-    return _render_in_child(Job(template, folder / blamed, make_input, limits))
+    return _render_in_child(Rendering(template, folder / blamed, make_input, limits))
 
 
-def _render_in_child(job: Job) -> str:
+def _render_in_child(job: Rendering) -> str:
     # The child must import this very treegen, and nothing from a folder that it happens to be in.
     paths = [str(Path(__file__).parents[2]), *filter(None, sys.path)]
     done = subprocess.run(
@@ -101,11 +101,11 @@ def _render_in_child(job: Job) -> str:
     raise TreegenError(f"{job.blamed}: {problem}")
 
 
-def _too_slow(limits: Limits) -> str:
+def _too_slow(limits: ProcessLimits) -> str:
     return f"the template was stopped, as it may run for {limits.seconds} seconds; shorten its work"
 
 
-def _limit_this_process(limits: Limits) -> None:
+def _limit_this_process(limits: ProcessLimits) -> None:
     if sys.platform == "win32":
         # Its watchdog needs no interpreter lock, so it also ends one long operation.
         faulthandler.dump_traceback_later(2 * limits.seconds, exit=True)

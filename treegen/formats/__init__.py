@@ -7,10 +7,9 @@ from treegen.errors import TreegenError, option
 from treegen.formats import model_file, model_reading
 from treegen.formats.plain_values import decode, parse
 from treegen.model import Label, Model
-from treegen.system.files import check_no_conflict, write_texts
+from treegen.system.files import check_no_conflict, is_sealed, write_texts
 from treegen.system.garbage_collection import collector_paused
 from treegen.system.paths import file_path
-from treegen.system.seal import is_sealed
 
 _TABLES = (".csv", ".tsv", ".xlsx")
 

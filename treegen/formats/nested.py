@@ -109,7 +109,7 @@ def _json_kind(values: set[Value]) -> Kind | None:
 
 
 @dataclass(frozen=True, slots=True)
-class _Entry:
+class _DictBranch:
     key: Any
     condition: Condition
     child: int
@@ -121,7 +121,7 @@ def from_dict(tree: Any, default: Label | None = None) -> Model:
     known = [label for label in labels.values() if label is not None]
     if default is not None:
         default = default_as_given(checked_label(default), known)
-    keys: dict[str, list[_Entry]] = defaultdict(list)
+    keys: dict[str, list[_DictBranch]] = defaultdict(list)
     for name, branches in splits.values():
         keys[name] += branches
     features = {name: _feature(name, branches) for name, branches in keys.items()}
@@ -144,9 +144,9 @@ def default_as_given(default: Label, labels: list[Label]) -> Label:
     return spelled.get(word, guess)
 
 
-def _flatten(tree: Any) -> tuple[dict[int, Label | None], dict[int, tuple[str, list[_Entry]]]]:
+def _flatten(tree: Any) -> tuple[dict[int, Label | None], dict[int, tuple[str, list[_DictBranch]]]]:
     labels: dict[int, Label | None] = {}
-    splits: dict[int, tuple[str, list[_Entry]]] = {}
+    splits: dict[int, tuple[str, list[_DictBranch]]] = {}
     stack: list[tuple[int, Any, tuple[Any, ...]]] = [(0, tree, ())]
     count = 1
     while stack:
@@ -162,7 +162,7 @@ def _flatten(tree: Any) -> tuple[dict[int, Label | None], dict[int, tuple[str, l
             if not isinstance(below, Mapping) or not below:
                 raise TreegenError("a split should be {feature: {value: subtree or label}}")
             numbered = enumerate(below, count)
-            branches = [_Entry(key, _condition(key), child) for child, key in numbered]
+            branches = [_DictBranch(key, _condition(key), child) for child, key in numbered]
             splits[position] = checked_text(name), branches
         except TreegenError as error:
             where = "".join(f"[{step!r}]" for step in path)
@@ -200,7 +200,7 @@ def _condition(key: Any) -> Condition:
     raise TreegenError("a tuple key should be like ('in', ('a', 'b')), ('<=', 5) or ('>', 5)")
 
 
-def _feature(name: str, branches: list[_Entry]) -> Feature:
+def _feature(name: str, branches: list[_DictBranch]) -> Feature:
     values = [value for b in branches for value in b.condition.listed]
     ranges = any(branch.condition.has_bounds for branch in branches)
     kinds = {kind_of(value) for value in values}
@@ -235,7 +235,7 @@ def _typed(value: Value, kind: Kind) -> Value:
     return _BOOLEANS[value.lower()] if kind == "boolean" else plain_number(float(value))
 
 
-def _split(feature: Feature, entries: list[_Entry]) -> tuple[Split, tuple[int, ...]]:
+def _split(feature: Feature, entries: list[_DictBranch]) -> tuple[Split, tuple[int, ...]]:
     """The split and its children, the last of which may be the default answer."""
     branches = [(_typed_condition(entry, feature.kind), entry.child) for entry in entries]
     where = f"a split on {feature.name!r}"
@@ -264,7 +264,7 @@ def _split(feature: Feature, entries: list[_Entry]) -> tuple[Split, tuple[int, .
     return split, tuple(children)
 
 
-def _typed_condition(entry: _Entry, kind: Kind) -> Condition:
+def _typed_condition(entry: _DictBranch, kind: Kind) -> Condition:
     if _spells_missing(entry.key, kind):
         return _ONLY_MISSING
     if not entry.condition.only:

@@ -21,11 +21,11 @@ from treegen.model.values import sorted_classes
 
 
 @dataclass(frozen=True)
-class _Branch:
+class _When:
     """A WHEN, or with the condition `ALWAYS` the ELSE that ends every CASE."""
 
     when: Expression
-    then: "Label | list[_Branch] | None"
+    then: "Label | list[_When] | None"
     name: str | None = None
 
 
@@ -106,16 +106,16 @@ def _label(result: exp.Expr, reader: ConditionReader) -> Label | None:
 
 def _branches(
     case: exp.Case, clauses: Iterator[Clause], reader: ConditionReader, default: Label | None
-) -> list[_Branch]:
-    def read(condition: exp.Expr, result: exp.Expr | None) -> _Branch:
+) -> list[_When]:
+    def read(condition: exp.Expr, result: exp.Expr | None) -> _When:
         clause = next(clauses)
         reader.line = clause.line
         when = reader.read(condition)
         if result is None:
             raise TreegenError(f"line {clause.line}: the WHEN has no THEN")
         if isinstance(result := result.unnest(), exp.Case):
-            return _Branch(when, _branches(result, clauses, reader, default), clause.name)
-        return _Branch(when, _label(result, reader), clause.name)
+            return _When(when, _branches(result, clauses, reader, default), clause.name)
+        return _When(when, _label(result, reader), clause.name)
 
     branches = []
     for when in case.args["ifs"]:
@@ -123,10 +123,10 @@ def _branches(
         test = exp.EQ(this=case.this, expression=when.this) if case.this else when.this
         branches.append(read(test, when.args.get("true")))
     otherwise = _else(case)
-    return [*branches, read(exp.true(), otherwise) if otherwise else _Branch(ALWAYS, default)]
+    return [*branches, read(exp.true(), otherwise) if otherwise else _When(ALWAYS, default)]
 
 
-def _flattened(branches: list[_Branch], within: Expression, outer: str | None) -> Iterator[Entry]:
+def _flattened(branches: list[_When], within: Expression, outer: str | None) -> Iterator[Entry]:
     """An inner CASE ends in an ELSE, so no row leaves it and no condition needs to be negated."""
     for branch in branches:
         when = all_of([within, branch.when])
@@ -137,7 +137,7 @@ def _flattened(branches: list[_Branch], within: Expression, outer: str | None) -
             yield Entry(when, Node(branch.then), name)
 
 
-def _is_nested(branches: list[_Branch]) -> bool:
+def _is_nested(branches: list[_When]) -> bool:
     """Whether ordered rules would have to repeat a condition."""
     *whens, otherwise = branches
     if any(isinstance(branch.then, list) for branch in whens):
@@ -145,10 +145,10 @@ def _is_nested(branches: list[_Branch]) -> bool:
     return isinstance(otherwise.then, list) and _is_nested(otherwise.then)
 
 
-def _as_tree(root: list[_Branch], features: Mapping[str, Feature]) -> tuple[Node, ...] | None:
+def _as_tree(root: list[_When], features: Mapping[str, Feature]) -> tuple[Node, ...] | None:
     """None unless every WHEN is one split and has no name, which a tree could not keep."""
     nodes: dict[int, Node] = {}
-    stack: list[tuple[int, int, Label | list[_Branch] | None]] = [(0, 0, root)]
+    stack: list[tuple[int, int, Label | list[_When] | None]] = [(0, 0, root)]
     count = 1
     while stack:
         position, depth, result = stack.pop()

@@ -36,7 +36,7 @@ _KIND_IN_WORDS = {"text": "text", "number": "a number", "boolean": "a boolean"}
 
 
 @dataclass
-class _Column:
+class _TestedColumn:
     name: str
     table: str
     # The types that its tests so far allow, the likeliest first.
@@ -64,7 +64,7 @@ class ConditionReader:
     """Reads the conditions of one file, and learns each column's type from them."""
 
     def __init__(self) -> None:
-        self._columns: dict[str, _Column] = {}
+        self._columns: dict[str, _TestedColumn] = {}
         # For errors in a part of the syntax tree that does not know its own line.
         self.line = 1
 
@@ -202,7 +202,7 @@ class ConditionReader:
             return predicate(column.name, Condition(frozenset([value]), missing=False))
         return predicate(column.name, Condition(excluded=frozenset([value]), missing=False))
 
-    def _column_or_cast(self, node: exp.Expr) -> _Column:
+    def _column_or_cast(self, node: exp.Expr) -> _TestedColumn:
         """A CAST gives the type of a column that is only ever tested for NULL."""
         if type(node) is exp.Cast and isinstance(node.this, exp.Column):
             if node.to.is_type(*exp.DataType.NUMERIC_TYPES):
@@ -213,7 +213,7 @@ class ConditionReader:
             raise self.error(node, f"is not a column; {_ALLOWED}")
         return self._column(node, _KINDS)
 
-    def _column(self, node: exp.Column, kinds: tuple[Kind, ...]) -> _Column:
+    def _column(self, node: exp.Column, kinds: tuple[Kind, ...]) -> _TestedColumn:
         if not isinstance(node.this, exp.Identifier):
             raise self.error(node, f"is not a column; {_ALLOWED}")
         name, table = checked_text(node.name), node.table.casefold()
@@ -225,7 +225,7 @@ class ConditionReader:
                 if known.name.lower() == name.lower() and not (known.is_quoted and node.this.quoted)
             )
             name = next(alike, name)
-        column = self._columns.setdefault(name, _Column(name, table))
+        column = self._columns.setdefault(name, _TestedColumn(name, table))
         if table and column.table not in ("", table):
             raise self.error(node, "is a second table's column of that name; rename one")
         column.table = column.table or table

@@ -7,14 +7,12 @@ from treegen.emit import Settings, check_file_name
 from treegen.errors import TreegenError
 from treegen.formats import model_file
 from treegen.model import Model
-from treegen.project.config import FILE_NAME, Entry, located, parse
+from treegen.project.config import FILE_NAME, ListedModel, located, parse
 from treegen.project.editing import locked, with_outputs, with_overrides_file
-from treegen.project.outputs import check_outputs_inside, files_of, outputs_of
+from treegen.project.outputs import Problem, check_outputs_inside, files_of, outputs_of
 from treegen.project.policy import check_keeps_policy, overrides_of, violations
-from treegen.project.staleness import Problem
-from treegen.project.work_tree import check_inside
 from treegen.system.files import check_writable, write_texts
-from treegen.system.paths import same_place
+from treegen.system.paths import check_inside, same_place
 
 
 class Build:
@@ -100,7 +98,7 @@ class Build:
             )
         self._project = parse(self._config, self._config_path)
 
-    def _entries(self) -> list[Entry]:
+    def _entries(self) -> list[ListedModel]:
         return [each for each in self._project.models if same_place(each.path, self._model_path)]
 
     def _check_writable(self, paths: Collection[Path]) -> None:

@@ -6,13 +6,13 @@ from pathlib import Path
 from treegen.emit import Settings
 from treegen.emit.backends.sql import declared_types
 from treegen.errors import TreegenError
-from treegen.project.config import FILE_NAME, Entry, open_project
+from treegen.project.config import FILE_NAME, ListedModel, open_project
 from treegen.system.paths import real_path
 
 log = logging.getLogger("treegen")
 
 
-def whole_numbers(entry: Entry) -> set[str]:
+def whole_numbers(entry: ListedModel) -> set[str]:
     """Outputs may read different tables, so a column must be an integer in every one."""
     queries = [output.settings for output in entry.outputs if output.to in ("sql", "dbt")]
     declared = map(declared_types, queries or [Settings(column_types=entry.column_types)])

@@ -12,9 +12,8 @@ from treegen.emit import BACKENDS, Settings
 from treegen.errors import TreegenError, in_project_file, unknown
 from treegen.formats import model_name
 from treegen.model import Label
-from treegen.project.work_tree import check_inside
 from treegen.system.files import check_no_conflict
-from treegen.system.paths import file_path, real_path
+from treegen.system.paths import check_inside, file_path, real_path
 
 FILE_NAME = "treegen.toml"
 
@@ -42,7 +41,7 @@ class Requirement(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class ListedModel:
     """A model and its outputs."""
 
     path: Path
@@ -58,7 +57,7 @@ class Entry:
 class Project:
     # Of treegen.toml. The other paths already start with its folder.
     path: Path
-    models: tuple[Entry, ...]
+    models: tuple[ListedModel, ...]
 
 
 def open_project(place: Path, *, force: bool = False) -> Project:
@@ -120,7 +119,7 @@ def naming_keys() -> Iterator[None]:
         in_project_file.reset(token)
 
 
-def _entry(table: Mapping[str, Any], shared: Mapping[str, Any], folder: Path) -> Entry:
+def _entry(table: Mapping[str, Any], shared: Mapping[str, Any], folder: Path) -> ListedModel:
     own = _settings(table, ["file", "default", "overrides", "require", "output"], folder)
     path = _path(table, "file", folder)
     default = _label(table, "default")
@@ -138,7 +137,7 @@ def _entry(table: Mapping[str, Any], shared: Mapping[str, Any], folder: Path) ->
             requirements.append(_requirement(requirement))
     overrides = _path(table, "overrides", folder) if "overrides" in table else None
     column_types = inherited.get("column_types", ())
-    return Entry(path, default, tuple(outputs), overrides, tuple(requirements), column_types)
+    return ListedModel(path, default, tuple(outputs), overrides, tuple(requirements), column_types)
 
 
 def _requirement(table: Mapping[str, Any]) -> Requirement:

@@ -9,16 +9,15 @@ from treegen.formats import is_hand_written, load
 from treegen.model import Model
 from treegen.model.assembling.overrides import holds_overrides, written_entries
 from treegen.project.column_types import whole_numbers
-from treegen.project.config import Entry, Project, located, naming_keys
-from treegen.project.staleness import Problem
-from treegen.project.work_tree import check_inside
+from treegen.project.config import ListedModel, Project, located, naming_keys
+from treegen.project.outputs import Problem
 from treegen.system.files import check_no_conflict, is_model
-from treegen.system.paths import real_path
+from treegen.system.paths import check_inside, real_path
 
 log = logging.getLogger("treegen")
 
 
-def violations(project: Project, entry: Entry, model: Model, *, force: bool) -> list[Problem]:
+def violations(project: Project, entry: ListedModel, model: Model, *, force: bool) -> list[Problem]:
     """Every way in which the model falls short."""
     problems = []
     with located(project.path), naming_keys():
@@ -40,7 +39,7 @@ def violations(project: Project, entry: Entry, model: Model, *, force: bool) -> 
     return problems
 
 
-def overrides_of(project: Project, entry: Entry, *, force: bool) -> Path | None:
+def overrides_of(project: Project, entry: ListedModel, *, force: bool) -> Path | None:
     """The entry's file of overrides, once it is known to be one that may be read."""
     if entry.overrides is None:
         return None
@@ -94,7 +93,7 @@ def _kinds_of_override(model: Model) -> set[str]:
     return kinds
 
 
-def _holds_overrides(project: Project, entry: Entry, model: Model, force: bool) -> bool:
+def _holds_overrides(project: Project, entry: ListedModel, model: Model, force: bool) -> bool:
     if is_hand_written(entry.path):
         raise TreegenError(f"{entry.path} is hand-written, so put its 'overrides' in it")
     path = overrides_of(project, entry, force=force)

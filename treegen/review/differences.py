@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from treegen.model import Feature, Label, Model, Value
 from treegen.model.expressions import Expression
 from treegen.model.rules import Region, Rule
-from treegen.model.solving.samples import sample
+from treegen.model.solving.domains import sample
 from treegen.model.solving.solver import Row
 from treegen.review.alignment import ReadingChange
 from treegen.review.diagram import Answer

@@ -15,7 +15,7 @@ from treegen.errors import TreegenError
 from treegen.model import Feature, Label, Model, Value, metrics
 from treegen.model.interpreter import read_value
 from treegen.model.rules import Condition, Region, regions
-from treegen.model.solving.samples import sample
+from treegen.model.solving.domains import sample
 from treegen.review.alignment import ReadingChange, reading_changes, shared_features
 from treegen.review.boxes import Point
 from treegen.review.diagram import identity

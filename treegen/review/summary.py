@@ -7,7 +7,7 @@ from treegen.model.describing.rates import percent_in_words
 from treegen.model.describing.wording import MOST_VALUES, count_in_words, quoted, value_in_words
 from treegen.model.features import PADDING
 from treegen.model.rules import Rule, rule_in_words, title_of
-from treegen.model.solving.findings import hidden_in_words
+from treegen.model.solving.reach import hidden_in_words
 from treegen.review.change_wording import Quote, list_in_words
 from treegen.review.differences import Differences
 from treegen.review.edits import AddedAndGone, RuleEdit, added_and_gone, newly_hidden, rule_edits

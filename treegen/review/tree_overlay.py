@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 
 from treegen.model import Cut, Feature, Model
 from treegen.model.rules import Condition, Region
-from treegen.model.solving.samples import sample
+from treegen.model.solving.domains import sample
 from treegen.review.boxes import Box, Point, merge, outcome_rate
 from treegen.review.diagram import Answer, Branch, Diagram, Differ, Result, Vertex, index_branches
 from treegen.review.differences import Change

@@ -19,7 +19,7 @@ from treegen.sql.spelling import identifier
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-Rows = Sequence[Sequence[Any]]
+Records = Sequence[Sequence[Any]]
 
 
 class Connection(ABC):
@@ -48,7 +48,7 @@ class Connection(ABC):
             return self._query(sql)
 
     @contextmanager
-    def temporary(self, table: str, columns: Mapping[str, str], rows: Rows) -> Iterator[None]:
+    def temporary(self, table: str, columns: Mapping[str, str], rows: Records) -> Iterator[None]:
         """A table that only this connection sees. `columns` maps names to the engine's types."""
         name = identifier(self.dialect, table)
         schema = ", ".join(f"{identifier(self.dialect, c)} {type_}" for c, type_ in columns.items())
@@ -74,7 +74,7 @@ class Connection(ABC):
     def _open(self, driver: Any) -> Any: ...
 
     @abstractmethod
-    def _insert(self, table: str, columns: Mapping[str, str], rows: Rows) -> None: ...
+    def _insert(self, table: str, columns: Mapping[str, str], rows: Records) -> None: ...
 
     def _query(self, sql: str) -> list[tuple[Any, ...]]:
         cursor = self.handle.execute(sql)
@@ -164,6 +164,6 @@ def database_file(database: str) -> Path | None:
     return Path(database).resolve()
 
 
-def as_text(rows: Rows) -> list[list[str | None]]:
+def as_text(rows: Records) -> list[list[str | None]]:
     """Text carries every double exactly, NaN included, where a driver's conversions may not."""
     return [[None if cell is None else str(cell) for cell in row] for row in rows]

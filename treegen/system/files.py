@@ -1,6 +1,7 @@
 """Writing files so that nothing is lost or left half written."""
 
 import errno
+import hashlib
 import os
 import re
 import shlex
@@ -12,7 +13,6 @@ from typing import BinaryIO
 
 from treegen.errors import TreegenError
 from treegen.system.paths import real_path
-from treegen.system.seal import has_seal, is_sealed
 
 # Every output says so in its opening comments or, being JSON, in its first entry. A merge may have
 # put a conflict mark above that line.
@@ -26,6 +26,10 @@ _SIGNATURE_WITHIN = 8192
 _CONFLICT_MARK = re.compile(rb"^(?:<{7,}|>{7,}) .*\n?", re.MULTILINE)
 _LARGEST_TABLE = 1 << 28
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+# Where the checksum goes.
+BLANK_SEAL = "treegen checksum 000000000000"
+_SEAL = re.compile(rb"treegen checksum [0-9a-f]{12}")
 
 
 def is_generated(start: bytes) -> bool:
@@ -136,3 +140,21 @@ def write_texts(texts: Mapping[Path, str | bytes]) -> None:
             file = drafts.enter_context(replacing(path))
             file.write(text if isinstance(text, bytes) else text.encode())
             file.flush()
+
+
+def sealed(data: bytes) -> bytes:
+    """The data with its last seal filled in."""
+    *_, seal = _SEAL.finditer(data)
+    before, after = data[: seal.start()], data[seal.end() :]
+    # Git may change the line ends.
+    digest = hashlib.sha256((before + after).replace(b"\r\n", b"\n")).hexdigest()
+    return before + f"treegen checksum {digest[:12]}".encode() + after
+
+
+def has_seal(data: bytes) -> bool:
+    return bool(_SEAL.search(data))
+
+
+def is_sealed(data: bytes) -> bool:
+    """Whether the data is as treegen wrote it."""
+    return has_seal(data) and sealed(data) == data

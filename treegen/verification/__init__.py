@@ -11,11 +11,10 @@ from treegen.model.outputs import OUTPUTS
 from treegen.sql.dialects import dialect_named
 from treegen.sql.drivers import DRIVERS
 from treegen.system.garbage_collection import collector_paused
-from treegen.verification.comparison import Comparison, Result
+from treegen.verification.comparison import Reference, Result, checked_rows
 from treegen.verification.probes import text_probes, typed_probes
 from treegen.verification.runners import EMBEDDED, PROGRAMS, open_runner
-from treegen.verification.runners.job import Row
-from treegen.verification.table_rows import checked_rows
+from treegen.verification.runners.job import RawRow
 
 __all__ = ["Result", "checked_rows", "verify", "verify_outputs"]
 
@@ -24,7 +23,7 @@ __all__ = ["Result", "checked_rows", "verify", "verify_outputs"]
 def verify(
     model: Model,
     engines: Iterable[str] = (),
-    rows: Sequence[Row] = (),
+    rows: Sequence[RawRow] = (),
     templates: Path | None = None,
 ) -> list[Result]:
     """Try made-up rows and the given ones on each engine; by default, every embedded one.
@@ -34,22 +33,22 @@ def verify(
     plain = Settings(name="treegen_probes", output_name="treegen_label", templates=templates)
     every = tuple(name for name in OUTPUTS if model.has_counts or name != "probability")
     variants = [replace(plain, outputs=outputs) for outputs in (("label",), every)]
-    comparison, named = _comparison(model, rows), list(engines)
-    return [_trial(comparison, each, variants, bool(named)) for each in named or EMBEDDED]
+    reference, named = _reference(model, rows), list(engines)
+    return [_trial(reference, each, variants, bool(named)) for each in named or EMBEDDED]
 
 
 @collector_paused()
 def verify_outputs(
-    model: Model, outputs: Iterable[tuple[str, Settings]], rows: Sequence[Row] = ()
+    model: Model, outputs: Iterable[tuple[str, Settings]], rows: Sequence[RawRow] = ()
 ) -> list[Result]:
     """A result for each (back end, settings): its trial, or why nothing here can run it."""
-    comparison = _comparison(model, rows)
-    return [_output_trial(comparison, backend, settings) for backend, settings in outputs]
+    reference = _reference(model, rows)
+    return [_output_trial(reference, backend, settings) for backend, settings in outputs]
 
 
-def _output_trial(comparison: Comparison, backend: str, settings: Settings) -> Result:
+def _output_trial(reference: Reference, backend: str, settings: Settings) -> Result:
     if backend in PROGRAMS:
-        return _trial(comparison, backend, [settings])
+        return _trial(reference, backend, [settings])
     if backend == "dbt":
         return Result(backend, skipped="only dbt can run it")
     if backend != "sql":
@@ -62,19 +61,19 @@ def _output_trial(comparison: Comparison, backend: str, settings: Settings) -> R
     bare = replace(settings, table=None, view=None, expression=False, fold_case=None)
     if settings.keep is not None or settings.expression:
         bare = replace(bare, keep=None, output_name="treegen_label")
-    return _trial(comparison, engine, [bare])
+    return _trial(reference, engine, [bare])
 
 
-def _comparison(model: Model, rows: Sequence[Row]) -> Comparison:
-    return Comparison(model, [typed_probes(model), text_probes(model), rows])
+def _reference(model: Model, rows: Sequence[RawRow]) -> Reference:
+    return Reference(model, [typed_probes(model), text_probes(model), rows])
 
 
 def _trial(
-    comparison: Comparison, engine: str, variants: Sequence[Settings], required: bool = False
+    reference: Reference, engine: str, variants: Sequence[Settings], required: bool = False
 ) -> Result:
     try:
         with open_runner(engine) as runner:
-            return comparison.run(runner, variants)
+            return reference.run(runner, variants)
     except (NotInstalled, Unsupported) as reason:
         if required:
             raise

@@ -4,20 +4,66 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from treegen.data import AS_FOUND, Reading, open_table
+from treegen.data.files.leaves import score, score_quietly
+from treegen.data.files.loading import raw_rows
 from treegen.emit import Forms, Settings, compile_forms
-from treegen.errors import EngineError
+from treegen.errors import EngineError, TreegenError
 from treegen.model import Model
-from treegen.model.interpreter import find_leaf
+from treegen.model.interpreter import find_leaf, read_value
 from treegen.model.outputs import output_values
-from treegen.verification.runners.job import Answer, Job, Row, Runner
-from treegen.verification.table_rows import ScoredRow
+from treegen.verification.runners.job import EngineAnswer, Job, RawRow, Runner
+
+
+class ScoredRow(dict[str, Any]):
+    """Raw cells by column name, with the position of the leaf that `predict` sent them to."""
+
+    def __init__(self, cells: RawRow, leaf: int) -> None:
+        super().__init__(cells)
+        self.leaf = leaf
+
+
+def checked_rows(
+    model: Model,
+    data: Any,
+    reading: Reading = AS_FOUND,
+    limit: int | None = None,
+    *,
+    trained_on: bool = False,
+) -> list[ScoredRow]:
+    """At most `limit` evenly spaced raw rows. A cell of the wrong type is the table's fault."""
+    table = open_table(data, reading)
+    step, seen = 1, 0
+    kept: list[ScoredRow] = []
+    # The length is not known ahead, so every `step`th row is kept, and the step doubles as needed.
+    for batch, leaves in score_quietly(model, table) if trained_on else score(model, table):
+        while limit is not None and (seen + len(batch)) // step > 2 * limit:
+            step, kept = 2 * step, kept[::2]
+        chosen = np.arange(-seen % step, len(batch), step)
+        rows = raw_rows(table, batch.take(chosen), model.tested.values())
+        kept += map(ScoredRow, rows, leaves[chosen].tolist())
+        seen += len(batch)
+    if limit is not None and len(kept) > limit:
+        kept = [kept[at * len(kept) // limit] for at in range(limit)]
+    try:
+        for row in kept:
+            for name, feature in model.tested.items():
+                read_value(feature, row[name])
+    except TreegenError as error:
+        raise TreegenError(
+            f"{table.where}: {error}, so generated code stops there; "
+            "correct the cell, or retrain on this table"
+        ) from None
+    return kept
 
 
 @dataclass(frozen=True, slots=True)
 class Mismatch:
-    row: Row
+    row: RawRow
     expected: Sequence[Any]
-    got: Answer
+    got: EngineAnswer
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,15 +84,15 @@ class Result:
         return not (self.mismatches or self.errors)
 
 
-class Comparison:
+class Reference:
     """The right answers on some batches of rows, worked out once for all engines."""
 
-    def __init__(self, model: Model, batches: Iterable[Sequence[Row]]) -> None:
+    def __init__(self, model: Model, batches: Iterable[Sequence[RawRow]]) -> None:
         self.model, self._forms = model, Forms(model)
         self.batches = [(rows, [self._leaf(row) for row in rows]) for rows in batches if rows]
         self._right: dict[tuple[str, ...], dict[int, list[Any]]] = {}
 
-    def _leaf(self, row: Row) -> int:
+    def _leaf(self, row: RawRow) -> int:
         return row.leaf if isinstance(row, ScoredRow) else find_leaf(self.model, row)
 
     def _right_answers(self, job: Job) -> dict[int, list[Any]]:
@@ -57,7 +103,7 @@ class Comparison:
             self._right[outputs] = {at: output_values(rule, job.columns) for at, rule in rules}
         return self._right[outputs]
 
-    def _batches_for(self, runner: Runner) -> list[tuple[Sequence[Row], list[int]]]:
+    def _batches_for(self, runner: Runner) -> list[tuple[Sequence[RawRow], list[int]]]:
         """A table's column holds one type. A program takes any, and is slow to compile."""
         if runner.dialect or len(self.batches) < 2:
             return self.batches

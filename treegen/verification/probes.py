@@ -2,30 +2,93 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import cycle
 from math import inf, nextafter
-from typing import Any
+from typing import Any, NamedTuple
 
 from treegen.model import Cut, Feature, Model, Split, Value
-from treegen.model.expressions import Predicate, from_region, predicates
+from treegen.model.conditions import exactly
+from treegen.model.expressions import And, Expression, Predicate, from_region, predicates
+from treegen.model.interpreter import holds, read_value
 from treegen.model.rules import Condition, Region, any_value, regions, rules
-from treegen.model.solving.samples import sample
-from treegen.verification.rule_probes import Place, RowFinder, deciding
+from treegen.model.solving.domains import sample
+from treegen.model.solving.solver import Solver
 
 # A column is cleaned once, so NaN and infinity need trying at only some splits of each form.
 _SPLITS_WITH_ODD_NUMBERS = 20
 
-Row = dict[str, Any]
+Probe = dict[str, Any]
 # Picks a value of the named feature from a set.
 _Pick = Callable[[str, Condition], Value | None]
 
 
-def typed_probes(model: Model) -> list[Row]:
+class Place(NamedTuple):
+    """The rows that fail the first `passed` ordered rules, and meet and fail these too."""
+
+    passed: int
+    meets: tuple[Expression, ...] = ()
+    fails: tuple[Expression, ...] = ()
+
+
+def deciding(expression: Expression, place: Place) -> Iterator[tuple[Predicate, Place]]:
+    """Each predicate, with the rows for which it alone decides the expression."""
+    if isinstance(expression, Predicate):
+        yield expression, place
+        return
+    for index, part in enumerate(expression.parts):
+        others = expression.parts[:index] + expression.parts[index + 1 :]
+        if isinstance(expression, And):
+            yield from deciding(part, place._replace(meets=place.meets + others))
+        else:
+            yield from deciding(part, place._replace(fails=place.fails + others))
+
+
+class RowFinder:
+    def __init__(self, model: Model) -> None:
+        self._features = model.tested
+        self._conditions = [rule.when for rule in model.ordered]
+        self._solver = Solver(model.tested.values(), self._conditions)
+
+    def row(self, place: Place, *meets: Expression) -> Probe | None:
+        earlier = self._solver.boxes_of_first(place.passed)
+        return self._solver.find([*place.meets, *meets], place.fails, earlier)
+
+    def expect(self, name: str, cells: Iterable[Value | None]) -> None:
+        """Naming the cells of `varied` beforehand only saves time."""
+        for cell in cells:
+            self._solver.expect(self._equal_to(name, cell))
+
+    def varied(
+        self, place: Place, name: str, cells: Sequence[Value | None], near: Probe | None = None
+    ) -> Iterator[Probe]:
+        """A row in the place for each cell that can have one, like `near` if that is there."""
+        if near is None or not _is_in(place.meets, place.fails, near):
+            near = self.row(place)
+        if near is None:
+            return
+        for cell in cells:
+            clean = near | {name: read_value(self._features[name], cell)}
+            earlier = (self._conditions[at] for at in self._solver.may_meet(clean, place.passed))
+            if _is_in(place.meets, [*place.fails, *earlier], clean):
+                yield near | {name: cell}
+            elif (row := self.row(place, self._equal_to(name, cell))) is not None:
+                yield row | {name: cell}
+
+    def _equal_to(self, name: str, cell: Value | None) -> Predicate:
+        return Predicate(name, exactly(read_value(self._features[name], cell)))
+
+
+def _is_in(meets: Iterable[Expression], fails: Iterable[Expression], row: Probe) -> bool:
+    meets_all = all(holds(each, row.get) for each in meets)
+    return meets_all and not any(holds(each, row.get) for each in fails)
+
+
+def typed_probes(model: Model) -> list[Probe]:
     """Rows of strings, doubles and booleans, as a typed table holds them."""
     plain = _plain_row(model)
-    rows: dict[tuple[Any, ...], Row] = {}
+    rows: dict[tuple[Any, ...], Probe] = {}
     forms: Counter[tuple[str, int, int]] = Counter()
     inside, *at_leaves = (_picker(model, how) for how in (_inside, _low, _high, _missing))
     for position, region in regions(model):
@@ -45,7 +108,7 @@ def typed_probes(model: Model) -> list[Row]:
     return list(rows.values())
 
 
-def _through_ordered_rules(model: Model) -> Iterator[Row]:
+def _through_ordered_rules(model: Model) -> Iterator[Probe]:
     """For each rule and then each node of the tree, rows that the rules before it leave."""
     finder = RowFinder(model)
     for test in (each for rule in model.ordered for each in predicates(rule.when)):
@@ -89,14 +152,14 @@ def _edges(model: Model, test: Predicate) -> list[Value | None]:
     return cells
 
 
-def _typed_row(model: Model, row: Row) -> Row:
+def _typed_row(model: Model, row: Probe) -> Probe:
     return {
         name: None if row[name] is None else _typed(feature, row[name])
         for name, feature in model.tested.items()
     }
 
 
-def text_probes(model: Model) -> list[Row]:
+def text_probes(model: Model) -> list[Probe]:
     """Rows as a CSV file holds them, with the padding and tokens that the model cleans away."""
     plain = _plain_row(model)
     tokens = {name: cycle(feature.missing_tokens) for name, feature in model.tested.items()}
@@ -125,7 +188,7 @@ def text_probes(model: Model) -> list[Row]:
         return f"{feature.trim}{text}{feature.trim}"
 
     picks = [_picker(model, how) for how in (_inside, _missing)]
-    found: list[Row] = []
+    found: list[Probe] = []
     for position, region in regions(model):
         # Some engines read a number from text to within a last digit, so keep clear of edges.
         if not model.nodes[position].split and all(map(_survives_parsing, region.values())):
@@ -133,14 +196,14 @@ def text_probes(model: Model) -> list[Row]:
     if model.ordered:
         # A row made for a leaf may lie on the edge of an ordered rule.
         found = [row for row in (*found, *_one_for_each_rule(model)) if _has_short_numbers(row)]
-    rows: dict[tuple[Any, ...], Row] = {}
+    rows: dict[tuple[Any, ...], Probe] = {}
     for row in found:
         spelled = {name: spell(model.tested[name], value) for name, value in row.items()}
         rows.setdefault(tuple(spelled.values()), spelled)
     return list(rows.values())
 
 
-def _one_for_each_rule(model: Model) -> Iterator[Row]:
+def _one_for_each_rule(model: Model) -> Iterator[Probe]:
     """A row that the rule answers, and the same with one of its columns missing."""
     finder = RowFinder(model)
     for index, rule in enumerate(rules(model)):
@@ -151,7 +214,7 @@ def _one_for_each_rule(model: Model) -> Iterator[Row]:
                 yield _typed_row(model, row | {names[index % len(names)]: None})
 
 
-def _has_short_numbers(row: Row) -> bool:
+def _has_short_numbers(row: Probe) -> bool:
     numbers = (abs(value) for value in row.values() if isinstance(value, float))
     return all(number < 1e15 and round(number, 6) == number for number in numbers)
 
@@ -162,7 +225,7 @@ def _survives_parsing(condition: Condition) -> bool:
     return not narrow and all(bound == 0 or 1e-200 < bound < 1e200 for bound in bounds)
 
 
-def _plain_row(model: Model) -> Row:
+def _plain_row(model: Model) -> Probe:
     return {name: _inside(feature, any_value(feature)) for name, feature in model.tested.items()}
 
 
@@ -171,7 +234,7 @@ def _picker(model: Model, how: Callable[[Feature, Condition], Value | None]) -> 
     return lru_cache(maxsize=4096)(lambda name, condition: how(model.tested[name], condition))
 
 
-def _row(plain: Row, region: Region, pick: _Pick) -> Row:
+def _row(plain: Probe, region: Region, pick: _Pick) -> Probe:
     return plain | {name: pick(name, within) for name, within in region.items()}
 
 

@@ -13,8 +13,7 @@ from typing import Any, BinaryIO
 
 from treegen.data.files import arff, delimited, memory, parquet, records, workbook
 from treegen.data.files.text import TextFile
-from treegen.data.raw import RawTable
-from treegen.data.reading import AS_FOUND, Reading
+from treegen.data.raw import AS_FOUND, RawTable, Reading
 from treegen.errors import TreegenError, option
 from treegen.system.files import writing_to
 from treegen.system.paths import file_path

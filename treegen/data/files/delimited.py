@@ -16,10 +16,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from treegen.data.files.layout import Layout, find_layout, single_spaced
+from treegen.data.files.layout import FileLayout, find_layout, single_spaced
 from treegen.data.files.text import TextFile, chunks
-from treegen.data.raw import Batch, RawTable
-from treegen.data.reading import Reading
+from treegen.data.raw import Batch, RawTable, Reading
 from treegen.errors import TreegenError
 from treegen.model import PADDING
 from treegen.model.describing.wording import count_in_words
@@ -35,7 +34,7 @@ def open_delimited(file: TextFile, reading: Reading) -> RawTable:
     return RawTable(file.where, names, batches, "line", typed=False, delimiter=layout.delimiter)
 
 
-def _batches(file: TextFile, layout: Layout, names: Sequence[str]) -> Iterator[Batch]:
+def _batches(file: TextFile, layout: FileLayout, names: Sequence[str]) -> Iterator[Batch]:
     with file.open() as stream:
         line = 1 + sum(1 for _ in islice(stream, layout.skip))
         for chunk in chunks(stream, layout.width):
@@ -62,7 +61,7 @@ def _pads_closing_quotes(line: str, delimiter: str) -> bool:
     return re.fullmatch(rf"{cell}(?:{mark}{cell})*\s*", line) is not None
 
 
-def _parse_regular(text: str, line: int, layout: Layout) -> tuple[Batch, int] | None:
+def _parse_regular(text: str, line: int, layout: FileLayout) -> tuple[Batch, int] | None:
     """The rows and the next line's number, or None unless each line is one full row."""
     if _pads_quotes(text, layout.delimiter):
         return None
@@ -106,7 +105,7 @@ def _parse_regular(text: str, line: int, layout: Layout) -> tuple[Batch, int] | 
 
 
 def _parse_any(
-    text: str, rest: Iterable[str], line: int, layout: Layout, where: str
+    text: str, rest: Iterable[str], line: int, layout: FileLayout, where: str
 ) -> tuple[Batch, int]:
     """The rows and the next line's number. A cell left open is finished from `rest`."""
     lines = io.StringIO(text, newline="").readlines()
@@ -148,7 +147,7 @@ def _parse_any(
     return Batch(columns, np.array(starts, np.int64)), line + reader.line_num
 
 
-def _ragged(cells: Sequence[str], layout: Layout, place: str) -> TreegenError:
+def _ragged(cells: Sequence[str], layout: FileLayout, place: str) -> TreegenError:
     fix = "complete or delete the row"
     if len(cells) > len(layout.names):
         fix = f"name every column, and quote any cell that holds {layout.delimiter!r}"

@@ -10,8 +10,7 @@ from itertools import islice, pairwise
 
 from treegen.data.files.suspects import Inspector, shown
 from treegen.data.files.text import TextFile
-from treegen.data.raw import check_distinct
-from treegen.data.reading import SPACES, Reading
+from treegen.data.raw import SPACES, Reading, check_distinct
 from treegen.errors import TreegenError, option
 from treegen.model import PADDING
 from treegen.model.describing.wording import count_in_words
@@ -27,7 +26,7 @@ _SAMPLE_CHARACTERS = 1 << 16
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     delimiter: str
     # By position in a row. Any other position must be empty.
     names: dict[int, str]
@@ -41,7 +40,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class _Row:
+class _ParsedRow:
     line: int
     last_line: int
     # Without padding.
@@ -55,7 +54,7 @@ class _Row:
         return self.cells[position] if position < len(self.cells) else ""
 
 
-def find_layout(file: TextFile, reading: Reading) -> Layout:
+def find_layout(file: TextFile, reading: Reading) -> FileLayout:
     start = reading.header_line or 1
     with file.open() as stream:
         lines = list(_sample(islice(stream, start - 1, None)))
@@ -99,7 +98,7 @@ def find_layout(file: TextFile, reading: Reading) -> Layout:
     if body:
         inspector.first_row(body[0].line, body[0].cells, [row.cells for row in body[1:]])
     width = max(_usual_width(body or rows), max(names) + 1)
-    return Layout(delimiter, names, width, skip, inspector, is_lined_up)
+    return FileLayout(delimiter, names, width, skip, inspector, is_lined_up)
 
 
 def single_spaced(text: str) -> str:
@@ -118,22 +117,24 @@ def _sample(lines: Iterable[str]) -> Iterator[str]:
         yield line
 
 
-def _rows(lines: list[str], delimiter: str, start: int) -> list[_Row]:
+def _rows(lines: list[str], delimiter: str, start: int) -> list[_ParsedRow]:
     """The rows that hold something."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
     rows, line = [], start
     for cells in reader:
-        rows.append(_Row(line, start + reader.line_num - 1, [c.strip(PADDING) for c in cells]))
+        rows.append(
+            _ParsedRow(line, start + reader.line_num - 1, [c.strip(PADDING) for c in cells])
+        )
         line = start + reader.line_num
     return [row for row in rows if any(row.cells)]
 
 
-def _usual_width(rows: Sequence[_Row]) -> int:
+def _usual_width(rows: Sequence[_ParsedRow]) -> int:
     widths = Counter(len(row.cells) for row in rows)
     return max(widths, key=widths.__getitem__, default=0)
 
 
-def _misfits(rows: Sequence[_Row], delimiter: str) -> float:
+def _misfits(rows: Sequence[_ParsedRow], delimiter: str) -> float:
     """How many rows a delimiter fails to split into the same number of cells as the rest."""
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     if 2 * widths.total() < len(rows) or not widths:
@@ -142,12 +143,12 @@ def _misfits(rows: Sequence[_Row], delimiter: str) -> float:
     return len(rows) - max(widths.values())
 
 
-def _below_title(rows: list[_Row], where: str, headless: bool) -> list[_Row]:
+def _below_title(rows: list[_ParsedRow], where: str, headless: bool) -> list[_ParsedRow]:
     """The rows from the header on: a title, a comment or a heading fills few of the columns."""
     width = _usual_width(rows[len(rows) // 2 :])
     used = len({at for row in rows for at, cell in enumerate(row.cells[:width]) if cell})
 
-    def is_title(row: _Row, following: _Row) -> bool:
+    def is_title(row: _ParsedRow, following: _ParsedRow) -> bool:
         odd = len(row.cells) != width
         if odd and (row[0].startswith("#") or row.filled == 1):
             return True
@@ -166,7 +167,7 @@ def _below_title(rows: list[_Row], where: str, headless: bool) -> list[_Row]:
     return rows[start:]
 
 
-def _names(header: Sequence[str], body: Sequence[_Row], place: str) -> dict[int, str]:
+def _names(header: Sequence[str], body: Sequence[_ParsedRow], place: str) -> dict[int, str]:
     names: dict[int, str] = {}
     for position, name in enumerate(header):
         if name or (not names and any(row[position] for row in body)):

@@ -18,7 +18,7 @@ from treegen.data.distribution import (
 from treegen.data.files.loading import gathered
 from treegen.data.files.unrecorded import read_file_column
 from treegen.data.raw import Batch, RawTable
-from treegen.data.routing import BadCell, Router
+from treegen.data.routing import Router, UnreadableCell
 from treegen.data.unseen import unseen_notice
 from treegen.data.values import MISSING, UNSEEN, Values, read_values, why_bad
 from treegen.errors import TreegenError
@@ -109,7 +109,7 @@ class _Scorer:
             if has_categories(feature) and not feature.any_type:
                 self._remember(name, unseen)
         reached = self.router.route(len(batch), numbers, ids, bad)
-        if isinstance(reached, BadCell):
+        if isinstance(reached, UnreadableCell):
             row, name = reached
             cell = batch.columns[self.columns[name]].slice(row, 1).to_list()[0]
             reason = why_bad(self.model.tested[name], cell)

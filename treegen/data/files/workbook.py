@@ -9,8 +9,7 @@ import polars as pl
 
 from treegen.data.files.delimited import open_delimited
 from treegen.data.files.text import TextFile
-from treegen.data.raw import RawTable
-from treegen.data.reading import Reading
+from treegen.data.raw import RawTable, Reading
 from treegen.errors import TreegenError, option, unknown
 
 log = logging.getLogger("treegen")

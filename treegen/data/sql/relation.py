@@ -13,8 +13,7 @@ from treegen.code import Code
 from treegen.data.cells import series_of
 from treegen.data.dataset import Storage
 from treegen.data.files.parquet import index_columns, stored_names
-from treegen.data.raw import Batch, RawTable, check_distinct
-from treegen.data.reading import AS_FOUND, Reading
+from treegen.data.raw import AS_FOUND, Batch, RawTable, Reading, check_distinct
 from treegen.data.sql.syntax import ENGINES, Sql, listed
 from treegen.errors import EngineError, TreegenError, option
 from treegen.model import Feature

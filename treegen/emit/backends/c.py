@@ -6,8 +6,7 @@ from typing import Any
 
 from treegen.code import Code, comment, unique_names
 from treegen.emit.environment import TemplateInput
-from treegen.emit.lowering.forms import Forms
-from treegen.emit.lowering.inputs import columns_of
+from treegen.emit.lowering.forms import Forms, columns_of
 from treegen.emit.lowering.program import lower_program
 from treegen.emit.lowering.typed import label_type
 from treegen.emit.settings import Settings

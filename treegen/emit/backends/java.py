@@ -7,12 +7,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from treegen.code import Code, comment
+from treegen.code import Code, camel_case, comment, pascal_case, styled_names, upper_case, words_in
 from treegen.emit.environment import TemplateInput
-from treegen.emit.lowering.forms import Forms
-from treegen.emit.lowering.inputs import columns_of
+from treegen.emit.lowering.forms import Forms, columns_of
 from treegen.emit.lowering.typed import TypedProgram, label_type, lower_typed
-from treegen.emit.naming import camel_case, pascal_case, styled_names, upper_case, words_in
 from treegen.emit.settings import Settings
 from treegen.errors import TreegenError, Unsupported, option
 from treegen.model import Label, Model

@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 
 from treegen.code import Code
 from treegen.emit.environment import TemplateInput
-from treegen.emit.lowering.forms import Forms
-from treegen.emit.lowering.inputs import columns_of
+from treegen.emit.lowering.forms import Forms, columns_of
 from treegen.emit.settings import Settings
 from treegen.formats.feature_entries import feature_entry
 from treegen.model import Feature, Model, Value, plain_number

@@ -33,7 +33,7 @@ _MOST_RULES = 500
 
 
 @dataclass(frozen=True, slots=True)
-class RuleRow:
+class RuleLine:
     id: Code
     when: Region | Expression
     # Of an ordered rule: its place in the order, from 1, and its name.
@@ -71,8 +71,8 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     ranked = sorted(of_tree, key=lambda rule: -rule.leaf.rows) if counted else of_tree
     rated = settings.counts and shows_rates(model)
 
-    def row(rule: Rule, number: int | None = None) -> RuleRow:
-        return RuleRow(
+    def row(rule: Rule, number: int | None = None) -> RuleLine:
+        return RuleLine(
             id=Code(rule.id),
             when=rule.expression if rule.is_ordered else rule.when,
             number=number,

@@ -27,7 +27,7 @@ from treegen.sql.dialects import Dialect, dialect_named
 _LONG_LIST = 32
 
 
-class Column(NamedTuple):
+class PreparedColumn(NamedTuple):
     name: Code
     value: Prepared
     # On the constructs that no earlier column has.
@@ -38,12 +38,12 @@ class Case(NamedTuple):
     name: Code
     steps: list[Step]
     # The columns that it reads, by the names that the query gives them.
-    columns: list[Column]
+    columns: list[PreparedColumn]
     # Those that must be checked before the first test, as they are prepared at every test.
     guards: list[Prepared]
 
 
-class Lookup(NamedTuple):
+class OutputLookup(NamedTuple):
     name: Code
     # In the order of the rules' numbers.
     values: Sequence[Value | None]
@@ -89,7 +89,7 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
     for feature in features:
         column = prepared[feature.name]
         new = [note for note in _notes(dialect, feature, column) if note not in notes]
-        columns.append(Column(aliases[feature.name], column, new))
+        columns.append(PreparedColumn(aliases[feature.name], column, new))
         notes += new
     guards = [column for column in prepared.values() if layout == "inline" and column.can_fail]
 
@@ -176,12 +176,14 @@ def _lowered(
     return steps, numbered
 
 
-def _lookup(dialect: Dialect, name: Code, values: Sequence[Value | None], number: str) -> Lookup:
+def _lookup(
+    dialect: Dialect, name: Code, values: Sequence[Value | None], number: str
+) -> OutputLookup:
     pick = dialect.pick
     if len(values) > _LONG_LIST and any(isinstance(value, str) for value in values):
         pick = dialect.pick_from_long_text or pick
     before, after = (Code(part.format(number)) for part in pick)
-    return Lookup(name, values, before, after)
+    return OutputLookup(name, values, before, after)
 
 
 def _constant(steps: list[Step], value: Value | None) -> list[Step]:

@@ -29,7 +29,7 @@ from treegen.model.expressions import Expression, Or, Predicate
 from treegen.model.limits import MAX_LEAVES
 from treegen.model.rules import any_value
 from treegen.model.values import kind_of, to_json
-from treegen.system.seal import BLANK_SEAL, sealed
+from treegen.system.files import BLANK_SEAL, sealed
 
 _LEGEND = f"{COMMENT} The first row that matches answers. An empty cell matches anything."
 _BYTE_ORDER_MARK = "\ufeff"

@@ -4,12 +4,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from treegen.code import Code, comment
+from treegen.code import Code, camel_case, comment, styled_names
 from treegen.emit.backends.javascript import literal
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.typed import lower_typed
-from treegen.emit.naming import camel_case, styled_names
 from treegen.emit.settings import Settings
 from treegen.errors import TreegenError
 from treegen.model.outputs import reason

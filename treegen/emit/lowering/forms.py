@@ -1,11 +1,13 @@
-"""The forms of a model that outputs are made from."""
+"""The forms of a model that outputs are made from, and the columns that each asks for."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-from treegen.emit.lowering.simplify import Simplified, simplify
-from treegen.model import Model
+from treegen.emit.lowering.simplify import Simplified, simplify, walk
+from treegen.model import Feature, Match, Model, Value
+from treegen.model.expressions import listed_values
 from treegen.model.rules import Rule, rules
 
 
@@ -33,3 +35,40 @@ class Forms:
     def by_leaf(self) -> Simplified:
         """A leaf's result is its position, so that no two are merged."""
         return simplify(self.model, lambda position: position)
+
+
+class Input(NamedTuple):
+    feature: Feature
+    # What trimmed text is replaced by: "" for a word that means missing, and its category for
+    # another spelling. A category that no test names goes the way of any unseen text already.
+    replacements: Mapping[str, str]
+    # Named categories by the number that they spell; None if a number is an error here.
+    codes: Mapping[float, str] | None
+
+
+def columns_of(model: Model) -> dict[str, Feature]:
+    """The tested features, sorted by name, as every language lists them.
+
+    The model's own order follows its table or its rules. A change there must neither move a
+    caller's arguments nor swap two identifiers that differ only in a numeric suffix.
+    """
+    return {name: model.tested[name] for name in sorted(model.tested)}
+
+
+def inputs_of(model: Model, simplified: Simplified) -> list[Input]:
+    """In column order."""
+    named = listed_values(when for when, _ in simplified.ordered)
+    for each in walk(simplified.tree):
+        if split := each.split:
+            groups = split.groups[:-1] if isinstance(split, Match) else ()
+            named.setdefault(split.feature, set()).update(*groups)
+    return [_input(each, named[each.name]) for each in model.features if each.name in named]
+
+
+def _input(feature: Feature, named: set[Value]) -> Input:
+    if feature.kind != "text":
+        return Input(feature, {}, None)
+    replacements = dict.fromkeys(feature.missing, "")
+    replacements |= {text: category for text, category in feature.spellings if category in named}
+    codes = {number: code for number, code in feature.codes.items() if code in named}
+    return Input(feature, replacements, codes if feature.codes else None)

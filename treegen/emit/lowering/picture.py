@@ -41,7 +41,7 @@ _HIGHEST_RATE_FILL = (0xF5, 0x9A, 0x4C)
 
 
 @dataclass(frozen=True, slots=True)
-class Box:
+class PictureBox:
     # The position in `Model.nodes`, and that of the box above; None on the root.
     # The box above the ordered rules has the position after the last.
     id: int
@@ -91,7 +91,7 @@ def _title(model: Model, settings: Settings) -> str:
     return f"{_brief(value_in_words(model.target))}: {size}"
 
 
-def _boxes(model: Model, settings: Settings) -> Iterator[Box]:
+def _boxes(model: Model, settings: Settings) -> Iterator[PictureBox]:
     depth = settings.depth or _legible_depth(model)
     leaves = [1] * len(model.nodes)
     for position, node in reversed(list(enumerate(model.nodes))):
@@ -116,47 +116,49 @@ def _boxes(model: Model, settings: Settings) -> Iterator[Box]:
         return (f"… {count_in_words(below, 'leaf', 'leaves')}", *size(*positions))
 
     reaching: dict[int, Region] = {0: {}}
-    stack: list[Box | tuple[int, int | None, tuple[str, ...]]] = [(0, None, ())]
+    stack: list[PictureBox | tuple[int, int | None, tuple[str, ...]]] = [(0, None, ())]
     if model.ordered:
         # A list: one arrow for each rule, in order, and the last to the tree.
         top = len(model.nodes)
-        yield Box(top, None, (), ("first rule", "that applies"), "split", plain)
+        yield PictureBox(top, None, (), ("first rule", "that applies"), "split", plain)
         stack = [] if model.tree_nodes == (Node(),) else [(0, top, ("otherwise",))]
         drawn = model.ordered if settings.depth else model.ordered[:_MOST_RULES]
         if rest := [rule.position for rule in model.ordered[len(drawn) :]]:
             lines = (f"… {count_in_words(len(rest), 'rule')}", *size(*rest))
-            stack.append(Box(rest[0], top, (f"{len(drawn) + 1}. and on",), lines, "folded", plain))
+            stack.append(
+                PictureBox(rest[0], top, (f"{len(drawn) + 1}. and on",), lines, "folded", plain)
+            )
         for number, rule in reversed(list(enumerate(drawn, 1))):
             stack.append((rule.position, top, _rule_lines(number, rule)))
     while stack:
-        if isinstance(item := stack.pop(), Box):
+        if isinstance(item := stack.pop(), PictureBox):
             yield item
             continue
         position = item[0]
         node = model.nodes[position]
         if not node.counts and not node.split:
             fill = plain if highest else _class_fill(model, node)
-            yield Box(*item, (_brief(value_in_words(node.label)),), "leaf", fill)
+            yield PictureBox(*item, (_brief(value_in_words(node.label)),), "leaf", fill)
             continue
         fill = _shade(rate_of(model, node).rate / highest) if highest else _class_fill(model, node)
         if node.split is None:
             label = _brief(value_in_words(node.label))
             if rated:
-                yield Box(*item, (label, _rate(model, node), *size(position)), "leaf", fill)
+                yield PictureBox(*item, (label, _rate(model, node), *size(position)), "leaf", fill)
             else:
-                yield Box(*item, (label, *_correct(model, node, counted)), "leaf", fill)
+                yield PictureBox(*item, (label, *_correct(model, node, counted)), "leaf", fill)
             continue
         name = _brief(value_in_words(node.split.feature))
         if model.depths[position] >= depth:
             rate = (_rate(model, node),) if shaded else ()
             leaves_below, *rows = folded(position)
-            yield Box(*item, (name, leaves_below, *rate, *rows), "folded", fill)
+            yield PictureBox(*item, (name, leaves_below, *rate, *rows), "folded", fill)
             continue
-        yield Box(*item, (name, *size(position)), "split", plain)
+        yield PictureBox(*item, (name, *size(position)), "split", plain)
         shown, rest = _branches(model, node, None if settings.depth else _MOST_BRANCHES)
         if rest:
             arrow = (f"{len(rest):,} more branches",)
-            stack.append(Box(rest[0], position, arrow, folded(*rest), "folded", plain))
+            stack.append(PictureBox(rest[0], position, arrow, folded(*rest), "folded", plain))
         arrows = {}
         labels = branch_labels(model, node.split, reaching[position])
         for child, (condition, region) in zip(node.children, labels, strict=True):

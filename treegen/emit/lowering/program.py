@@ -8,8 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from treegen.emit.lowering.forms import Forms
-from treegen.emit.lowering.inputs import Input, columns_of, inputs_of
+from treegen.emit.lowering.forms import Forms, Input, columns_of, inputs_of
 from treegen.emit.lowering.steps import Step, steps_of
 from treegen.emit.lowering.terms import Missing, nan_or_empty
 from treegen.emit.settings import Settings

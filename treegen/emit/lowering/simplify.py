@@ -1,23 +1,26 @@
 """The ordered rules, then the smallest tree that gives the same results with no idle test."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from treegen.emit.lowering.narrowing import Known, narrow
 from treegen.model import Cut, Match, Model, Split, Value
 from treegen.model.assembling import builder
-from treegen.model.expressions import ALWAYS, NEVER, Expression
-from treegen.model.rules import Branch, Condition, any_value, reachable_branches
+from treegen.model.conditions import Condition, any_value, union_of_lists
+from treegen.model.expressions import ALWAYS, NEVER, And, Expression, Predicate
+from treegen.model.nodes import Branch, reachable_branches
+
+# The values that some features may still have, each as a list.
+Known = Mapping[str, Condition]
 
 
-class Tree(NamedTuple):
+class Subtree(NamedTuple):
     # Equal for trees that ask the same questions and give the same results.
     shape: int
     # The fewest levels of nesting that it can be written in.
     nesting: int = 0
     split: Split | None = None
-    children: tuple["Tree", ...] = ()
+    children: tuple["Subtree", ...] = ()
     # A leaf's result, and the positions of the model's leaves that it stands for.
     result: Hashable = None
     leaves: tuple[int, ...] = ()
@@ -27,8 +30,8 @@ class Tree(NamedTuple):
 
 class Simplified(NamedTuple):
     # Each rule's condition and leaf. The tree answers the rows that meet none.
-    ordered: list[tuple[Expression, Tree]]
-    tree: Tree
+    ordered: list[tuple[Expression, Subtree]]
+    tree: Subtree
 
 
 def simplify(model: Model, result: Callable[[int], Hashable]) -> Simplified:
@@ -37,11 +40,13 @@ def simplify(model: Model, result: Callable[[int], Hashable]) -> Simplified:
     possible = {name: any_value(feature) for name, feature in model.tested.items()}
 
     # Recursion is safe here: two frames a level, and a model has at most 200 levels.
-    def visit(position: int) -> Tree:
+    def visit(position: int) -> Subtree:
         node = model.nodes[position]
         if node.split is None:
             answer = result(position)
-            return Tree(shapes.setdefault((answer,), len(shapes)), 0, None, (), answer, (position,))
+            return Subtree(
+                shapes.setdefault((answer,), len(shapes)), 0, None, (), answer, (position,)
+            )
         name = node.split.feature
         before = possible[name]
         branches = []
@@ -58,9 +63,9 @@ def simplify(model: Model, result: Callable[[int], Hashable]) -> Simplified:
             return children[0]
         key = (routes(split), tuple(child.shape for child in children))
         *_, second, first = sorted(child.nesting for child in children)
-        return Tree(shapes.setdefault(key, len(shapes)), max(first, second + 1), split, children)
+        return Subtree(shapes.setdefault(key, len(shapes)), max(first, second + 1), split, children)
 
-    ordered: list[tuple[Expression, Tree]] = []
+    ordered: list[tuple[Expression, Subtree]] = []
     known: Known = {name: each for name, each in possible.items() if each.only is not None}
     for rule in model.ordered:
         when, _, known = narrow(rule.when, known)
@@ -73,7 +78,7 @@ def simplify(model: Model, result: Callable[[int], Hashable]) -> Simplified:
     return Simplified(ordered, visit(0))
 
 
-def walk(tree: Tree) -> Iterator[Tree]:
+def walk(tree: Subtree) -> Iterator[Subtree]:
     """The tree and all below it, in preorder."""
     stack = [tree]
     while stack:
@@ -89,7 +94,7 @@ def routes(split: Split) -> Hashable:
     return split.feature, split.groups[:-1], split.missing
 
 
-def _cut(name: str, branches: list[Branch[Tree]]) -> tuple[Split, tuple[Tree, ...]]:
+def _cut(name: str, branches: list[Branch[Subtree]]) -> tuple[Split, tuple[Subtree, ...]]:
     fused = builder.fuse(name, Cut, branches, attrgetter("split", "children"))
     joined = builder.join(builder.in_range_order(fused), attrgetter("shape"))
     conditions, twins = zip(*builder.in_range_order(joined), strict=True)
@@ -97,8 +102,8 @@ def _cut(name: str, branches: list[Branch[Tree]]) -> tuple[Split, tuple[Tree, ..
 
 
 def _match(
-    name: str, branches: list[Branch[Tree]], known: tuple[Value, ...]
-) -> tuple[Split, tuple[Tree, ...]]:
+    name: str, branches: list[Branch[Subtree]], known: tuple[Value, ...]
+) -> tuple[Split, tuple[Subtree, ...]]:
     """Branches in the order of their values, and last the one that takes all the rest.
 
     That one lists the `known` values that reach it, which no test needs and a comment may show.
@@ -115,7 +120,7 @@ def _match(
     joined = builder.join(listed, attrgetter("shape"))
     joined.sort(key=lambda branch: sorted(branch[0].only or ()))
 
-    def claim_to_be_last(branch: Branch[list[Tree]]) -> tuple[bool, bool, int]:
+    def claim_to_be_last(branch: Branch[list[Subtree]]) -> tuple[bool, bool, int]:
         condition, trees = branch
         return trees[0].shape == rest, condition.missing, len(condition.only or ())
 
@@ -124,7 +129,7 @@ def _match(
     return builder.match_from(name, conditions, len(joined) - 1), tuple(map(_merged, twins))
 
 
-def _merged(twins: list[Tree]) -> Tree:
+def _merged(twins: list[Subtree]) -> Subtree:
     """One tree for several of the same shape, whose leaves stand for all of theirs."""
     if len(twins) == 1:
         return twins[0]
@@ -133,3 +138,62 @@ def _merged(twins: list[Tree]) -> Tree:
         children=tuple([_merged(list(alike)) for alike in below]),
         leaves=tuple(leaf for twin in twins for leaf in twin.leaves),
     )
+
+
+class Narrowed(NamedTuple):
+    expression: Expression
+    if_true: Known
+    if_false: Known
+
+
+def narrow(expression: Expression, known: Known) -> Narrowed:
+    """An ordered rule's condition without the tests that earlier ones have already decided.
+
+    Only features that are down to a list of values are tracked, as in a type checker's narrowing.
+    TypeScript refuses a comparison whose answer it knows.
+    """
+    if isinstance(expression, Predicate):
+        return _narrow_predicate(expression, known)
+    is_and = isinstance(expression, And)
+    deciding, neutral = (NEVER, ALWAYS) if is_and else (ALWAYS, NEVER)
+    parts, exits, going_on = [], [], known
+    for written in expression.parts:
+        part, if_true, if_false = narrow(written, going_on)
+        if part == deciding:
+            return Narrowed(deciding, known, known)
+        if part != neutral:
+            parts.append(part)
+            exits.append(if_false if is_and else if_true)
+            going_on = if_true if is_and else if_false
+    if not parts:
+        return Narrowed(neutral, known, known)
+    joined = parts[0] if len(parts) == 1 else type(expression)(tuple(parts))
+    if is_and:
+        return Narrowed(joined, going_on, _either(exits))
+    return Narrowed(joined, _either(exits), going_on)
+
+
+def _narrow_predicate(predicate: Predicate, known: Known) -> Narrowed:
+    name, condition = predicate.feature, predicate.condition
+    possible = known.get(name, Condition())
+    inside = possible & condition
+    if inside.is_empty or inside == possible:
+        return Narrowed(NEVER if inside.is_empty else ALWAYS, known, known)
+    if_true = known if inside.only is None else {**known, name: inside}
+    if possible.only is not None:
+        others = frozenset(value for value in possible.only if value not in condition)
+    elif condition == Condition(excluded=condition.excluded, missing=condition.missing):
+        others = condition.excluded
+    else:
+        return Narrowed(predicate, if_true, known)
+    outside = Condition(others, missing=possible.missing and not condition.missing)
+    return Narrowed(predicate, if_true, {**known, name: outside})
+
+
+def _either(cases: Sequence[Known]) -> Known:
+    """What is known where any one of the cases holds."""
+    return {
+        name: union_of_lists([case[name] for case in cases])
+        for name in cases[0]
+        if all(name in case for case in cases)
+    }

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from treegen.code import Code, comment
-from treegen.emit.lowering.simplify import Simplified, Tree
+from treegen.emit.lowering.simplify import Simplified, Subtree
 from treegen.emit.lowering.terms import (
     IsIn,
     Junction,
@@ -77,7 +77,7 @@ def steps_of(
     held_as = {name: missing(feature) for name, feature in model.tested.items()}
     steps: list[Step] = []
 
-    def leaf(tree: Tree) -> Leaf | None:
+    def leaf(tree: Subtree) -> Leaf | None:
         if tree.split:
             return None
         name = comment(tree.name.strip()) if tree.name else Code()
@@ -92,7 +92,7 @@ def steps_of(
             result(tree.result), rows, right, Code(f"{name}: {figures}" if name else figures)
         )
 
-    def chain(tree: Tree, depth: int) -> None:
+    def chain(tree: Subtree, depth: int) -> None:
         branches, last = _branches(model, tree, max_depth - depth - 1, ())
         long = len(branches) > _LONGEST_CHAIN
         for index, (tests, child) in enumerate(branches):
@@ -175,10 +175,10 @@ def _term(model: Model, when: Expression, held_as: Mapping[str, Missing]) -> Ter
 
 
 def _branches(
-    model: Model, tree: Tree, spare: int, given: tuple[Test, ...]
-) -> tuple[list[tuple[tuple[Test, ...], Tree]], Tree]:
+    model: Model, tree: Subtree, spare: int, given: tuple[Test, ...]
+) -> tuple[list[tuple[tuple[Test, ...], Subtree]], Subtree]:
     """One chain's branches, with `spare` levels of nesting below it, and its last split."""
-    branches: list[tuple[tuple[Test, ...], Tree]] = []
+    branches: list[tuple[tuple[Test, ...], Subtree]] = []
     last = tree
     while split := tree.split:
         children = tree.children
@@ -233,7 +233,7 @@ def _rate(model: Model, leaves: Sequence[Node]) -> str:
     return f"{percent_in_words(rate)} {comment(value_in_words(label))}"
 
 
-def _examples(parent: Tree, child: Tree) -> str:
+def _examples(parent: Subtree, child: Subtree) -> str:
     if not isinstance(parent.split, Match) or child is not parent.children[-1]:
         return ""
     known = parent.split.groups[-1]

@@ -1,19 +1,19 @@
 """A fitted scikit-learn tree, with the steps in front of it, as a model over the raw columns.
 
 `steps` traces each input of the tree back to one raw column, `splits` translates each test on that
-column, `counts` recovers the training rows, and `folding` joins the tests into multiway splits.
+column. Here the training rows are recovered, and the tests joined into multiway splits.
 """
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from treegen.errors import TreegenError
-from treegen.formats.sklearn.counts import counted_nodes
-from treegen.formats.sklearn.folding import check_size, fold
 from treegen.formats.sklearn.splits import SplitTranslator, feature_of
 from treegen.formats.sklearn.steps import (
     EncodedColumn,
@@ -23,7 +23,10 @@ from treegen.formats.sklearn.steps import (
     flatten,
     trace,
 )
-from treegen.model import Model, Node
+from treegen.model import Cut, Feature, Label, Model, Node, Split, Value, preorder
+from treegen.model.assembling import builder
+from treegen.model.limits import MAX_DEPTH, MAX_LEAVES, check_limit
+from treegen.model.rules import Branch, Region, any_value
 from treegen.model.values import checked_label, checked_text
 
 
@@ -112,3 +115,119 @@ def _with_splits(
             nodes.append(replace(nodes[position], label=None, split=split, children=children))
         nodes[position] = nodes.pop()
     return nodes
+
+
+def counted_nodes(tree: Any, classes: tuple[Label, ...]) -> list[Node]:
+    """Each node of a scikit-learn `tree_` as a leaf."""
+    shares = tree.value[:, 0]
+    weights = shares * tree.weighted_n_node_samples[:, None]
+    if not (weights >= 0).all():
+        raise TreegenError("cannot import a tree with negative sample weights; fit without them")
+    left, right = tree.children_left, tree.children_right
+    leaves = left < 0
+    counts = np.zeros(weights.shape, np.int64)
+    counts[leaves] = _leaf_counts(weights[leaves], tree.n_node_samples[leaves])
+    # Children come after their parent.
+    for position in np.flatnonzero(~leaves)[::-1]:
+        counts[position] = counts[left[position]] + counts[right[position]]
+    if np.allclose(weights, counts, rtol=1e-13, atol=0):
+        weights = weights[:, :0]
+    rows = zip(shares.argmax(axis=1).tolist(), counts.tolist(), weights.tolist(), strict=True)
+    return [Node(classes[best], tuple(count), tuple(weight)) for best, count, weight in rows]
+
+
+def _leaf_counts(weights: NDArray[np.float64], rows: NDArray[np.intp]) -> NDArray[Any]:
+    """Shapes (leaves, classes) and (leaves,). Each leaf's counts add up to its rows."""
+    if _are_counts(weights, rows):
+        return np.rint(weights)
+    # Under class weights, one factor per class turns every leaf's weights into its rows.
+    factors, _, rank, _ = np.linalg.lstsq(weights, rows)
+    if rank == weights.any(axis=0).sum() and _are_counts(weights * factors, rows):
+        return np.rint(weights * factors)
+    logging.getLogger("treegen").warning(
+        "scikit-learn kept no rows per class for this tree, so the counts in mixed leaves are "
+        "estimated from their weights; labels and probabilities are unaffected"
+    )
+    running = weights.cumsum(axis=1)
+    running_rows: NDArray[np.float64] = np.rint(running / running[:, -1:] * rows[:, None])
+    return np.diff(running_rows, axis=1, prepend=0)
+
+
+def _are_counts(numbers: NDArray[np.float64], rows: NDArray[np.intp]) -> bool:
+    whole = np.rint(numbers)
+    close = np.allclose(numbers, whole.clip(0), rtol=1e-9, atol=1e-6)
+    return close and np.array_equal(whole.sum(axis=1), rows)
+
+
+def check_size(*, depth: int, leaves: int) -> None:
+    check_limit("levels", depth, MAX_DEPTH, "fit the tree with max_depth")
+    check_limit("leaves", leaves, MAX_LEAVES, "fit the tree with max_leaf_nodes")
+
+
+def fold(nodes: Sequence[Node], features: Mapping[str, Feature]) -> tuple[Node, ...]:
+    """A tree, in preorder, with the same label and probabilities for every row."""
+
+    def split_of(node: Node) -> tuple[Split | None, list[Node]]:
+        return node.split, [nodes[child] for child in node.children]
+
+    folded = [nodes[0]]
+    leaves = 1
+    stack: list[tuple[int, Region, int]] = [(0, {}, 0)]
+    while stack:
+        position, region, depth = stack.pop()
+        node = folded[position]
+        if node.split is None:
+            continue
+        name = node.split.feature
+        possible = region.get(name) or any_value(features[name])
+        branches = builder.fuse(name, type(node.split), [(possible, node)], split_of)
+        by_range = isinstance(node.split, Cut) and possible.only is None
+        branches = builder.in_range_order(branches) if by_range else _grouped(branches)
+        if len(branches) == 1:
+            folded[position] = branches[0][1]
+            stack.append((position, region, depth))
+            continue
+        leaves += len(branches) - 1
+        check_size(depth=depth + 1, leaves=leaves)
+        children = tuple(range(len(folded), len(folded) + len(branches)))
+        split = _split(node.split, branches, by_range)
+        folded[position] = replace(node, split=split, children=children)
+        for child, (condition, below) in zip(children, branches, strict=True):
+            folded.append(below)
+            stack.append((child, {**region, name: condition}, depth + 1))
+    return preorder(folded)
+
+
+def _grouped(branches: list[Branch[Node]]) -> list[Branch[Node]]:
+    """One branch for all the leaves that say the same: by value, then missing, then the rest."""
+
+    def outcome(node: Node) -> Hashable:
+        return id(node) if node.split else (node.label, node.probabilities)
+
+    def order(branch: Branch[Node]) -> tuple[bool, bool, Value]:
+        values = branch[0].only
+        return values is None, not values, min(values or [0])
+
+    joined = builder.join(branches, outcome)
+    return sorted(((condition, _summed(alike)) for condition, alike in joined), key=order)
+
+
+def _summed(alike: list[Node]) -> Node:
+    # Several branches may lead to one node, whose rows count once.
+    nodes = list({id(node): node for node in alike}.values())
+    counts = tuple(map(sum, zip(*(node.counts for node in nodes), strict=True)))
+    weights = tuple(map(sum, zip(*(node.weights for node in nodes), strict=True)))
+    return replace(nodes[0], counts=counts, weights=weights)
+
+
+def _split(first: Split, branches: list[Branch[Node]], by_range: bool) -> Split:
+    conditions = [condition for condition, _ in branches]
+    # Missing or unseen values that cannot arrive here still need a route.
+    usual = max(range(len(branches)), key=lambda index: branches[index][1].rows)
+    if not by_range and conditions[-1].only is None:
+        usual = len(branches) - 1
+    split_from = builder.cut_from if by_range else builder.match_from
+    split = split_from(first.feature, conditions, usual)
+    # scikit-learn does not record where it saw missing values, but a special route suggests it.
+    seen = first.saw_missing and conditions[split.missing].missing
+    return replace(split, saw_missing=seen or split.missing != usual)

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import get_args
@@ -24,7 +24,7 @@ from treegen.formats.table import (
     VERBATIM,
 )
 from treegen.formats.table.cells import read_condition, read_label, read_text, with_text_quoted
-from treegen.formats.table.notes import check_answer_is_last, check_not_notes
+from treegen.formats.table.spelling import is_plain_words
 from treegen.model import PADDING, Feature, Kind, Label, Model, Node, Value
 from treegen.model.assembling.binding import bound_to
 from treegen.model.assembling.ordered import Entry, with_ordered
@@ -42,9 +42,17 @@ _TYPE = re.compile(
 _ERROR_VALUE = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!)")
 _KIND_IN_WORDS = {"text": "text", "number": "a number", "boolean": "true or false"}
 
+_NOTE_WORDS = "note|comment|remark|annotation|explanation|justification|rationale"
+_NOTES = re.compile(rf"(?i)({_NOTE_WORDS})s?")
+# These may also name a feature or a label.
+_PERHAPS_NOTES = re.compile(rf"(?i).*({_NOTE_WORDS}|description|reason|why)s?")
+_ANSWER = re.compile(r"(?i)decision|answer|label|outcome|result|action|output|prediction|verdict")
+_NO_CONDITION = ("", "-", "any")
+_NO_VALUE = (*_NO_CONDITION, "missing", "not missing")
+
 
 @dataclass(frozen=True)
-class _Column:
+class _TableColumn:
     name: str
     # Its cell in the row of types, with that row's number, and its cell in each rule's row.
     type: str
@@ -137,7 +145,7 @@ def from_rows(rows: Sequence[Sequence[str]], default: Label | None, is_edited: b
     return with_ordered(tree, entries)
 
 
-def _columns(rows: Sequence[Sequence[str]]) -> list[_Column]:
+def _columns(rows: Sequence[Sequence[str]]) -> list[_TableColumn]:
     """The names first. Without comments, empty rows, and any rows above the header."""
     if (found := _find_header(rows)) is None:
         raise TreegenError(
@@ -158,14 +166,14 @@ def _columns(rows: Sequence[Sequence[str]]) -> list[_Column]:
     header = body.pop(top)
     type_row = next((n for n, row in body.items() if row[first].lower() == TYPE_ROW), 0)
     rules = {n: row for n, row in body.items() if not row[first].startswith(COMMENT)}
-    columns: list[_Column] = []
+    columns: list[_TableColumn] = []
     for at, title in enumerate(header):
         cells = {number: row[at] for number, row in rules.items()}
         if not title and any(cells.values()):
             row = next(number for number in cells if cells[number])
             raise TreegenError(f"row {row}: {cells[row]!r:.60} has no header above it")
         if title and not title.startswith(COMMENT):
-            column = _Column(title, body[type_row][at] if type_row else "", type_row, cells)
+            column = _TableColumn(title, body[type_row][at] if type_row else "", type_row, cells)
             with column.at(top):
                 column = replace(column, name=read_text(title))
             columns.insert(0 if at == first else len(columns), column)
@@ -174,7 +182,7 @@ def _columns(rows: Sequence[Sequence[str]]) -> list[_Column]:
     return columns
 
 
-def _answer_column(columns: Sequence[_Column]) -> _Column:
+def _answer_column(columns: Sequence[_TableColumn]) -> _TableColumn:
     marked = [column for column in columns if column.type.lower().split()[-1:] == [ANSWER]]
     answer = marked[-1] if marked else columns[-1]
     if answer is not columns[-1] and not columns[-1].type:
@@ -196,7 +204,7 @@ def _answer_column(columns: Sequence[_Column]) -> _Column:
     return answer
 
 
-def _labels(column: _Column) -> dict[int, Label | None]:
+def _labels(column: _TableColumn) -> dict[int, Label | None]:
     kind = column.type.lower().removesuffix(ANSWER).strip()
     with column.at(column.type_row):
         if kind not in ("", MIXED, *get_args(Kind)):
@@ -211,7 +219,7 @@ def _labels(column: _Column) -> dict[int, Label | None]:
     return labels
 
 
-def _conditions(column: _Column) -> tuple[Feature, dict[int, Expression]]:
+def _conditions(column: _TableColumn) -> tuple[Feature, dict[int, Expression]]:
     written = _TYPE.fullmatch(column.type)
     assert written is not None
     with column.at(column.type_row):
@@ -270,7 +278,7 @@ def _check_kind(cell: str, found: str, wanted: str) -> None:
         )
 
 
-def _declared(column: _Column, kind: str, cleaning: str) -> Feature | None:
+def _declared(column: _TableColumn, kind: str, cleaning: str) -> Feature | None:
     """None where the cells decide the type. Any cleaning is as the model file has it."""
     if kind in ("", ANY_TYPE) and not cleaning:
         return None
@@ -283,3 +291,34 @@ def _declared(column: _Column, kind: str, cleaning: str) -> Feature | None:
             f"{column.type!r:.60} is not text, number or boolean, with any cleaning as written; "
             f"if the column holds notes, start its header with {COMMENT}"
         ) from None
+
+
+def check_not_notes(header: str, cells: Iterable[str]) -> None:
+    if _NOTES.fullmatch(header) and any(cell.lower() not in _NO_VALUE for cell in cells):
+        raise _error(header, "looks like notes")
+
+
+def check_answer_is_last(columns: Sequence[tuple[str, list[str]]]) -> None:
+    """Takes each column's header and cells. An answer is one value in every row."""
+    last, texts = columns[-1]
+    if _ANSWER.fullmatch(last):
+        return
+    for at, (header, cells) in enumerate(columns[1:-1], 1):
+        if not cells or not all(map(_could_be_label, cells)):
+            continue
+        ends_in_catch_all = all(each[-1].lower() in _NO_CONDITION for _, each in columns[:at])
+        is_prose = len(set(texts)) == len(texts) > 1 and all(" " in text for text in texts)
+        has_telling_header = _ANSWER.fullmatch(header) or _PERHAPS_NOTES.fullmatch(last)
+        if has_telling_header or (ends_in_catch_all and is_prose):
+            raise _error(last, f"would be the answer, but {header!r:.60} looks like it")
+
+
+def _could_be_label(cell: str) -> bool:
+    return cell.lower() not in _NO_VALUE and is_plain_words(cell.strip('"'))
+
+
+def _error(header: str, problem: str) -> TreegenError:
+    return TreegenError(
+        f"column {header!r:.60} {problem}; head it '{COMMENT} {header:.60}' if it holds notes, "
+        f"or else give its type in a row named '{TYPE_ROW}', as text or text {ANSWER}"
+    )

@@ -10,8 +10,8 @@ from treegen.model import Cut, Model, Value
 from treegen.model.conditions import exactly
 from treegen.model.expressions import And, Expression, Predicate, predicates
 from treegen.model.rules import Condition, Region, Rule, any_value, regions
+from treegen.model.solving.domains import sample
 from treegen.model.solving.reach import Reach
-from treegen.model.solving.samples import sample
 from treegen.model.solving.solver import Row, Solver
 
 # The pairs of leaves that are tried in search of two labels on the two sides of a threshold.

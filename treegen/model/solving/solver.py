@@ -29,7 +29,7 @@ _TRUE = Condition(frozenset({True}), missing=False)
 _NOT_TRUE = Condition(frozenset({False}))
 
 
-_Box = dict[Variable, Condition]
+_VariableBox = dict[Variable, Condition]
 
 
 @dataclass(slots=True)
@@ -56,7 +56,7 @@ class Solver:
         """`ordered` holds the rules' conditions, in order."""
         self._features = {feature.name: Variable(feature) for feature in features}
         self._variables = list(self._features.values())
-        self._boxes: list[_Box] = []
+        self._boxes: list[_VariableBox] = []
         # By identity, which is much faster than hashing. Holding the expression keeps its id.
         self._known: dict[tuple[int, bool], tuple[Expression, Boxes]] = {}
         self._ordered = list(ordered)
@@ -155,17 +155,17 @@ class Solver:
             self._known[key] = expression, (1 << len(self._boxes)) - (1 << first)
         return self._known[key][1]
 
-    def _add(self, box: _Box) -> None:
+    def _add(self, box: _VariableBox) -> None:
         for variable, condition in box.items():
             variable.add(len(self._boxes), condition)
         self._boxes.append(box)
 
-    def _as_boxes(self, expression: Expression) -> list[_Box]:
+    def _as_boxes(self, expression: Expression) -> list[_VariableBox]:
         if isinstance(expression, Predicate):
             return [{self._features[expression.feature]: expression.condition}]
         if isinstance(expression, Or):
             return [box for part in expression.parts for box in self._as_boxes(part)]
-        boxes: list[_Box] = [{}]
+        boxes: list[_VariableBox] = [{}]
         for part in expression.parts:
             others = self._as_boxes(part)
             if len(others) > 1 and len(boxes) * len(others) > _MOST_BOXES:
@@ -275,6 +275,6 @@ def _guess(state: _State, tightest: int) -> tuple[Variable, int]:
     return variable, outside[(len(outside) - 1) // 2]
 
 
-def _overlap(first: _Box, second: _Box) -> _Box:
+def _overlap(first: _VariableBox, second: _VariableBox) -> _VariableBox:
     shared = {variable: first[variable] & second[variable] for variable in first.keys() & second}
     return first | second | shared

@@ -9,7 +9,7 @@ from typing import Any
 from treegen.errors import TreegenError
 from treegen.sql.connection import (
     Connection,
-    Rows,
+    Records,
     as_text,
     types_by_kind,
 )
@@ -35,7 +35,7 @@ class ClickHouse(Connection):
         lines = self.handle.query(sql, "JSONCompactEachRow").bytes().splitlines()
         return [tuple(json.loads(line)) for line in lines]
 
-    def _insert(self, table: str, columns: Mapping[str, str], rows: Rows) -> None:
+    def _insert(self, table: str, columns: Mapping[str, str], rows: Records) -> None:
         staged = ", ".join(f"c{index} Nullable(String)" for index in range(len(columns)))
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "rows.json")

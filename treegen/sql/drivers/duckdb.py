@@ -7,7 +7,7 @@ from typing import Any
 
 from treegen.sql.connection import (
     Countable,
-    Rows,
+    Records,
     as_text,
     database_file,
     interruptibly,
@@ -26,7 +26,7 @@ class DuckDB(Countable):
         handle.execute("SET enable_progress_bar = false")
         return handle
 
-    def _insert(self, table: str, columns: Mapping[str, str], rows: Rows) -> None:
+    def _insert(self, table: str, columns: Mapping[str, str], rows: Records) -> None:
         # One parameter for all the rows: executemany takes a millisecond for each.
         cells = ", ".join(f"cells[{index + 1}]" for index in range(len(columns)))
         source = """SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS cells"""

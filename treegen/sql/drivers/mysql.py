@@ -7,7 +7,7 @@ from typing import Any
 from treegen.errors import TreegenError
 from treegen.sql.connection import (
     Connection,
-    Rows,
+    Records,
     types_by_kind,
 )
 
@@ -41,7 +41,7 @@ class MySQL(Connection):
             cursor.execute(sql)
             return list(cursor.fetchall())
 
-    def _insert(self, table: str, columns: Mapping[str, str], rows: Rows) -> None:
+    def _insert(self, table: str, columns: Mapping[str, str], rows: Records) -> None:
         marks = ", ".join(["%s"] * len(columns))
         statement = f"INSERT INTO {table.replace('%', '%%')} VALUES ({marks})"
         self.handle.cursor().executemany(statement, rows)

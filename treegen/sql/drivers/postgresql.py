@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from treegen.errors import EngineError
-from treegen.sql.connection import Countable, Rows, types_by_kind
+from treegen.sql.connection import Countable, Records, types_by_kind
 
 
 class PostgreSQL(Countable):
@@ -53,7 +53,7 @@ class PostgreSQL(Countable):
                 self._create(table, schema)
             yield
 
-    def _insert(self, table: str, columns: Mapping[str, str], rows: Rows) -> None:
+    def _insert(self, table: str, columns: Mapping[str, str], rows: Records) -> None:
         with self.handle.cursor().copy(f"COPY pg_temp.{table} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)

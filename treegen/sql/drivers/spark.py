@@ -7,7 +7,7 @@ from typing import Any
 
 from treegen.errors import EngineError, TreegenError
 from treegen.sql.address import Address
-from treegen.sql.connection import Countable, Rows, as_text, interruptibly, types_by_kind
+from treegen.sql.connection import Countable, Records, as_text, interruptibly, types_by_kind
 
 
 class Spark(Countable):
@@ -48,7 +48,7 @@ class Spark(Countable):
     def _create(self, table: str, schema: str) -> None:
         self._query(f"CREATE TEMPORARY VIEW {table} AS SELECT 1")
 
-    def _insert(self, table: str, columns: Mapping[str, str], rows: Rows) -> None:
+    def _insert(self, table: str, columns: Mapping[str, str], rows: Records) -> None:
         staged = ", ".join(f"c{index} STRING" for index in range(len(columns)))
         casts = (f"CAST(c{index} AS {type_})" for index, type_ in enumerate(columns.values()))
         frame = self.handle.createDataFrame(as_text(rows), staged).selectExpr(*casts)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from treegen.sql.connection import Connection, Rows, database_file, types_by_kind
+from treegen.sql.connection import Connection, Records, database_file, types_by_kind
 
 
 class SQLite(Connection):
@@ -15,6 +15,6 @@ class SQLite(Connection):
         uri = f"{path.as_uri()}?mode=ro" if path else ":memory:"
         return driver.connect(uri, uri=True)
 
-    def _insert(self, table: str, columns: Mapping[str, str], rows: Rows) -> None:
+    def _insert(self, table: str, columns: Mapping[str, str], rows: Records) -> None:
         marks = ", ".join("?" * len(columns))
         self.handle.executemany(f"INSERT INTO temp.{table} VALUES ({marks})", rows)

@@ -22,7 +22,7 @@ from treegen.model.assembling.overrides import (
 from treegen.model.describing.wording import rule_title, value_in_words
 from treegen.model.expressions import NEVER, Expression, predicates, rewritten
 from treegen.model.options import Options
-from treegen.model.solving.findings import findings
+from treegen.model.solving.reach import findings
 from treegen.model.values import sorted_classes
 from treegen.training.export import rounded_weight
 from treegen.training.policy.rule_features import listed_features, unseen_categories

@@ -1,15 +1,19 @@
 """Compiles generated C with a small program around it, and runs that."""
 
 import math
-import tempfile
 from functools import partial
-from pathlib import Path
 from string import Template
 from typing import Any
 
 from treegen.emit.backends.c import field_names, prefix_of
 from treegen.model import Feature
-from treegen.verification.runners.job import Answer, Job, find_program, run_program
+from treegen.verification.runners.job import (
+    EngineAnswer,
+    Job,
+    find_program,
+    folder_with,
+    run_program,
+)
 
 # Cells arrive each ended by a NUL and led by "-" for missing or "+"; answers leave the same way.
 _MAIN = Template(r"""
@@ -37,7 +41,7 @@ int main(void) {
 _READ = {"text": "next()", "number": "strtod(next(), NULL)", "boolean": "atoi(next())"}
 
 
-def run(job: Job) -> list[Answer]:
+def run(job: Job) -> list[EngineAnswer]:
     compiler, prefix = find_program("gcc", "cc", "clang"), prefix_of(job.settings)
     types = {type(label) for label in job.model.classes} or {str}
     label_type = str if str in types else float if float in types else int
@@ -53,10 +57,8 @@ def run(job: Job) -> list[Answer]:
     held = [row for row in encoded if row is not None]
     given = b"".join(held) + b"\0"
     parts = {"size": len(given), "rows": len(held), "statements": "\n".join(statements)}
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "tree.h").write_bytes(job.source.encode())
-        (folder / "main.c").write_text(_MAIN.substitute(parts, prefix=prefix))
+    sources = {"tree.h": job.source, "main.c": _MAIN.substitute(parts, prefix=prefix)}
+    with folder_with(sources) as folder:
         run_program(compiler, "-std=c99", folder / "main.c", "-o", folder / "main", "-lm")
         cells = iter(run_program(folder / "main", given=given).decode().split("\0"))
     readers = [{"label": label_type, "probability": float}.get(c.kind, str) for c in job.columns]

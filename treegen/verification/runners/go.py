@@ -1,17 +1,18 @@
 """Builds generated Go with a small program around it, and runs that."""
 
 import re
-from pathlib import Path
 from string import Template
 
 from treegen.emit.backends.go import field_names
 from treegen.emit.lowering.typed import kind_of_field
-from treegen.verification.runners.compiled import (
-    compiled,
+from treegen.verification.runners.job import (
+    EngineAnswer,
+    Job,
+    find_program,
+    folder_with,
+    run_program,
     run_rows,
-    wants_probabilities,
 )
-from treegen.verification.runners.job import Answer, Job, find_program, run_program
 
 _MAIN = Template(r"""
 package main
@@ -58,24 +59,21 @@ _RULE = """fmt.Fprintf(output, " '%x '%x\\n", FindRule(row).ID, FindRule(row).Re
 _NO_RULE = 'fmt.Fprintln(output, " - -")'
 
 
-def run(job: Job) -> list[Answer]:
+def run(job: Job) -> list[EngineAnswer]:
     names = field_names(job.model)
     fields = [
         f"{names[feature.name]}: {kind_of_field(feature)}Cell(cells[{at}])"
         for at, feature in enumerate(job.model.tested.values())
     ]
-    statements = [_PROBABILITIES] if wants_probabilities(job) else []
+    statements = [_PROBABILITIES] if "probability" in job.settings.outputs else []
     statements.append(_RULE if job.settings.explains else _NO_RULE)
     sources = {
         # In one package the two files need no module.
         "tree.go": re.sub(r"(?m)^package \w+", "package main", job.source, count=1),
         "main.go": _MAIN.substitute(fields=", ".join(fields), statements="\n".join(statements)),
     }
-    with compiled(_compile, sources) as folder:
+    with folder_with(sources) as folder:
+        # Windows needs the suffix, and other systems do not mind it.
+        options = ["-ldflags=-s -w", "-o", "main.exe"]
+        run_program(find_program("go"), "build", *options, "main.go", "tree.go", folder=folder)
         return run_rows(job, folder / "main.exe")
-
-
-def _compile(folder: Path) -> None:
-    # Windows needs the suffix, and other systems do not mind it.
-    options = ["-ldflags=-s -w", "-o", "main.exe"]
-    run_program(find_program("go"), "build", *options, "main.go", "tree.go", folder=folder)

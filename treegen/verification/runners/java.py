@@ -1,15 +1,16 @@
 """Compiles generated Java with a small program around it, and runs that."""
 
-from pathlib import Path
 from string import Template
 
 from treegen.emit.backends.java import class_name, field_names
-from treegen.verification.runners.compiled import (
-    compiled,
+from treegen.verification.runners.job import (
+    EngineAnswer,
+    Job,
+    find_program,
+    folder_with,
+    run_program,
     run_rows,
-    wants_probabilities,
 )
-from treegen.verification.runners.job import Answer, Job, find_program, run_program
 
 # Types go by their full names, as the generated class may have the name of any of them.
 _MAIN = Template(r"""
@@ -53,14 +54,16 @@ output.append(' ').append(cell(rule.id())).append(' ').append(cell(rule.reason()
 _QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 
 
-def run(job: Job) -> list[Answer]:
+def run(job: Job) -> list[EngineAnswer]:
     tree, package = class_name(job.settings), job.settings.package
     names = field_names(job.model)
     setters = [
         f"row.{names[feature.name]}({_READ[feature.kind]}(cells[{at}]));"
         for at, feature in enumerate(job.model.tested.values())
     ]
-    statements = [_PROBABILITIES.substitute(tree=tree)] if wants_probabilities(job) else []
+    statements = (
+        [_PROBABILITIES.substitute(tree=tree)] if "probability" in job.settings.outputs else []
+    )
     statements.append(
         _RULE.substitute(tree=tree) if job.settings.explains else 'output.print(" - -");'
     )
@@ -72,13 +75,10 @@ def run(job: Job) -> list[Answer]:
     )
     # No generated class has a dollar in its name.
     entry = f"{package}.$Main" if package else "$Main"
-    with compiled(_compile, {f"{tree}.java": job.source, "$Main.java": main}) as folder:
+    with folder_with({f"{tree}.java": job.source, "$Main.java": main}) as folder:
+        options = [f"-J{each}" for each in _QUICK_START]
+        options += ["-proc:none", "-encoding", "UTF-8"]
+        run_program(
+            find_program("javac"), *options, "-cp", folder, "-d", folder, *folder.glob("*.java")
+        )
         return run_rows(job, find_program("java"), *_QUICK_START, "-cp", folder, entry)
-
-
-def _compile(folder: Path) -> None:
-    options = [f"-J{each}" for each in _QUICK_START]
-    options += ["-proc:none", "-encoding", "UTF-8"]
-    run_program(
-        find_program("javac"), *options, "-cp", folder, "-d", folder, *folder.glob("*.java")
-    )

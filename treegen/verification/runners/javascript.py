@@ -1,13 +1,17 @@
 """Runs generated JavaScript with node."""
 
 import json
-import tempfile
-from pathlib import Path
 from typing import Any
 
 from treegen.errors import EngineError
 from treegen.model import Feature
-from treegen.verification.runners.job import Answer, Job, find_program, run_program
+from treegen.verification.runners.job import (
+    EngineAnswer,
+    Job,
+    find_program,
+    folder_with,
+    run_program,
+)
 
 _MAIN = """
 import { readFileSync } from "node:fs";
@@ -29,7 +33,7 @@ process.stdout.write(JSON.stringify(answers));
 """
 
 
-def run(job: Job) -> list[Answer]:
+def run(job: Job) -> list[EngineAnswer]:
     node, names = find_program("node"), list(job.model.tested)
 
     def cell(feature: Feature, value: Any) -> Any:
@@ -40,8 +44,6 @@ def run(job: Job) -> list[Answer]:
     rows = job.converted(cell)
     classes = job.model.classes if "probability" in job.settings.outputs else ()
     given = json.dumps({"classes": classes, "names": names, "rows": rows}).encode()
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "tree.mjs").write_bytes(job.source.encode())
-        Path(folder, "main.mjs").write_text(_MAIN)
-        answers = json.loads(run_program(node, Path(folder, "main.mjs"), given=given))
+    with folder_with({"tree.mjs": job.source, "main.mjs": _MAIN}) as folder:
+        answers = json.loads(run_program(node, folder / "main.mjs", given=given))
     return [EngineError(each) if isinstance(each, str) else job.answer(*each) for each in answers]

@@ -1,9 +1,12 @@
-"""What a runner is given, and what it gives back."""
+"""What runners share: the job that each is given, its answers, and running another program."""
 
+import json
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,15 +14,15 @@ from typing import Any
 
 from treegen.emit import Settings
 from treegen.errors import EngineError, NotInstalled
-from treegen.model import Feature, Model
+from treegen.model import Feature, Label, Model
 from treegen.model.interpreter import read_value
 from treegen.model.outputs import OutputColumn, in_columns, output_columns
 
 _DISK_FULL = re.compile("No space left on device|File too large|Disk quota exceeded")
 
-Row = Mapping[str, Any]
+RawRow = Mapping[str, Any]
 # A row's output columns; the text of an error; or None where the engine cannot hold the row.
-Answer = Sequence[Any] | EngineError | None
+EngineAnswer = Sequence[Any] | EngineError | None
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Job:
     settings: Settings
     # The generated text.
     source: str
-    rows: Sequence[Row]
+    rows: Sequence[RawRow]
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "settings", self.settings.for_model(self.model))
@@ -39,7 +42,7 @@ class Job:
 
     def answer(
         self, label: Any, shares: Sequence[float], rule: str | None, reason: str | None = None
-    ) -> Answer:
+    ) -> EngineAnswer:
         return in_columns(self.columns, label, shares, rule, reason)
 
     def converted(self, convert: Callable[[Feature, Any], Any]) -> list[tuple[Any, ...]]:
@@ -61,7 +64,7 @@ class Job:
 class Runner:
     name: str
     backend: str
-    run: Callable[[Job], Sequence[Answer]]
+    run: Callable[[Job], Sequence[EngineAnswer]]
     dialect: str | None = None
 
 
@@ -92,3 +95,52 @@ def run_program(*command: object, given: bytes = b"", folder: Path | None = None
         causes = [*filter(_DISK_FULL.search, lines), *(line for line in lines if "rror" in line)]
         raise EngineError((causes or lines)[0][:300])
     return done.stdout
+
+
+@contextmanager
+def folder_with(sources: Mapping[str, str]) -> Iterator[Path]:
+    """A temporary folder that holds these files."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for file, text in sources.items():
+            (folder / file).write_bytes(text.encode())
+        yield folder
+
+
+def run_rows(job: Job, *command: object) -> list[EngineAnswer]:
+    """Run a program that reads a row from each line, and writes a line with its answer.
+
+    A line's cells are separated by spaces. A cell is `-` for nothing, a number, a boolean, or `'`
+    and then the hex of UTF-8 text. An answer is the label, each probability, the id and the reason.
+    """
+    lines = (" ".join(row) + "\n" for row in job.converted(partial(_cell, job)))
+    output = run_program(*command, given="".join(lines).encode())
+    return [_answer(job, line.split(" ")) for line in output.decode().splitlines()]
+
+
+def _cell(job: Job, feature: Feature, cell: Any) -> str:
+    # The code cleans text and sentinels such as -999, and leaves parsing to its caller.
+    is_typed = isinstance(cell, {"text": str, "number": float, "boolean": bool}[feature.kind])
+    value = job.portable(feature.name, cell, is_typed)
+    if value is None:
+        return "-"
+    return f"'{value.encode().hex()}" if isinstance(value, str) else json.dumps(value)
+
+
+def _answer(job: Job, cells: list[str]) -> EngineAnswer:
+    label, *probabilities, rule, reason = cells
+    shares = [float(cell) for cell in probabilities]
+    return job.answer(_label(job, label), shares, _text(rule), _text(reason))
+
+
+def _label(job: Job, cell: str) -> Label | None:
+    if cell.startswith("'") or cell == "-":
+        return _text(cell)
+    value: Label = json.loads(cell)
+    # JavaScript and Go write 2.0 as 2.
+    is_float = type(value) is int and all(type(label) is float for label in job.model.classes)
+    return float(value) if is_float else value
+
+
+def _text(cell: str) -> str | None:
+    return None if cell == "-" else bytes.fromhex(cell[1:]).decode()

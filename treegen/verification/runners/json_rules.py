@@ -12,12 +12,12 @@ import numpy as np
 
 from treegen.errors import EngineError
 from treegen.model.interpreter import read_value
-from treegen.verification.runners.job import Answer, Job, Row
+from treegen.verification.runners.job import EngineAnswer, Job, RawRow
 
 _COLUMNS_TOGETHER = 5
 
 
-def run(job: Job) -> list[Answer]:
+def run(job: Job) -> list[EngineAnswer]:
     try:
         document = json.loads(job.source)
     except ValueError as error:
@@ -41,7 +41,7 @@ def run(job: Job) -> list[Answer]:
         sets = (passing[at](value) for at, value in enumerate(values, first))
         return reduce(and_, sets)
 
-    def answer(values: tuple[Any, ...]) -> Answer:
+    def answer(values: tuple[Any, ...]) -> EngineAnswer:
         matches = every_rule
         for first in range(0, len(values), _COLUMNS_TOGETHER):
             matches &= rules_for(first, values[first : first + _COLUMNS_TOGETHER])
@@ -57,7 +57,7 @@ def run(job: Job) -> list[Answer]:
     return list(map(answer, rows))
 
 
-def _first_match(rules: list[dict[str, Any]], candidates: int, values: Row) -> int:
+def _first_match(rules: list[dict[str, Any]], candidates: int, values: RawRow) -> int:
     """The bit of the first candidate whose whole `when` holds, or 0."""
     while first := candidates & -candidates:
         if _holds({"all": rules[first.bit_length() - 1]["when"]}, values):
@@ -66,7 +66,7 @@ def _first_match(rules: list[dict[str, Any]], candidates: int, values: Row) -> i
     return first
 
 
-def _holds(part: dict[str, Any], values: Row) -> bool:
+def _holds(part: dict[str, Any], values: RawRow) -> bool:
     if "all" in part:
         return all(_holds(each, values) for each in part["all"])
     if "any" in part:

@@ -9,12 +9,12 @@ from typing import Any
 
 from treegen.errors import NotInstalled
 from treegen.model import Feature
-from treegen.verification.runners.job import Answer, Job, Row
+from treegen.verification.runners.job import EngineAnswer, Job, RawRow
 
 _BOOLEAN_WORDS = ("true", "True", "TRUE", "1", "false", "False", "FALSE", "0")
 
 
-def run(job: Job) -> list[Answer]:
+def run(job: Job) -> list[EngineAnswer]:
     try:
         apply = import_module("json_logic").jsonLogic
     except ImportError:
@@ -22,28 +22,28 @@ def run(job: Job) -> list[Answer]:
     return run_on(job, lambda logic, rows: [apply(logic, row) for row in rows])
 
 
-def run_on(job: Job, engine: Callable[[Any, list[Row]], Sequence[Any]]) -> list[Answer]:
+def run_on(job: Job, engine: Callable[[Any, list[RawRow]], Sequence[Any]]) -> list[EngineAnswer]:
     """Each row is sent raw. One that gets null is sent again with its cells cleaned."""
     logic = json.loads(job.source)
 
-    def results(rows: dict[int, Row]) -> dict[int, Any]:
+    def results(rows: dict[int, RawRow]) -> dict[int, Any]:
         sent = {index: row for index, row in rows.items() if _fits_json(row)}
         found = engine(logic, list(sent.values())) if sent else []
         return dict(zip(sent, found, strict=True))
 
     converted = job.converted(partial(_as_json, job))
-    rows: list[Row] = [dict(zip(job.model.tested, row, strict=True)) for row in converted]
+    rows: list[RawRow] = [dict(zip(job.model.tested, row, strict=True)) for row in converted]
     first = results(dict(enumerate(rows)))
     found = {index: result for index, result in first.items() if result is not None}
     found |= results({index: _cleaned(job, rows[index]) for index in first if index not in found})
 
-    def answer(result: Any) -> Answer:
+    def answer(result: Any) -> EngineAnswer:
         return result if isinstance(result, list) else [result]
 
     return [answer(found[index]) if index in found else None for index in range(len(rows))]
 
 
-def _fits_json(row: Row) -> bool:
+def _fits_json(row: RawRow) -> bool:
     return not any(isinstance(cell, float) and math.isinf(cell) for cell in row.values())
 
 
@@ -53,7 +53,7 @@ def _as_json(job: Job, feature: Feature, cell: Any) -> Any:
     return None if isinstance(cell, float) and math.isnan(cell) else cell
 
 
-def _cleaned(job: Job, row: Row) -> Row:
+def _cleaned(job: Job, row: RawRow) -> RawRow:
     """Only the cells that need it change, so a null for any other cell stays, as a mismatch."""
     return {
         name: job.portable(name, cell, keep_text=_is_clean(job.model.tested[name], cell))

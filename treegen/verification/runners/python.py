@@ -3,10 +3,10 @@
 from typing import Any
 
 from treegen.errors import EngineError
-from treegen.verification.runners.job import Answer, Job, Row
+from treegen.verification.runners.job import EngineAnswer, Job, RawRow
 
 
-def run(job: Job) -> list[Answer]:
+def run(job: Job) -> list[EngineAnswer]:
     module: dict[str, Any] = {}
     try:
         exec(compile(job.source, "generated.py", "exec"), module)  # noqa: S102 (we wrote it)
@@ -15,7 +15,7 @@ def run(job: Job) -> list[Answer]:
     outputs, classes = job.settings.outputs, job.model.classes
     explains = job.settings.explains
 
-    def answer(row: Row) -> Answer:
+    def answer(row: RawRow) -> EngineAnswer:
         try:
             shares = module["predict_proba"](row) if "probability" in outputs else {}
             rule, reason = module["explain"](row) if explains else (None, None)

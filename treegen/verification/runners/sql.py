@@ -12,13 +12,13 @@ from treegen.model import Feature, Kind
 from treegen.sql.columns import SAFE_TYPES
 from treegen.sql.connection import Connection
 from treegen.sql.spelling import column_name
-from treegen.verification.runners.job import Answer, Job, once_each
+from treegen.verification.runners.job import EngineAnswer, Job, once_each
 
 # What Python reads as a number and SQL engines may not: inf, nan, 1_000, other scripts' digits.
 _ONLY_PYTHON = re.compile(r"(?i)inf|nan|_|(?![0-9])\d")
 
 
-def run(connection: Connection, job: Job) -> list[Answer]:
+def run(connection: Connection, job: Job) -> list[EngineAnswer]:
     loaded = {name: _column(connection, job, feature) for name, feature in job.model.tested.items()}
     position = "treegen_position"
     while position in map(str.lower, loaded):
@@ -32,7 +32,7 @@ def run(connection: Connection, job: Job) -> list[Answer]:
     source = _query(job, [name for name, (kind, _) in loaded.items() if kind == "number"])
     with connection.temporary(job.settings.name, types, held):
         results = connection.query(source)
-    answers: list[Answer] = [None] * len(job.rows)
+    answers: list[EngineAnswer] = [None] * len(job.rows)
     for result in results:
         answers[int(result[0])] = result[len(types) :]
     return answers

@@ -1,11 +1,16 @@
 """Compiles generated TypeScript with tsc, and runs it with node."""
 
 import json
-from pathlib import Path
 from string import Template
 
-from treegen.verification.runners.compiled import compiled, run_rows
-from treegen.verification.runners.job import Answer, Job, find_program, run_program
+from treegen.verification.runners.job import (
+    EngineAnswer,
+    Job,
+    find_program,
+    folder_with,
+    run_program,
+    run_rows,
+)
 
 _MAIN = Template(r"""
 import { readFileSync } from "node:fs";
@@ -39,15 +44,12 @@ _OPTIONS = {
 }
 
 
-def run(job: Job) -> list[Answer]:
+def run(job: Job) -> list[EngineAnswer]:
     sources = {
         "tree.mts": job.source,
         "main.mjs": _MAIN.substitute(names=json.dumps(list(job.model.tested))),
         "tsconfig.json": json.dumps({"compilerOptions": _OPTIONS, "files": ["tree.mts"]}),
     }
-    with compiled(_compile, sources) as folder:
+    with folder_with(sources) as folder:
+        run_program(find_program("tsc"), "--project", folder)
         return run_rows(job, find_program("node"), folder / "main.mjs")
-
-
-def _compile(folder: Path) -> None:
-    run_program(find_program("tsc"), "--project", folder)
