@@ -136,10 +136,12 @@ def evaluate(
     """Accuracy, AUC, lift for the `positive` class, and figures for each class and rule."""
     from treegen.data import Reading, open_dataset
     from treegen.scoring import evaluation
+    from treegen.scoring.evaluation_report import EvaluationReport
 
     how = _made(Reading(), reading)
     with open_dataset(data, how, table=table, query=query, streamed=True) as dataset:
-        return evaluation.evaluate(_model(model), dataset, target, positive)
+        result = evaluation.evaluate(_model(model), dataset, target, positive)
+    return EvaluationReport(**vars(result))
 
 
 def drift(
@@ -148,10 +150,12 @@ def drift(
     """Compare a table's rows, which need no labels, with the training rows. See its `drifted`."""
     from treegen.data import Reading, open_dataset
     from treegen.scoring import drift
+    from treegen.scoring.drift_report import DriftReport
 
     how = _made(Reading(), reading)
     with open_dataset(data, how, table=table, query=query, streamed=True) as dataset:
-        return drift.drift(_model(model), dataset)
+        result = drift.drift(_model(model), dataset)
+    return DriftReport(**vars(result))
 
 
 def compile(model: Tree, to: str = "python", **settings: Any) -> str:

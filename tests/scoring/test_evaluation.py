@@ -4,12 +4,15 @@ import pandas as pd
 import pytest
 
 from treegen import evaluate
+from treegen.data import open_table
+from treegen.data.distribution import Tally, Weighting
 from treegen.errors import TreegenError
 from treegen.model import Model, Node
 from treegen.model.options import Options
 from treegen.model.rules import rules
-from treegen.scoring import true_labels
-from treegen.scoring.evaluation import from_outcomes
+from treegen.scoring import evaluation
+from treegen.scoring.evaluation_report import EvaluationReport
+from treegen.scoring.truth import LabelReader
 
 LABELLED = """city,amount,buys
 Köln,1,yes
@@ -19,6 +22,15 @@ Köln,200,no
 Paris,1,yess
 Paris,1,
 """
+
+
+def from_outcomes(model, outcomes):
+    tallies = {pair: Tally(rows, rows) for pair, rows in outcomes.items()}
+    return EvaluationReport(**vars(evaluation.from_outcomes(model, tallies, Weighting())))
+
+
+def true_labels(model, data):
+    return LabelReader(model).read_column(open_table(data), model.target)
 
 
 def test_figures(model, save, caplog):
@@ -111,9 +123,3 @@ def test_the_labels_must_be_there(model, save):
     assert evaluate(model, save("city,amount,y\nKöln,1,yes\n"), target="y").accuracy == 1
     with pytest.raises(TreegenError, match="no rows with a label"):
         evaluate(model, save("city,amount,buys\nKöln,1,\n"))
-
-
-def test_a_weighted_model_is_told_that_rows_count_once(model, save, caplog):
-    weighted = replace(model, options=replace(model.options, weight="w"))
-    evaluate(weighted, save("city,amount,w,buys\nParis,1,9,no\n"))
-    assert "training weighed rows by 'w'" in caplog.text

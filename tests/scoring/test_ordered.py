@@ -17,7 +17,7 @@ from treegen.model.assembling.ordered import Entry, entries, with_ordered
 from treegen.model.assembling.overrides import with_overrides
 from treegen.model.expressions import predicate, rewritten
 from treegen.model.interpreter import find_leaf
-from treegen.scoring import drift_report, evaluation_html, evaluation_report, find_leaves
+from treegen.scoring import drift_report, evaluation_report, find_leaves
 
 CELLS = {
     "x": [*NUMBERS, 2.0, inf, -inf, "1.0"],
@@ -115,7 +115,7 @@ def test_evaluation_names_overrides_first_and_leaves_them_out_of_the_ranking(ove
     assert found.unrated_rows == len(minors) and found.auc > 0.99
     assert f"leave out {len(minors)} rows" in str(found)
     assert str(found).index("minors: age < 18") < str(found).index("income <=")
-    assert "minors: age &lt; 18" in evaluation_html.as_html(found)
+    assert "minors: age &lt; 18" in evaluation_report.as_html(found)
 
 
 def test_overrides_added_after_training_are_no_drift(overridden):

@@ -36,8 +36,7 @@ def evaluate(
     """Measure a model on labelled rows: accuracy, AUC, lift, and each class and rule."""
     from treegen.formats import load
     from treegen.scoring import evaluation
-    from treegen.scoring.evaluation_html import as_html
-    from treegen.scoring.evaluation_report import as_json, as_text
+    from treegen.scoring.evaluation_report import as_html, as_json, as_text
 
     model = load(model_path, default)
     with database.open(data, reading, streamed=True) as dataset:

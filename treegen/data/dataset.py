@@ -1,6 +1,5 @@
 """Rows wherever they lie. Files, frames and engines answer the same questions about them."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -10,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from treegen.data.counting.counter import TableCounter
-from treegen.data.distribution import Distribution
+from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
 from treegen.data.raw import Lines, RawTable
 from treegen.data.set_aside import SetAside
 from treegen.data.table import RANDOM_ROWS, Column, HeldOut, Table
@@ -140,8 +139,10 @@ class Dataset(Protocol):
     def counter(self, schema: TableSchema, options: Options) -> TableCounter:
         """The counts for each level of a tree, and samples."""
 
-    def outcomes(self, model: Model, target: str) -> Counter[tuple[int, str | None]]:
-        """The rows for each pair of a leaf's position and a cell of `target`, as text."""
+    def outcomes(
+        self, model: Model, weighting: Weighting, target: str, is_label: IsLabel
+    ) -> Outcomes:
+        """The rows by leaf and cell of `target`. Only labelled ones need a count and a weight."""
 
-    def distribution(self, model: Model) -> Distribution:
+    def distribution(self, model: Model, weighting: Weighting) -> Distribution:
         """The rows in each leaf, and each tested column's missing and unseen ones."""

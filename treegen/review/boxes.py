@@ -15,9 +15,9 @@ class Point(NamedTuple):
 
     values: Mapping[str, Value | None]
     rows: int
-    # Those that have a true label, and those where it is the positive class.
-    labelled: int
-    positives: int
+    # The weight of those that have a true label, and of those where it is the positive class.
+    labelled: float
+    positives: float
     # The positions of the old leaf and the new one that answer it.
     leaves: tuple[int, int]
 

@@ -1,6 +1,7 @@
 """A diff as JSON, for programs."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from math import isinf
 from typing import Any
 
@@ -26,10 +27,12 @@ def as_json(diff: Differences, limit: int = 1000) -> str:
     )
     head: dict[str, Any] = {
         "format": "treegen-diff",
-        "version": 2,
+        "version": 3,
         "equivalent": diff.same_labels,
+        "weighting": impact and asdict(impact.weighting),
         "rows": impact and impact.rows,
         "rows_changed": impact and impact.rows_changed,
+        "share_changed": impact and impact.changed.share,
         "rows_read_differently": impact and impact.rows_read_differently,
         "accuracy": _old_and_new(impact.accuracy if impact else None),
         **{what: each._asdict() for what, each in compared.items()},
@@ -59,6 +62,7 @@ def as_json(diff: Differences, limit: int = 1000) -> str:
         head |= {
             "positive": diff.comparison.positive,
             "rows_moved": impact and impact.rows_moved,
+            "share_moved": impact and impact.moved.share,
             "auc": _old_and_new(impact.auc if impact else None),
             "outcome_rate": impact
             and {

@@ -1,6 +1,6 @@
 """What a diff finds: the regions of input in which two models differ."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,12 +11,13 @@ from treegen.model.rules import Region, Rule
 from treegen.model.solving.domains import sample
 from treegen.model.solving.solver import Row
 from treegen.review.alignment import ReadingChange
+from treegen.review.boxes import Point
 from treegen.review.diagram import Answer
 from treegen.review.probabilities import Comparison
 from treegen.review.short_conditions import Wording
 
 if TYPE_CHECKING:
-    from treegen.review.impact import Impact
+    from treegen.data.distribution import Weighting
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +69,48 @@ class Move(Change):
         return 1.0 if self.old is None or self.new is None else abs(self.new - self.old)
 
 
+@dataclass(frozen=True, slots=True)
+class Affected:
+    """The rows whose label changes, or those whose probability moves."""
+
+    rows: int
+    # Their share of the table.
+    share: float
+    # The share of the positive class among those that have a label.
+    outcome_rate: float | None
+    # Those that hold a cell which the models read differently, and so lie in no region.
+    read_differently: int
+    # For the others, one for each group of rows that neither model tells apart.
+    points: Sequence[Point]
+
+
+@dataclass(frozen=True, slots=True)
+class Impact:
+    """What the change does to a table. Weights apply to shares and metrics, and not to rows."""
+
+    weighting: "Weighting"
+    rows: int
+    # Those that hold a cell which the models read differently, and their share of the table.
+    rows_read_differently: int
+    share_read_differently: float
+    # The old model's and the new one's, on the rows that have a label; None if none has.
+    accuracy: tuple[float, float] | None
+    changed: Affected
+    # The rest is measured only if either is a probability model.
+    moved: Affected
+    auc: tuple[float, float] | None
+    # The share of the positive class among all labelled rows.
+    outcome_rate: float | None
+
+    @property
+    def rows_changed(self) -> int:
+        return self.changed.rows
+
+    @property
+    def rows_moved(self) -> int:
+        return self.moved.rows
+
+
 @dataclass(frozen=True, repr=False)
 class Differences:
     # The models with one spelling for each column, and as they were given.
@@ -84,7 +127,7 @@ class Differences:
     # False if the search stopped early, though it still finds each region that holds a row.
     # Where a column changes its type, there is no search.
     found_all_changes: bool
-    impact: "Impact | None"
+    impact: Impact | None
     # None unless both models have counts.
     comparison: Comparison | None
     probabilities_moved: bool

@@ -1,7 +1,7 @@
 """What a change of model does to the rows of a table."""
 
+import logging
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -11,6 +11,11 @@ from numpy.typing import NDArray
 
 from treegen.data import AS_FOUND, RawTable, Reading, open_table
 from treegen.data.cells import encode
+from treegen.data.counting.counts import Floats
+from treegen.data.distribution import Tally, Weighting, find_weighting
+from treegen.data.files.leaves import Scorer
+from treegen.data.files.outcomes import read_weighting
+from treegen.data.matching import Mask
 from treegen.errors import TreegenError
 from treegen.model import Feature, Label, Model, Value, metrics
 from treegen.model.interpreter import read_value
@@ -19,47 +24,15 @@ from treegen.model.solving.domains import sample
 from treegen.review.alignment import ReadingChange, reading_changes, shared_features
 from treegen.review.boxes import Point
 from treegen.review.diagram import identity
+from treegen.review.differences import Affected, Impact
 from treegen.review.probabilities import Comparison
-from treegen.scoring import find_leaves, true_labels
+from treegen.scoring.truth import LabelReader
+
+log = logging.getLogger("treegen")
 
 _ANYTHING = Condition()
 # In place of a value, for a cell that is not of its feature's type.
 _REFUSED = object()
-
-
-class Affected(NamedTuple):
-    """The rows whose label changes, or those whose probability moves."""
-
-    rows: int
-    # The share of the positive class among those that have a label.
-    outcome_rate: float | None
-    # Those that hold a cell which the models read differently, and so lie in no region.
-    read_differently: int
-    # For the others, one for each group of rows that neither model tells apart.
-    points: Sequence[Point]
-
-
-@dataclass(frozen=True, slots=True)
-class Impact:
-    rows: int
-    # Those that hold a cell which the models read differently.
-    rows_read_differently: int
-    # The old model's and the new one's, on the rows that have a label; None if none has.
-    accuracy: tuple[float, float] | None
-    changed: Affected
-    # The rest is measured only if either is a probability model.
-    moved: Affected
-    auc: tuple[float, float] | None
-    # The share of the positive class among all labelled rows.
-    outcome_rate: float | None
-
-    @property
-    def rows_changed(self) -> int:
-        return self.changed.rows
-
-    @property
-    def rows_moved(self) -> int:
-        return self.moved.rows
 
 
 class _Scored(NamedTuple):
@@ -69,7 +42,7 @@ class _Scored(NamedTuple):
     truth: NDArray[np.object_]
 
     @property
-    def labelled(self) -> NDArray[np.bool_]:
+    def labelled(self) -> Mask:
         return np.asarray(np.not_equal(self.truth, np.array(None)))
 
 
@@ -83,9 +56,11 @@ def measure(
 ) -> Impact:
     source = open_table(data, reading or AS_FOUND)
     target = target or _own_target(source, new, old)
-    before, after = _scored(old, "old", source, target), _scored(new, "new", source, target)
-    if not len(before.leaves):
-        raise TreegenError(f"{source.where} has no rows")
+    weighting = _weighting(source, new, old)
+    counts, weights = _counts_and_weights(weighting, source)
+    total = Tally(int(counts.sum()), float(weights.sum()))
+    before, after = _score_both(old, new, source, target, counts)
+    weighting.check_total(total, source.where)
     ranking = comparison if comparison and comparison.ranks else None
     labelled, positives = _outcomes(after, ranking.positive if ranking else None)
     for feature in shared_features(old, new).values():
@@ -98,36 +73,74 @@ def measure(
         read_differently |= _rows_where(partial(_reads_differently, change), change.new, source)
     has_regions = not any(change.is_retyped for change in changes)
 
-    def outcome_rate(chosen: NDArray[np.bool_]) -> float | None:
-        known = labelled[chosen].sum()
-        return float(positives[chosen].sum() / known) if known else None
+    def rows(chosen: Mask) -> int:
+        return int(counts[chosen].sum())
 
-    def affected(chosen: NDArray[np.bool_]) -> Affected:
-        placed = chosen & ~read_differently if has_regions else nothing
-        columns = before.leaves, after.leaves, labelled, positives
+    def share(chosen: Mask) -> float:
+        return float(weights[chosen].sum() / total.weight)
+
+    def affected(chosen: Mask) -> Affected:
+        placed = chosen & ~read_differently & (counts > 0) if has_regions else nothing
+        columns = before.leaves, after.leaves, counts, weights * labelled, weights * positives
         points = list(_points(old, new, _groups(*(column[placed] for column in columns))))
-        rows, unplaced = int(chosen.sum()), int((chosen & read_differently).sum())
-        return Affected(rows, outcome_rate(chosen), unplaced, points)
+        outcome_rate = _rate(positives, chosen & labelled, weights)
+        return Affected(
+            rows(chosen), share(chosen), outcome_rate, rows(chosen & read_differently), points
+        )
 
     return Impact(
-        rows=len(before.leaves),
-        rows_read_differently=int(read_differently.sum()),
-        accuracy=_both(_accuracy(before), _accuracy(after)),
+        weighting=weighting,
+        rows=total.rows,
+        rows_read_differently=rows(read_differently),
+        share_read_differently=share(read_differently),
+        accuracy=_both(_accuracy(before, weights), _accuracy(after, weights)),
         changed=affected(_label_changed(before, after)),
         moved=affected(_probability_moved(before, after, ranking) if ranking else nothing),
-        auc=_both(_auc(before), _auc(after)) if ranking else None,
-        outcome_rate=outcome_rate(labelled),
+        auc=_both(_auc(before, weights), _auc(after, weights)) if ranking else None,
+        outcome_rate=_rate(positives, labelled, weights),
     )
 
 
-def _scored(model: Model, side: str, source: RawTable, target: str | None) -> _Scored:
-    leaves = _leaves(model, side, source)
-    if target is None:
-        return _Scored(model, leaves, np.full(len(leaves), None))
-    return _Scored(model, leaves, np.array(true_labels(model, source, target=target), object))
+def _weighting(source: RawTable, *models: Model) -> Weighting:
+    """One for both sides: that of the first model whose count or weight column the table has."""
+    found = [find_weighting(model, source) for model in models]
+    return max(found, key=lambda each: (bool(each.columns), bool(each.absent)))
 
 
-def _outcomes(scored: _Scored, positive: Label | None) -> tuple[NDArray[np.bool_], ...]:
+def _counts_and_weights(weighting: Weighting, source: RawTable) -> tuple[Floats, Floats]:
+    batches = source.batches(list(dict.fromkeys(weighting.columns.values())))
+    parts = [read_weighting(weighting, source, batch) for batch in batches]
+    counts, weights = np.hstack([np.empty((2, 0)), *parts])
+    return counts, weights
+
+
+def _score_both(
+    old: Model, new: Model, source: RawTable, target: str | None, counts: Floats
+) -> list[_Scored]:
+    """A notice that both models give is logged once."""
+    sides, notices = [], []
+    for side, model in (("old", old), ("new", new)):
+        try:
+            scorer = Scorer(model, source)
+            leaves = np.empty(len(counts), np.int32)
+            start = 0
+            for batch in scorer.batches():
+                rows = slice(start, start + len(batch))
+                leaves[rows] = scorer.leaves(batch, counts[rows])
+                start = rows.stop
+        except TreegenError as error:
+            raise TreegenError(f"for the {side} model: {error}") from None
+        labels, truth = LabelReader(model), np.full(len(leaves), None)
+        if target is not None:
+            truth[:] = labels.read_column(source, source.find(target))
+        sides.append(_Scored(model, leaves, truth))
+        notices += [*scorer.notices(), *scorer.newly_missing(), *labels.notices()]
+    for notice in dict.fromkeys(notices):
+        log.warning(notice)
+    return sides
+
+
+def _outcomes(scored: _Scored, positive: Label | None) -> tuple[Mask, ...]:
     """Which rows count toward an outcome rate, and which of those have the positive class."""
     if positive is None:
         none = np.zeros(len(scored.leaves), bool)
@@ -135,7 +148,7 @@ def _outcomes(scored: _Scored, positive: Label | None) -> tuple[NDArray[np.bool_
     return scored.labelled, scored.truth == positive
 
 
-def _label_changed(before: _Scored, after: _Scored) -> NDArray[np.bool_]:
+def _label_changed(before: _Scored, after: _Scored) -> Mask:
     codes: dict[Hashable, int] = {}
 
     def coded(side: _Scored) -> NDArray[np.intp]:
@@ -145,7 +158,7 @@ def _label_changed(before: _Scored, after: _Scored) -> NDArray[np.bool_]:
     return np.asarray(coded(before) != coded(after))
 
 
-def _probability_moved(before: _Scored, after: _Scored, how: Comparison) -> NDArray[np.bool_]:
+def _probability_moved(before: _Scored, after: _Scored, how: Comparison) -> Mask:
     null = [np.nan] * len(how.classes)
     olds, news = (
         np.array([each or null for each in how.of_nodes(side.model)]).T for side in (before, after)
@@ -160,13 +173,6 @@ def _both(old: float | None, new: float | None) -> tuple[float, float] | None:
     return None if old is None or new is None else (old, new)
 
 
-def _leaves(model: Model, side: str, source: RawTable) -> NDArray[np.int32]:
-    try:
-        return find_leaves(model, source)
-    except TreegenError as error:
-        raise TreegenError(f"for the {side} model: {error}") from None
-
-
 def _own_target(source: RawTable, *models: Model) -> str | None:
     for model in models:
         try:
@@ -176,16 +182,20 @@ def _own_target(source: RawTable, *models: Model) -> str | None:
     return None
 
 
-def _accuracy(scored: _Scored) -> float | None:
+def _rate(chosen: Mask, among: Mask, weights: Floats) -> float | None:
+    whole = weights[among].sum()
+    return float(weights[chosen & among].sum() / whole) if whole else None
+
+
+def _accuracy(scored: _Scored, weights: Floats) -> float | None:
     given = np.array([node.label for node in scored.model.nodes], object)[scored.leaves]
-    labelled = scored.labelled
-    return float((scored.truth == given)[labelled].mean()) if labelled.any() else None
+    return _rate(scored.truth == given, scored.labelled, weights)
 
 
-def _auc(scored: _Scored) -> float | None:
+def _auc(scored: _Scored, weights: Floats) -> float | None:
     nodes = scored.model.nodes
     by_class = [
-        np.bincount(scored.leaves[scored.truth == label], minlength=len(nodes))
+        np.bincount(scored.leaves, weights * (scored.truth == label), len(nodes))
         for label in scored.model.classes
     ]
     counts = np.array(by_class).T.tolist()
@@ -224,9 +234,7 @@ def _check_whole(feature: Feature, source: RawTable) -> None:
         )
 
 
-def _rows_where(
-    test: Callable[[Any], bool], feature: Feature, source: RawTable
-) -> NDArray[np.bool_]:
+def _rows_where(test: Callable[[Any], bool], feature: Feature, source: RawTable) -> Mask:
     """For each row, whether its cell of the feature's column passes the test."""
     name, parts = source.find(feature.name, feature.any_case), []
     for batch in source.batches([name]):
@@ -236,14 +244,14 @@ def _rows_where(
     return np.concatenate(parts)
 
 
-def _groups(*columns: NDArray[Any]) -> list[tuple[int, ...]]:
-    """Each distinct pair of leaves, followed by its rows, labelled rows and positives."""
-    frame = pl.DataFrame(dict(zip(("old", "new", "labelled", "positives"), columns, strict=True)))
-    grouped = frame.group_by("old", "new", maintain_order=True)
-    return grouped.agg(pl.len(), pl.col("labelled", "positives").sum()).rows()
+def _groups(*columns: NDArray[Any]) -> list[tuple[Any, ...]]:
+    """Each distinct pair of leaves, with the sums of the other columns."""
+    names = "old", "new", "rows", "labelled", "positives"
+    frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
+    return frame.group_by("old", "new", maintain_order=True).sum().rows()
 
 
-def _points(old: Model, new: Model, groups: Sequence[Sequence[int]]) -> Iterator[Point]:
+def _points(old: Model, new: Model, groups: Sequence[Sequence[Any]]) -> Iterator[Point]:
     """An input for each pair of leaves. The rows' own values would lead to the same region."""
     olds, news = (
         _regions(model, {group[side] for group in groups}) for side, model in enumerate((old, new))
@@ -261,7 +269,7 @@ def _points(old: Model, new: Model, groups: Sequence[Sequence[int]]) -> Iterator
             name: between(name, before.get(name, _ANYTHING), after.get(name, _ANYTHING))
             for name in before.keys() | after.keys()
         }
-        yield Point(values, rows, labelled, positives, (old_leaf, new_leaf))
+        yield Point(values, int(rows), labelled, positives, (old_leaf, new_leaf))
 
 
 def _regions(model: Model, leaves: set[int]) -> dict[int, Region]:

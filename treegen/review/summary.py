@@ -83,22 +83,25 @@ def _impact(diff: Differences, quote: Quote) -> Iterator[str]:
     if (impact := diff.impact) is None:
         return
 
-    def of_all(rows: int) -> str:
-        return f"{rows:,} of {impact.rows:,} ({percent_in_words(rows / impact.rows)})"
+    by_weight = "" if impact.weighting.weight is None else " by weight"
+
+    def of_all(rows: int, share: float) -> str:
+        return f"{rows:,} of {impact.rows:,} ({percent_in_words(share)}{by_weight})"
 
     counted = [("Rows changed", impact.changed)]
     if diff.ranks:
         counted.append(("Rows whose probability moves", impact.moved))
     positive = quote(value_in_words(diff.comparison.positive)) if diff.comparison else ""
     for heading, affected in counted:
-        line = f"{heading}: {of_all(affected.rows)}"
+        line = f"{heading}: {of_all(affected.rows, affected.share)}"
         rate = affected.outcome_rate if affected.rows < impact.rows else None
         if rate is not None and impact.outcome_rate is not None:
             among_all = percent_in_words(impact.outcome_rate)
             line += f"; {percent_in_words(rate)} of them are {positive}, against {among_all} of all"
         yield line
     if diff.reading_changes:
-        line = f"Rows read differently: {of_all(impact.rows_read_differently)}"
+        rows = of_all(impact.rows_read_differently, impact.share_read_differently)
+        line = f"Rows read differently: {rows}"
         if impact.rows_read_differently:
             line += f"; the label changes in {impact.changed.read_differently:,} of them"
         yield line
@@ -106,6 +109,7 @@ def _impact(diff: Differences, quote: Quote) -> Iterator[str]:
         yield "AUC: {:.3f} -> {:.3f}".format(*impact.auc)
     if impact.accuracy:
         yield f"Accuracy: {' -> '.join(map(percent_in_words, impact.accuracy))}"
+    yield from impact.weighting.notes(quote)
 
 
 def _cutoff(model: Model, quote: Quote) -> str:

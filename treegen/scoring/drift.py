@@ -1,9 +1,10 @@
 """Whether a table's rows are like those that a model was trained on. It needs no labels.
 
 Something has moved only if the change is both large enough to matter and more than chance
-explains between two samples of these sizes.
+explains between two samples of these sizes. Weights change the shares, but not those sizes.
 """
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,12 +13,15 @@ from typing import Literal
 from treegen.data import Dataset
 from treegen.data.distribution import (
     Distribution,
+    Tally,
+    Weighting,
+    find_weighting,
     has_categories,
     lists_its_categories,
     most_missing_in_training,
     most_unseen_in_training,
 )
-from treegen.errors import TreegenError, Unsupported, option
+from treegen.errors import Unsupported, option
 from treegen.model import Feature, Label, Match, Model, Node
 from treegen.model.assembling.ordered import entries, with_ordered
 from treegen.model.describing.wording import MOST_VALUES, bracketed, condition_in_words
@@ -31,16 +35,17 @@ from treegen.model.rules import (
     rule_in_words,
     rules,
 )
-from treegen.scoring.two_samples import Samples, chi_square_bound
+from treegen.scoring.proportions import Proportions, Reached, chi_square_bound
+
+log = logging.getLogger("treegen")
 
 # The usual bound on the population stability index of a population that has not changed.
 STABLE_PSI = 0.1
 # Twice the index that is usually taken for a major shift. A higher threshold lets any change pass.
 _MOST_THRESHOLD = 0.5
-# For each kind of test: the index, the ordered rules, the branches and the columns.
+# The false-alarm rate of each kind of test: index, ordered rules, branches and columns.
 _FALSE_ALARMS = 0.003
-# Besides passing `Samples.rose`, a branch has moved once its term of the index, weighed by the rows
-# that reach its split, is this large.
+# The least PSI of a branch that has moved, scaled by the share of all rows that reach its split.
 _BRANCH_PSI = 0.01
 # A column has moved once its rate has changed by this much.
 _RATE_CHANGE = 0.02
@@ -60,7 +65,7 @@ class RuleShare:
     training: float | None
     now: float
     psi: float | None
-    # Whether an ordered rule takes another share than it did of the rows that are left for it.
+    # Whether an ordered rule's share of the rows that reach it has changed.
     moved: bool = False
 
 
@@ -91,16 +96,17 @@ class BranchShift:
 
 @dataclass(frozen=True, repr=False)
 class Drift:
+    weighting: Weighting
     rows: int
     training_rows: int
     # The ordered rules, then the tree's.
     rules: tuple[RuleShare, ...]
     columns: tuple[ColumnRate, ...]
-    # For each column that has any, the one that gained the most rows. The largest come first.
+    # Each column's largest shift, the largest first.
     branches: tuple[BranchShift, ...]
     # The index that these two sample sizes may reach without drift.
     threshold: float
-    # The columns of the ordered rules that moved and that test no other.
+    # The columns named by ordered rules that moved and that test only one column.
     rule_columns: tuple[str, ...] = ()
 
     @property
@@ -129,14 +135,6 @@ class Drift:
             return "too few rows to tell"
         return "drift" if self.drifted else "no drift"
 
-    def __repr__(self) -> str:
-        return f"<treegen.Drift: {self.verdict}, PSI {self.psi:.3f} on {self.rows:,} rows>"
-
-    def __str__(self) -> str:
-        from treegen.scoring.drift_report import as_text
-
-        return as_text(self)
-
 
 def drift(model: Model, dataset: Dataset) -> Drift:
     if not model.overall.rows:
@@ -150,49 +148,62 @@ def drift(model: Model, dataset: Dataset) -> Drift:
             "this model's counts lack the rows that its old overrides took; "
             f"retrain with {option('old')} to count them again"
         )
+    weighting = find_weighting(model, dataset.sample)
+    if weighting.weight is not None and not _has_row_weights(model):
+        log.warning(
+            f"{weighting.weight!r} is not applied, as this version 1 model mixes it with class "
+            f"weights; retrain with {option('old')} to compare weighted shares"
+        )
+        weighting = replace(weighting, weight=None)
     came_later = written and not any(entry.leaf.counts for entry in written)
     if not (came_later or model.outdated_counts):
-        return _compared(model, dataset)
-    # Overrides without counts may have come after training. The other counts then hold the rows
-    # that they would take, so those rows must be left in to compare like with like.
+        return _compare(model, dataset, weighting)
+    # Overrides without counts may have been added after training. The other rules' counts then
+    # include the rows that the overrides would take, so those rules are compared without them.
     trained = with_ordered(model, (entry for entry in entries(model) if entry.learned))
-    found = _compared(trained, dataset)
+    result = _compare(trained, dataset, weighting)
     alone = with_ordered(Model(model.target, model.classes, model.features, (Node(),)), written)
-    taken = dataset.distribution(alone).leaves
+    found = dataset.distribution(alone, weighting)
+    shares = {at: tally.weight / found.total.weight for at, tally in found.leaves.items()}
     overrides = [
-        _rule_share(rule, None, taken[rule.position] / found.rows, None)
+        _rule_share(rule, None, shares.get(rule.position, 0.0), None)
         for rule in rules(alone)
         if rule.is_ordered
     ]
-    return replace(found, rules=(*overrides, *found.rules))
+    return replace(result, rules=(*overrides, *result.rules))
 
 
-def _compared(model: Model, dataset: Dataset) -> Drift:
-    found = dataset.distribution(model)
-    if not found.leaves.total():
-        raise TreegenError(f"{dataset.sample.where} has no rows")
-    return _from_distribution(model, found)
+def _has_row_weights(model: Model) -> bool:
+    """Whether the nodes' weights are the sums of a weight column, and of nothing else."""
+    if model.options is None or model.options.weight is None:
+        return False
+    # Version 1, which recorded no missing rates, multiplied them by the class weights.
+    is_version_1 = all(feature.n_missing is None for feature in model.features)
+    return not (is_version_1 and model.options.class_weight)
 
 
-def _from_distribution(model: Model, found: Distribution) -> Drift:
-    before, after = _rows_below(model, found)
-    trained = before[0] + sum(before[rule.position] for rule in model.ordered)
-    rows = found.leaves.total()
-    moved = _moved_rules(model, before, after, trained, rows)
+def _compare(model: Model, dataset: Dataset, weighting: Weighting) -> Drift:
+    found = dataset.distribution(model, weighting)
+    weighting.check_total(found.total, dataset.sample.where)
+    reached = _rows_at_nodes(model, found)
+    total = sum((reached[rule.position] for rule in model.ordered), reached[0])
+    moved = _moved_rules(model, reached, total)
     shares = []
     for rule in rules(model):
-        samples = Samples(before[rule.position], trained, after[rule.position], rows)
-        psi = abs((samples.now - samples.training) * samples.log_ratio)
-        share = _rule_share(rule, samples.training, samples.now, psi)
-        shares.append(replace(share, moved=rule.position in moved))
+        share = reached[rule.position].out_of(total)
+        psi = abs((share.now - share.training) * share.log_ratio)
+        figures = _rule_share(rule, share.training, share.now, psi)
+        shares.append(replace(figures, moved=rule.position in moved))
+    rows, trained = total.now.rows, total.training.rows
     # Between two samples of one population, the index is about this multiple of a chi-square.
     by_chance = (1 / trained + 1 / rows) * chi_square_bound(len(shares) - 1, _FALSE_ALARMS)
     return Drift(
+        weighting,
         rows,
         trained,
         tuple(shares),
         _column_rates(model, found, trained),
-        _branch_shifts(model, before, after),
+        _branch_shifts(model, reached),
         STABLE_PSI + by_chance,
         tuple(min(names) for names in moved.values() if len(names) == 1),
     )
@@ -205,47 +216,53 @@ def _rule_share(rule: Rule, training: float | None, now: float, psi: float | Non
     )
 
 
-def _moved_rules(
-    model: Model, before: Sequence[int], after: Sequence[int], trained: int, rows: int
-) -> dict[int, set[str]]:
-    """Each ordered rule is tested as a split in two. Gives their columns, by their positions."""
+def _moved_rules(model: Model, reached: Sequence[Reached], total: Reached) -> dict[int, set[str]]:
+    """The columns of each ordered rule that moved, by the position of its leaf.
+
+    A rule is tested as a split in two of the rows that no earlier rule took.
+    """
     moved = {}
-    left_before, left_after = trained, rows
-    for rule in model.ordered:
-        if not left_before or not left_after:
-            break
-        samples = Samples(before[rule.position], left_before, after[rule.position], left_after)
-        grown = samples if samples.now > samples.training else samples.others
-        gained = (grown.now - grown.training) * left_after / rows
+    left = reached[0]
+    for rule in reversed(model.ordered):
+        left += reached[rule.position]
+        if not left.in_both:
+            continue
+        share = reached[rule.position].out_of(left)
+        grown = share if share.now > share.training else share.others
+        gained = (grown.now - grown.training) * left.now.weight / total.now.weight
         chance = _FALSE_ALARMS / 2 / len(model.ordered)
         if gained * grown.log_odds_ratio >= _BRANCH_PSI and grown.rose(chance):
             moved[rule.position] = {test.feature for test in predicates(rule.when)}
-        left_before -= before[rule.position]
-        left_after -= after[rule.position]
-    return moved
+    return dict(reversed(moved.items()))
 
 
-def _rows_below(model: Model, found: Distribution) -> tuple[list[int], list[int]]:
-    """The rows that reach each node, in training and now."""
-    before = [node.rows for node in model.nodes]
-    after = [found.leaves[position] for position in range(len(model.nodes))]
+def _rows_at_nodes(model: Model, found: Distribution) -> list[Reached]:
+    is_weighted = _has_row_weights(model)
+    reached = [
+        Reached(
+            Tally(node.rows, node.weight if is_weighted else node.rows),
+            found.leaves.get(position, Tally()),
+        )
+        for position, node in enumerate(model.nodes)
+    ]
     for position, node in reversed(list(enumerate(model.nodes))):
         if node.children:
-            before[position] = sum(before[child] for child in node.children)
-            after[position] = sum(after[child] for child in node.children)
-    return before, after
+            first, *others = (reached[child] for child in node.children)
+            reached[position] = sum(others, first)
+    return reached
 
 
 def _column_rates(model: Model, found: Distribution, trained: int) -> tuple[ColumnRate, ...]:
-    rows, rates = found.leaves.total(), []
+    """These are never weighted, as the model records only the numbers of such rows."""
+    rows, rates = found.total.rows, []
     chance = _FALSE_ALARMS / (3 * len(model.tested) or 1)
 
-    def rose(samples: Samples) -> bool:
-        return samples.now - samples.training >= _RATE_CHANGE and samples.rose(chance)
+    def rose(rate: Proportions) -> bool:
+        return rate.now - rate.training >= _RATE_CHANGE and rate.rose(chance)
 
     for name, feature in model.tested.items():
         before = min(most_missing_in_training(model, feature), trained)
-        missing = Samples(before, trained, found.missing.get(name, 0), rows)
+        missing = Proportions(before, trained, found.missing.get(name, 0), rows)
         exact = feature.n_missing is not None or not before
         moved = rose(missing) or (exact and rose(missing.others))
         rates.append(ColumnRate(name, "missing", missing.training, missing.now, exact, moved))
@@ -253,7 +270,7 @@ def _column_rates(model: Model, found: Distribution, trained: int) -> tuple[Colu
             before = min(most_unseen_in_training(model, feature), trained)
             exact = feature.n_rare is not None or not before
             likely = min(before + _overcounted(feature), trained)
-            unseen = Samples(likely, trained, found.unseen.get(name, 0), rows)
+            unseen = Proportions(likely, trained, found.unseen.get(name, 0), rows)
             rates.append(
                 ColumnRate(name, "unseen", before / trained, unseen.now, exact, rose(unseen))
             )
@@ -261,40 +278,38 @@ def _column_rates(model: Model, found: Distribution, trained: int) -> tuple[Colu
 
 
 def _overcounted(feature: Feature) -> int:
-    """About how many more rows the listed categories hold in training than in a like sample.
+    """About how many more rows the listed categories hold in training than in a fresh sample.
 
-    They were listed for occurring there. By Good and Turing, the excess is the rows of those that
-    only just qualified: up to one a category, or a few where others fell short.
+    They were listed because they occurred in training, which is selection bias. The Good-Turing
+    estimate of it is the rows of the categories that only just qualified: at most one for each
+    category, or a few if rare categories were left out.
     """
     listed = len(feature.categories)
     return listed + min(feature.n_rare or 0, 4 * listed)
 
 
-def _branch_shifts(
-    model: Model, before: Sequence[int], after: Sequence[int]
-) -> tuple[BranchShift, ...]:
-    """Unlike the index, these name a column, and are not drowned by many small rules."""
-    all_splits = sum(before[at] for at, node in enumerate(model.nodes) if node.split)
-    shifts = []
+def _branch_shifts(model: Model, reached: Sequence[Reached]) -> tuple[BranchShift, ...]:
+    """Unlike the index, these name a column, and do not weaken as the rules grow in number."""
+    all_splits = sum(reached[at].training.rows for at, node in enumerate(model.nodes) if node.split)
+    root, shifts = reached[0], []
     for at, region in regions(model):
-        node = model.nodes[at]
-        if node.split is None or not before[at] or not after[at]:
+        node, here = model.nodes[at], reached[at]
+        if node.split is None or not here.in_both:
             continue
         # The splits with the most rows matter most, so they get the most sensitive tests.
-        chance = _FALSE_ALARMS * before[at] / all_splits / len(node.children)
-        name, reach = node.split.feature, after[at] / after[0]
+        chance = _FALSE_ALARMS * here.training.rows / all_splits / len(node.children)
+        name, reach = node.split.feature, here.now.weight / root.now.weight
         for child, condition in zip(node.children, branch_conditions(node.split), strict=True):
-            samples = Samples(before[child], before[at], after[child], after[at])
-            gained = (samples.now - samples.training) * reach
-            tested = samples
+            share = tested = reached[child].out_of(here)
+            gained = (share.now - share.training) * reach
             if isinstance(node.split, Match) and child == node.children[node.split.unseen]:
-                excess = _overcounted(model.tested[name]) * before[at] / before[0]
-                tested = replace(samples, before=min(before[child] + excess, before[at]))
-            if gained * samples.log_odds_ratio >= _BRANCH_PSI and tested.rose(chance):
+                excess = _overcounted(model.tested[name]) * here.training.rows / root.training.rows
+                tested = replace(share, before=min(share.before + excess, share.before_total))
+            if gained * share.log_odds_ratio >= _BRANCH_PSI and tested.rose(chance):
                 possible = region.get(name) or any_value(model.tested[name])
                 when = condition_in_words(name, condition & possible)
                 among = _rows_in_words(model, region)
-                shifts.append(BranchShift(name, when, among, samples.training, samples.now, gained))
+                shifts.append(BranchShift(name, when, among, share.training, share.now, gained))
     largest: dict[str, BranchShift] = {}
     for shift in sorted(shifts, key=lambda shift: -shift.gained):
         largest.setdefault(shift.column, shift)

@@ -23,6 +23,16 @@ _MOST_RULES = 20
 Quote = Callable[[str], str]
 
 
+class DriftReport(Drift):
+    """Drift as the library returns it: printing it gives its report."""
+
+    def __repr__(self) -> str:
+        return f"<treegen.Drift: {self.verdict}, PSI {self.psi:.3f} on {self.rows:,} rows>"
+
+    def __str__(self) -> str:
+        return as_text(self)
+
+
 def as_text(drift: Drift) -> str:
     lines = [_verdict(drift), *(f"- {line}" for line in _findings(drift, str))]
     for table in _tables(drift):
@@ -50,7 +60,8 @@ def as_json(drift: Drift) -> str:
     by_rule = ("id", "ordered", "name", "when", "label", "training", "now", "psi", "moved")
     document = {
         "format": "treegen-drift",
-        "version": 2,
+        "version": 3,
+        "weighting": asdict(drift.weighting),
         **{name: getattr(drift, name) for name in summary},
         "columns": [asdict(rate) for rate in drift.columns],
         "branches": [asdict(shift) for shift in drift.branches],
@@ -93,6 +104,7 @@ def _findings(drift: Drift, quote: Quote) -> Iterator[str]:
         f"The rules' population stability index (PSI) is {drift.psi:.3f}, {side} the threshold of "
         f"{drift.threshold:.3f}: {STABLE_PSI}, plus {drift.threshold - STABLE_PSI:.3f} for chance"
     )
+    yield from drift.weighting.notes(quote)
 
 
 def _in_training(rate: ColumnRate) -> str:
@@ -131,8 +143,9 @@ def _tables(drift: Drift) -> list[Table]:
     cells: dict[str, list[str]] = {}
     for rate in drift.columns:
         cells.setdefault(rate.column, []).extend((_in_training(rate), percent(rate.now)))
+    unweighted = "" if drift.weighting.weight is None else ", unweighted"
     columns = Table(
-        "Each tested column's missing values and unseen categories",
+        f"Each tested column's missing values and unseen categories{unweighted}",
         ("Column", "Missing in training", "Now", "Unseen in training", "Now"),
         [(value_in_words(name), *[*rates, "-", "-"][:4]) for name, rates in cells.items()],
         words=(0,),

@@ -1,17 +1,17 @@
 """How well a model labels and ranks a table: overall, by class and by rule."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from treegen.data import Dataset
+from treegen.data.distribution import Tally, Weighting, find_weighting
 from treegen.data.unseen import list_unseen
 from treegen.errors import TreegenError
 from treegen.model import Label, Model, metrics
 from treegen.model.assembling.cutoffs import class_named, positive_class
-from treegen.model.describing.rates import percent_in_words
 from treegen.model.describing.wording import MOST_VALUES, count_in_words
 from treegen.model.rules import Region, Rule, rule_in_words, rules
 from treegen.scoring.truth import LabelReader, true_column
@@ -26,18 +26,11 @@ class ClassFigures:
     rows: int
     predicted: int
     right: int
-
-    @property
-    def precision(self) -> float | None:
-        return _share(self.right, self.predicted)
-
-    @property
-    def recall(self) -> float | None:
-        return _share(self.right, self.rows)
-
-    @property
-    def f1(self) -> float | None:
-        return _share(2 * self.right, self.rows + self.predicted)
+    # The share of all rows that have this label.
+    share: float
+    precision: float | None
+    recall: float | None
+    f1: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,39 +50,36 @@ class RuleFigures:
     # class is the positive one or, among several with none named, the rule's own label.
     expected: float | None
     observed: float | None
-
-    @property
-    def accuracy(self) -> float | None:
-        return _share(self.right, self.rows)
+    accuracy: float | None
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
+    """Under a weight column, shares and metrics are weighted, and numbers of rows are not."""
+
     target: str
     objective: str
-    # The rows that have a label. Each counts once, whatever weights the model was trained with.
+    weighting: Weighting
+    # The rows that have a label.
     rows: int
     right: int
+    accuracy: float
     # The rows for each pair of a true label and an answer that occurs.
     confusion: Mapping[tuple[Label, Label | None], int]
     # The model's classes, then any labels that only the table has.
     classes: tuple[ClassFigures, ...]
     # The ordered rules, then the tree's.
     rules: tuple[RuleFigures, ...]
-    # The class that rows are ranked by. None, as the figures are, if there are no probabilities.
+    # The class that rows are ranked by. None if the model has no probabilities.
     positive: Label | None
     # Whether each rule's rates are those of its own label.
     rates_own_label: bool
-    # For each rule, its probabilities and its rows of each of the model's classes.
+    # For each rule, its probabilities and its weight in each of the model's classes.
     groups: tuple[metrics.Group, ...]
     # The rows that `groups` leaves out, as the ordered rules that they met have no probabilities.
     unrated_rows: int = 0
-    # The positions of the classes that no row has, in training or here: those of overrides.
+    # The positions of the classes that only an override gives, and that no row has.
     unused_classes: frozenset[int] = frozenset()
-
-    @property
-    def accuracy(self) -> float:
-        return self.right / self.rows
 
     @cached_property
     def auc(self) -> float | None:
@@ -122,22 +112,6 @@ class Evaluation:
         assert self.positive is not None
         return [figures.label for figures in self.classes].index(self.positive)
 
-    def __repr__(self) -> str:
-        lead = f"accuracy {percent_in_words(self.accuracy)}"
-        if self.objective == "probability" and self.auc is not None:
-            lead = f"AUC {self.auc:.4f}"
-        return f"<treegen.Evaluation: {lead} on {self.rows:,} rows>"
-
-    def __str__(self) -> str:
-        from treegen.scoring.evaluation_report import as_text
-
-        return as_text(self)
-
-    def _repr_html_(self) -> str:
-        from treegen.scoring.evaluation_html import as_html
-
-        return as_html(self, whole_page=False)
-
 
 def evaluate(
     model: Model, dataset: Dataset, target: str | None = None, positive: Label | None = None
@@ -146,41 +120,44 @@ def evaluate(
     labels = LabelReader(model)
     if positive is not None:
         positive = class_named(model.classes, positive)
-    outcomes: Counter[tuple[int, Label | None]] = Counter()
-    counted = dataset.outcomes(model, true_column(model, dataset.sample, target))
-    for (leaf, cell), rows in counted.items():
-        outcomes[leaf, labels.read(cell)] += rows
-    labels.report()
-    if model.options and model.options.weight:
-        log.warning(
-            f"each row counts once here, and training weighed rows by {model.options.weight!r}; "
-            "on rows sampled as those were, accuracy and observed rates are not the population's"
-        )
-    return from_outcomes(model, outcomes, positive)
+    column = true_column(model, dataset.sample, target)
+    weighting = find_weighting(model, dataset.sample)
+    counted = dataset.outcomes(model, weighting, column, lambda cell: labels.read(cell) is not None)
+    outcomes: dict[tuple[int, Label], Tally] = defaultdict(Tally)
+    unlabelled = 0
+    for (leaf, cell), tally in counted.items():
+        if (label := labels.read(cell)) is None:
+            unlabelled += tally.rows
+        else:
+            outcomes[leaf, label] += tally
+    for notice in labels.notices():
+        log.warning(notice)
+    if not outcomes:
+        raise TreegenError("the table has no rows with a label, so there is nothing to evaluate")
+    weighting.check_total(sum(outcomes.values(), Tally()), dataset.sample.where)
+    if unlabelled:
+        log.warning(f"skipped {count_in_words(unlabelled, 'row')} with no label")
+    return from_outcomes(model, outcomes, weighting, positive)
 
 
 def from_outcomes(
-    model: Model, outcomes: Mapping[tuple[int, Label | None], int], positive: Label | None = None
+    model: Model,
+    outcomes: Mapping[tuple[int, Label], Tally],
+    weighting: Weighting,
+    positive: Label | None = None,
 ) -> Evaluation:
     """The figures, given the rows for each pair of a leaf's position and a true label."""
-    confusion: Counter[tuple[Label, Label | None]] = Counter()
-    by_leaf: dict[int, Counter[Label | None]] = defaultdict(Counter)
-    held: Counter[Label] = Counter()
-    given: Counter[Label | None] = Counter()
-    for (at, label), rows in outcomes.items():
-        if label is not None:
-            answer = model.nodes[at].label
-            confusion[label, answer] += rows
-            by_leaf[at][label] += rows
-            held[label] += rows
-            given[answer] += rows
-    if not held:
-        raise TreegenError("the table has no rows with a label, so there is nothing to evaluate")
-    if unlabelled := sum(outcomes.values()) - held.total():
-        log.warning(f"skipped {count_in_words(unlabelled, 'row')} with no label")
-    new_labels = sorted(held.keys() - set(model.classes), key=lambda new: (-held[new], str(new)))
-    if new_labels:
-        listed = list_unseen({label: held[label] for label in new_labels}, model.classes)
+    confusion: dict[tuple[Label, Label | None], Tally] = defaultdict(Tally)
+    by_leaf: dict[int, dict[Label | None, Tally]] = defaultdict(dict)
+    for (at, label), tally in outcomes.items():
+        if tally.rows:
+            confusion[label, model.nodes[at].label] += tally
+            by_leaf[at][label] = tally
+    total = sum(confusion.values(), Tally())
+    right = sum((tally for (true, answer), tally in confusion.items() if true == answer), Tally())
+    classes = _class_figures(model, confusion, total)
+    if new_labels := {each.label: each.rows for each in classes[len(model.classes) :]}:
+        listed = list_unseen(new_labels, model.classes)
         log.warning(f"labels that the model never saw count as wrong: {listed}")
 
     positive = positive_class(model) if positive is None else positive
@@ -189,49 +166,74 @@ def from_outcomes(
         positive = None
     elif positive is None:
         shares = model.overall.probabilities
-        # A label that only an override gives has no rows.
+        # The rarest class, apart from any that only an override gives, which has no rows.
         positive = model.classes[shares.index(min(filter(None, shares), default=0.0))]
-    by_rule = [
-        _rule_figures(model, rule, by_leaf[rule.position], None if rates_own_label else positive)
-        for rule in rules(model)
-    ]
-    groups = [
-        (model.nodes[at].probabilities, tuple(rows[label] for label in model.classes))
-        for at, rows in sorted(by_leaf.items())
-        if model.nodes[at].probabilities and not rows.keys().isdisjoint(model.classes)
-    ]
+    rated = None if rates_own_label else positive
+    by_rule = [_rule_figures(model, rule, by_leaf[rule.position], rated) for rule in rules(model)]
+    groups, unrated_rows = [], 0
+    for at, by_label in sorted(by_leaf.items()):
+        weights = tuple(by_label.get(label, Tally()).weight for label in model.classes)
+        if not (probabilities := model.nodes[at].probabilities):
+            unrated_rows += sum(tally.rows for tally in by_label.values())
+        elif any(weights):
+            groups.append((probabilities, weights))
     return Evaluation(
-        model.target,
-        model.objective,
-        held.total(),
-        sum(rule.right for rule in by_rule),
-        dict(confusion),
-        tuple(
-            ClassFigures(label, held[label], given[label], confusion[label, label])
-            for label in (*model.classes, *new_labels)
-        ),
-        tuple(by_rule),
-        positive,
-        rates_own_label,
-        tuple(groups),
-        sum(rows.total() for at, rows in by_leaf.items() if not model.nodes[at].probabilities),
-        frozenset(
-            at
-            for at, rows in enumerate(model.overall.counts)
-            if not rows and not held[model.classes[at]]
+        target=model.target,
+        objective=model.objective,
+        weighting=weighting,
+        rows=total.rows,
+        right=right.rows,
+        accuracy=right.weight / total.weight,
+        confusion={pair: tally.rows for pair, tally in confusion.items()},
+        classes=classes,
+        rules=tuple(by_rule),
+        positive=positive,
+        rates_own_label=rates_own_label,
+        groups=tuple(groups),
+        unrated_rows=unrated_rows,
+        unused_classes=frozenset(
+            at for at, rows in enumerate(model.overall.counts) if not rows and not classes[at].rows
         ),
     )
 
 
+def _class_figures(
+    model: Model, confusion: Mapping[tuple[Label, Label | None], Tally], total: Tally
+) -> tuple[ClassFigures, ...]:
+    """For the model's classes, then for any other labels, the commonest first."""
+    actual: dict[Label, Tally] = defaultdict(Tally)
+    predicted: dict[Label | None, Tally] = defaultdict(Tally)
+    for (label, answer), tally in confusion.items():
+        actual[label] += tally
+        predicted[answer] += tally
+    others = sorted(actual.keys() - set(model.classes), key=lambda x: (-actual[x].rows, str(x)))
+
+    def figures(label: Label) -> ClassFigures:
+        right = confusion.get((label, label), Tally())
+        return ClassFigures(
+            label,
+            rows=actual[label].rows,
+            predicted=predicted[label].rows,
+            right=right.rows,
+            share=actual[label].weight / total.weight,
+            precision=right.share_of(predicted[label]),
+            recall=right.share_of(actual[label]),
+            f1=(right + right).share_of(actual[label] + predicted[label]),
+        )
+
+    return tuple(map(figures, (*model.classes, *others)))
+
+
 def _rule_figures(
-    model: Model, rule: Rule, rows: Counter[Label | None], rated: Label | None
+    model: Model, rule: Rule, by_label: Mapping[Label | None, Tally], rated: Label | None
 ) -> RuleFigures:
-    """`rows` holds the rule's rows by true label. The rates are of `rated`, or else its label."""
+    """The rates are those of the class `rated`, or else of the rule's own label."""
     leaf = rule.leaf
+    total, right = sum(by_label.values(), Tally()), by_label.get(leaf.label, Tally())
     rated = leaf.label if rated is None else rated
     expected = observed = None
     if model.has_counts and rated is not None:
-        observed = _share(rows[rated], rows.total())
+        observed = by_label.get(rated, Tally()).share_of(total)
         if leaf.probabilities:
             expected = leaf.probabilities[model.classes.index(rated)]
     return RuleFigures(
@@ -242,12 +244,9 @@ def _rule_figures(
         rule_in_words(rule),
         rule_in_words(rule, MOST_VALUES),
         leaf.label,
-        rows.total(),
-        rows[leaf.label],
+        total.rows,
+        right.rows,
         expected,
         observed,
+        right.share_of(total),
     )
-
-
-def _share(part: int, whole: int) -> float | None:
-    return part / whole if whole else None

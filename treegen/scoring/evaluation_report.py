@@ -1,8 +1,13 @@
-"""An evaluation in words and tables, as text, and as JSON."""
+"""An evaluation as text, JSON and HTML. The HTML runs no script and fetches nothing."""
 
+import html
 import json
+import math
+from dataclasses import asdict, dataclass
 from typing import Any
 
+from treegen.code import Code
+from treegen.emit.environment import TemplateInput, render
 from treegen.model import Label, metrics
 from treegen.model.describing.rates import lift_in_words
 from treegen.model.describing.wording import count_in_words, value_in_words
@@ -19,26 +24,52 @@ from treegen.scoring.tables import (
 # A wider confusion matrix is unreadable, so its commonest mistakes are listed instead.
 _MOST_COLUMNS = 20
 _MOST_RULES = 50
+# The side of a plot's square, in the template's units, and the steps along each axis.
+_SIDE, _STEPS = 280, 5
+_AXIS_ENDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 1.0)
+_LEAST_RADIUS, _GREATEST_RADIUS = 2.5, 12.0
+_MOST_DOTS = 200
+
+
+class EvaluationReport(Evaluation):
+    """An evaluation as the library returns it: printing one gives its report."""
+
+    def __repr__(self) -> str:
+        lead = f"accuracy {percent(self.accuracy)}"
+        if self.objective == "probability" and self.auc is not None:
+            lead = f"AUC {self.auc:.4f}"
+        return f"<treegen.Evaluation: {lead} on {self.rows:,} rows>"
+
+    def __str__(self) -> str:
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self, whole_page=False)
 
 
 def as_text(evaluation: Evaluation) -> str:
-    lines = summary(evaluation)
+    lines = _summary(evaluation)
     leads_with_ranking = _leads_with_ranking(evaluation)
     if evaluation.deciles and not leads_with_ranking:
         lifts = " ".join(lift_in_words(decile.lift) for decile in evaluation.deciles)
-        lines.append(f"Lift of {positive_in_words(evaluation)} by decile: {lifts}")
-    for table in tables(evaluation, with_deciles=leads_with_ranking):
+        lines.append(f"Lift of {_positive_in_words(evaluation)} by decile: {lifts}")
+    for table in _tables(evaluation, with_deciles=leads_with_ranking):
         lines += ["", *aligned(table)]
     return "\n".join([*lines, ""])
 
 
-def summary(evaluation: Evaluation) -> list[str]:
-    """The main figures, each beside what a model that knows nothing would get."""
-    commonest = max(evaluation.classes, key=lambda figures: figures.rows)
+def _summary(evaluation: Evaluation) -> list[str]:
+    return [*_main_figures(evaluation), *evaluation.weighting.notes()]
+
+
+def _main_figures(evaluation: Evaluation) -> list[str]:
+    """Each beside its baseline: what a model with one answer for all rows would get."""
+    commonest = max(evaluation.classes, key=lambda figures: figures.share)
+    by_weight = "" if evaluation.weighting.weight is None else " by weight"
     accuracy = (
-        f"Accuracy: {percent(evaluation.accuracy)} ({evaluation.right:,} of "
+        f"Accuracy: {percent(evaluation.accuracy)}{by_weight} ({evaluation.right:,} of "
         f"{count_in_words(evaluation.rows, 'row')}); always answering "
-        f"{value_in_words(commonest.label)} gives {percent(commonest.rows / evaluation.rows)}"
+        f"{value_in_words(commonest.label)} gives {percent(commonest.share)}"
     )
     if not evaluation.groups:
         return [accuracy]
@@ -63,13 +94,13 @@ def summary(evaluation: Evaluation) -> list[str]:
         expected = sum(decile.expected for decile in deciles) / len(deciles)
         observed = sum(decile.observed for decile in deciles) / len(deciles)
         lines.append(
-            f"Rate of {positive_in_words(evaluation)}: {percent(expected)} expected, "
+            f"Rate of {_positive_in_words(evaluation)}: {percent(expected)} expected, "
             f"{percent(observed)} observed"
         )
     return [*lines, *left_out, accuracy]
 
 
-def tables(evaluation: Evaluation, with_deciles: bool = True) -> list[Table]:
+def _tables(evaluation: Evaluation, with_deciles: bool = True) -> list[Table]:
     """What the model was trained for comes first."""
     deciles = [_deciles(evaluation)] if with_deciles and evaluation.deciles else []
     labels = [_confusion(evaluation), _classes(evaluation)]
@@ -84,7 +115,7 @@ def _leads_with_ranking(evaluation: Evaluation) -> bool:
 
 def _deciles(evaluation: Evaluation) -> Table:
     return Table(
-        f"Lift of {positive_in_words(evaluation)} by decile, likeliest rows first",
+        f"Lift of {_positive_in_words(evaluation)} by decile, likeliest rows first",
         ("Decile", "Expected", "Observed", "Lift", "Found so far"),
         [
             (str(at), *_rates(d), lift_in_words(d.lift), percent(d.recall))
@@ -93,16 +124,16 @@ def _deciles(evaluation: Evaluation) -> Table:
     )
 
 
-def positive_in_words(evaluation: Evaluation) -> str:
+def _positive_in_words(evaluation: Evaluation) -> str:
     return f"{value_in_words(evaluation.target)} = {value_in_words(evaluation.positive)}"
 
 
-def rated_in_words(evaluation: Evaluation) -> str:
-    return "its own label" if evaluation.rates_own_label else positive_in_words(evaluation)
+def _rated_in_words(evaluation: Evaluation) -> str:
+    return "its own label" if evaluation.rates_own_label else _positive_in_words(evaluation)
 
 
 def _rules_by_rate(evaluation: Evaluation) -> Table:
-    shown, title = list(evaluation.rules), f"Each rule's rate of {rated_in_words(evaluation)}"
+    shown, title = list(evaluation.rules), f"Each rule's rate of {_rated_in_words(evaluation)}"
     if len(shown) > _MOST_RULES:
         title += f", for the {_MOST_RULES} of {len(shown):,} rules with the most rows"
         shown = sorted(shown, key=lambda rule: -rule.rows)[:_MOST_RULES]
@@ -128,7 +159,7 @@ def _rules_by_accuracy(evaluation: Evaluation) -> Table:
         shown = sorted(shown, key=lambda rule: rule.right - rule.rows)[:_MOST_RULES]
     header = ["Rule", "Rows", "Right", "Accuracy"]
     if evaluation.groups:
-        title += f", with each one's rate of {rated_in_words(evaluation)}"
+        title += f", with each one's rate of {_rated_in_words(evaluation)}"
         header += ["Expected", "Observed"]
     rows = []
     for rule in ordered_first(evaluation.rules, shown):
@@ -186,7 +217,8 @@ def as_json(evaluation: Evaluation) -> str:
     rule_figures = ("rows", "right", "accuracy", "expected", "observed")
     document = {
         "format": "treegen-evaluation",
-        "version": 2,
+        "version": 3,
+        "weighting": asdict(evaluation.weighting),
         **fields(evaluation, "objective", "rows", "right", "accuracy"),
         **fields(evaluation, "auc", "log_loss", "brier_score", "positive", "unrated_rows"),
         "deciles": [decile._asdict() for decile in evaluation.deciles],
@@ -198,3 +230,92 @@ def as_json(evaluation: Evaluation) -> str:
         "rules": [fields(figures, *by_rule, *rule_figures) for figures in evaluation.rules],
     }
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+
+
+@dataclass(frozen=True)
+class PlotPoint:
+    x: float
+    y: float
+    radius: float = 0.0
+    tooltip: str = ""
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    caption: str
+    x_title: str
+    y_title: str
+    # Both axes run from 0 to this share.
+    end: float
+    curve: tuple[PlotPoint, ...] = ()
+    dots: tuple[PlotPoint, ...] = ()
+
+    @property
+    def ticks(self) -> list[tuple[PlotPoint, str]]:
+        shares = [self.end * step / _STEPS for step in range(_STEPS + 1)]
+        return [(_point(share, share, self.end), percent(share)) for share in shares]
+
+
+def as_html(evaluation: Evaluation, whole_page: bool = True) -> str:
+    """A page of its own, or else an element for a notebook to place in its page."""
+    fields = {
+        "target": value_in_words(evaluation.target),
+        "summary": _summary(evaluation),
+        "plots": [_gains(evaluation), _calibration(evaluation)] if evaluation.deciles else [],
+        "tables": _tables(evaluation),
+        "side": _SIDE,
+    }
+    filters = {
+        # A notebook would typeset what lies between two dollar signs in one element.
+        "text": lambda text: Code(html.escape(text).replace("$", "<span>$</span>")),
+        "literal": lambda text: Code(html.escape(text)),
+        "number": lambda number: Code(f"{number:.1f}"),
+    }
+    template = "evaluation.page.html.jinja" if whole_page else "evaluation.html.jinja"
+    return render(template, TemplateInput(filters, fields))
+
+
+def _point(x: float, y: float, end: float, radius: float = 0.0, tooltip: str = "") -> PlotPoint:
+    return PlotPoint(_SIDE * x / end, _SIDE * (1 - y / end), radius, tooltip)
+
+
+def _gains(evaluation: Evaluation) -> Plot:
+    shares = [(0.0, 0.0), *((line.flagged, line.recall) for line in evaluation.cutoffs)]
+    return Plot(
+        f"Gains for {_positive_in_words(evaluation)}",
+        f"The likeliest 10% of rows hold {percent(evaluation.deciles[0].recall)} of the class. "
+        "The dashed line is a random order.",
+        "Share of rows, likeliest first",
+        "Share of the class found",
+        1.0,
+        curve=tuple(_point(flagged, found, 1.0) for flagged, found in shares),
+    )
+
+
+def _calibration(evaluation: Evaluation) -> Plot:
+    rated = [
+        (rule, rule.expected, rule.observed)
+        for rule in sorted(evaluation.rules, key=lambda rule: -rule.rows)[:_MOST_DOTS]
+        if rule.expected is not None and rule.observed is not None
+    ]
+    highest = max((max(expected, observed) for _, expected, observed in rated), default=1.0)
+    end = next(end for end in _AXIS_ENDS if end >= highest)
+    most_rows = max(rule.rows for rule in evaluation.rules)
+    dots = []
+    for rule, expected, observed in rated:
+        radius = max(_LEAST_RADIUS, _GREATEST_RADIUS * math.sqrt(rule.rows / most_rows))
+        tooltip = (
+            f"{value_in_words(rule.name or rule.id)}: {count_in_words(rule.rows, 'row')}, "
+            f"{percent(expected)} expected, {percent(observed)} observed"
+        )
+        dots.append(_point(expected, observed, end, radius, tooltip))
+    return Plot(
+        "Calibration",
+        "A dot is a rule, sized by its rows. On the dashed line, its rate of "
+        f"{_rated_in_words(evaluation)} is as expected.",
+        "Expected rate",
+        "Observed rate",
+        end,
+        dots=tuple(dots),
+    )

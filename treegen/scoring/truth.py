@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from treegen.data import AS_FOUND, RawTable, Reading, open_table
+from treegen.data import RawTable
 from treegen.data.cells import encode, spell_cell
 from treegen.data.notation import is_missing_word
 from treegen.data.spellings import folded, loosely
@@ -17,22 +17,6 @@ from treegen.model import PADDING, Label, Model
 log = logging.getLogger("treegen")
 
 _SHOWN = 3
-
-
-def true_labels(
-    model: Model, data: Any, reading: Reading = AS_FOUND, target: str | None = None
-) -> list[Label | None]:
-    """Each row's label, in step with `find_leaves`; None where it has none."""
-    table = open_table(data, reading)
-    name, reader = true_column(model, table, target), LabelReader(model)
-    found: list[Label | None] = []
-    for batch in table.batches([name]):
-        coded = encode(batch.columns[name]).used()
-        # The last is for the code -1.
-        labels = [*map(reader.read, coded.cells.to_list()), None]
-        found += np.array(labels, object).take(coded.codes).tolist()
-    reader.report()
-    return found
 
 
 class LabelReader:
@@ -66,13 +50,22 @@ class LabelReader:
         self._respelled[text] = label
         return label
 
-    def report(self) -> None:
-        """Say which cells were taken for a class that is spelled otherwise."""
+    def read_column(self, table: RawTable, name: str) -> list[Label | None]:
+        """Each row's label, or None where it has none."""
+        found: list[Label | None] = []
+        for batch in table.batches([name]):
+            coded = encode(batch.columns[name]).used()
+            # A null has the code -1, and so takes the last.
+            labels = [*map(self.read, coded.cells.to_list()), None]
+            found += np.array(labels, object).take(coded.codes).tolist()
+        return found
+
+    def notices(self) -> list[str]:
+        """Which cells were taken for a class that is spelled otherwise."""
         pairs = [f"{text!r} as {label!r}" for text, label in sorted(self._respelled.items())]
         if len(pairs) > _SHOWN:
             pairs[_SHOWN:] = ["..."]
-        if pairs:
-            log.warning(f"read the true labels {', '.join(pairs)}")
+        return [f"read the true labels {', '.join(pairs)}"] if pairs else []
 
 
 def _unambiguous(spelled: Mapping[str, Label], key: Callable[[str], Any]) -> dict[Any, Label]:

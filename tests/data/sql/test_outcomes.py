@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import treegen
-from tests.scoring.samples import loans
+from tests.scoring.samples import loans, weighted_loans, with_columns_named
 from tests.scoring.test_ordered import POLICY, people
 from treegen.formats.sql_case import from_sql
 from treegen.model.assembling.overrides import with_overrides
@@ -65,3 +65,37 @@ def test_ordered_rules(quick_store):
     assert treegen.drift(model, **held) == treegen.drift(model, rows)
     case = from_sql(POLICY)
     assert treegen.evaluate(case, target="ok", **held) == treegen.evaluate(case, rows, "ok")
+
+
+def test_counts_and_weights(store):
+    model = with_columns_named(treegen.train(loans(4000, 0), objective="label"), "n", "w")
+    rows = weighted_loans()
+    held = store.put(rows)
+    assert treegen.evaluate(model, **held) == treegen.evaluate(model, rows)
+    assert treegen.drift(model, **held) == treegen.drift(model, rows)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "error"),
+    [
+        ("n", 2.5, "the count in 'n' is 2.5"),
+        ("n", None, "the count in 'n' is missing"),
+        ("w", -1.0, "the weight in 'w' is -1"),
+        ("w", float("inf"), "the weight in 'w' is inf"),
+        ("w", float("nan"), "the weight in 'w' is missing"),
+    ],
+)
+def test_a_bad_count_or_weight_matters_to_evaluate_only_beside_a_label(
+    quick_store, column, cell, error
+):
+    model = with_columns_named(treegen.train(loans(500, 0), objective="label"), "n", "w")
+    unlabelled = pl.col("outcome").is_null()
+    rows = weighted_loans().with_columns(
+        pl.when(unlabelled).then(cell).otherwise(column).alias(column)
+    )
+    held = quick_store.put(rows)
+    assert treegen.evaluate(model, **held) == treegen.evaluate(model, rows)
+    with pytest.raises(treegen.TreegenError, match=error):
+        treegen.drift(model, **held)
+    with pytest.raises(treegen.TreegenError, match=error):
+        treegen.evaluate(model, **quick_store.put(rows.fill_null("repaid")))

@@ -1,6 +1,5 @@
 """The `Dataset` of a file or a frame, whose columns are read into memory."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -20,10 +19,9 @@ from treegen.data.cells import (
 from treegen.data.counting.first_met import first_met
 from treegen.data.counting.memory import MemoryCounter
 from treegen.data.dataset import Profile, Storage, TableSchema
-from treegen.data.distribution import Distribution
-from treegen.data.files.leaves import count_distribution
+from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
 from treegen.data.files.loading import load_columns
-from treegen.data.files.outcomes import count_outcomes
+from treegen.data.files.outcomes import count_distribution, count_outcomes
 from treegen.data.raw import RawTable
 from treegen.data.schema import columns
 from treegen.data.schema.roles import check_weights
@@ -149,11 +147,13 @@ class FileDataset:
         self._groups = {key: rows for key, rows in self._groups.items() if key == schema.group}
         return MemoryCounter(table, options)
 
-    def outcomes(self, model: Model, target: str) -> Counter[tuple[int, str | None]]:
-        return count_outcomes(model, self.sample, target)
+    def outcomes(
+        self, model: Model, weighting: Weighting, target: str, is_label: IsLabel
+    ) -> Outcomes:
+        return count_outcomes(model, self.sample, weighting, target, is_label)
 
-    def distribution(self, model: Model) -> Distribution:
-        return count_distribution(model, self.sample)
+    def distribution(self, model: Model, weighting: Weighting) -> Distribution:
+        return count_distribution(model, self.sample, weighting)
 
 
 def _count_present(values: NDArray[np.float64]) -> int:

@@ -1,35 +1,37 @@
-"""The leaf of each row of a table, a batch at a time, and what was odd about the table."""
+"""The leaf of each row of a table, a batch at a time, with notices about unexpected cells."""
 
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from treegen.data.cells import holds_text, is_text, map_columns, spell
+from treegen.data.cells import encode, holds_text, is_text, map_columns, spell
+from treegen.data.counting.counts import Floats
 from treegen.data.distribution import (
-    Distribution,
     has_categories,
     is_learned,
     most_missing_in_training,
 )
 from treegen.data.files.loading import gathered
 from treegen.data.files.unrecorded import read_file_column
+from treegen.data.matching import Mask
 from treegen.data.raw import Batch, RawTable
 from treegen.data.routing import Router, UnreadableCell
 from treegen.data.unseen import unseen_notice
-from treegen.data.values import MISSING, UNSEEN, Values, read_values, why_bad
+from treegen.data.values import MISSING, UNSEEN, Values, read_coded, read_values, why_bad
 from treegen.errors import TreegenError
 from treegen.model import Feature, Match, Model, Value, plain_number
 from treegen.model.describing.wording import count_in_words
 
 log = logging.getLogger("treegen")
 
-# Each batch visits most of the tree, which must be worth it.
+# Routing a batch has a fixed cost for each node, so a larger tree takes larger batches.
 _ROWS_PER_LEAF = 100
-# Per column, so that a file of endless new values takes no more memory than any other.
+# The most unseen values that are kept for a column, which bounds memory.
 _MOST_REMEMBERED = 1000
 # Missing values get a notice from this share of the rows, if they are more than a stray few.
 _MANY_MISSING, _FEW_ROWS = 0.05, 2
@@ -39,30 +41,22 @@ def score(
     model: Model, table: RawTable, carried: Sequence[str] = ()
 ) -> Iterator[tuple[Batch, NDArray[np.int32]]]:
     """Each batch, holding also the `carried` columns, with its leaves. Notices come at the end."""
-    scorer = _Scorer(model, table)
-    yield from scorer.batches(carried)
+    scorer = Scorer(model, table)
+    for batch in scorer.batches(carried):
+        yield batch, scorer.leaves(batch)
     for notice in (*scorer.notices(), *scorer.newly_missing()):
         log.warning(notice)
 
 
 def score_quietly(model: Model, table: RawTable) -> Iterator[tuple[Batch, NDArray[np.int32]]]:
-    """As `score`, for the table that the model was trained on, in which nothing is news."""
-    return _Scorer(model, table).batches()
+    """As `score` without the notices, for the table that the model was trained on."""
+    scorer = Scorer(model, table)
+    return ((batch, scorer.leaves(batch)) for batch in scorer.batches())
 
 
-def count_distribution(model: Model, table: RawTable) -> Distribution:
-    scorer = _Scorer(model, table)
-    reached = np.zeros(len(model.nodes), np.int64)
-    for _, leaves in scorer.batches():
-        reached += np.bincount(leaves, minlength=len(reached))
-    for notice in scorer.notices():
-        log.warning(notice)
-    return Distribution(
-        +Counter(dict(enumerate(reached.tolist()))), scorer.missing_rows, scorer.unseen_rows
-    )
+class Scorer:
+    """Finds the leaves of each batch, and gathers what the notices need."""
 
-
-class _Scorer:
     def __init__(self, model: Model, table: RawTable) -> None:
         self.model, self.table = model, table
         self.columns = {
@@ -81,16 +75,16 @@ class _Scorer:
         self.signed: dict[str, str] = {}
         self.unsigned: dict[str, tuple[str, int]] = {}
 
-    def batches(self, carried: Sequence[str] = ()) -> Iterator[tuple[Batch, NDArray[np.int32]]]:
+    def batches(self, carried: Sequence[str] = ()) -> Iterator[Batch]:
         names = list(dict.fromkeys([*carried, *self.columns.values()]))
-        for batch in gathered(self.table.batches(names), _ROWS_PER_LEAF * self.model.n_leaves):
-            yield batch, self._leaves(batch)
+        return gathered(self.table.batches(names), _ROWS_PER_LEAF * self.model.n_leaves)
 
-    def _leaves(self, batch: Batch) -> NDArray[np.int32]:
-        self.rows += len(batch)
+    def leaves(self, batch: Batch, counts: Floats | None = None) -> NDArray[np.int32]:
+        """`counts` says how many rows each row stands for, if not one."""
+        self.rows += len(batch) if counts is None else int(counts.sum())
         self.empty_rows += batch.empty_rows
         features = list(self.model.tested.values())
-        read = map_columns(lambda feature: self._read(feature, batch), features, len(batch))
+        read = map_columns(lambda feature: self._read(feature, batch, counts), features, len(batch))
         numbers, ids, bad = {}, {}, {}
         for feature, values in zip(features, read, strict=True):
             name, unseen = feature.name, values.unseen
@@ -100,12 +94,12 @@ class _Scorer:
                 numbers[name] = values.values
                 if name in self.matched:
                     ids[name] = self.router.vocabularies[name].of_numbers(values.values)
-                    unseen = _tally(values.values[ids[name] == UNSEEN])
+                    unseen = _rows_by_number(values.values, ids[name] == UNSEEN, counts)
             if values.bad is not None:
                 bad[name] = values.bad
             if feature.kind == "number" and "%" in feature.trim:
                 self._check_percentages(name, values, batch)
-            self.missing_rows[name] += _count_missing(feature, values)
+            self.missing_rows[name] += _count_missing(feature, values, counts)
             if has_categories(feature) and not feature.any_type:
                 self._remember(name, unseen)
         reached = self.router.route(len(batch), numbers, ids, bad)
@@ -116,7 +110,7 @@ class _Scorer:
             raise TreegenError(f"{self.table.place(batch.lines[row])}: {reason}")
         return reached
 
-    def _read(self, feature: Feature, batch: Batch) -> Values:
+    def _read(self, feature: Feature, batch: Batch, counts: Floats | None) -> Values:
         column = batch.columns[self.columns[feature.name]]
         vocabulary = self.router.vocabularies[feature.name]
         if feature.kind == "text" and (
@@ -126,10 +120,14 @@ class _Scorer:
         # A frame's cells are read as the interpreter reads them, unless a decimal mark is named.
         has_notation = feature.kind == "number" and self.table.decimal
         if not is_text(column) or (self.table.in_memory and not has_notation):
-            return read_values(feature, vocabulary, column)
-        with self.table.placing(column, batch.lines):
-            values, steps = read_file_column(feature, vocabulary, column, self.table)
-        self.unrecorded[feature.name] |= dict.fromkeys(steps)
+            values = read_values(feature, vocabulary, column)
+        else:
+            with self.table.placing(column, batch.lines):
+                values, steps = read_file_column(feature, vocabulary, column, self.table)
+            self.unrecorded[feature.name] |= dict.fromkeys(steps)
+        if values.unseen and counts is not None:
+            repeated = replace(encode(column), repeats=counts.astype(np.intp))
+            values = replace(values, unseen=read_coded(feature, vocabulary, repeated).unseen)
         return values
 
     def _check_percentages(self, name: str, values: Values, batch: Batch) -> None:
@@ -190,10 +188,14 @@ class _Scorer:
                 )
 
 
-def _count_missing(feature: Feature, values: Values) -> int:
+def _count_missing(feature: Feature, values: Values, counts: Floats | None) -> int:
     missing = values.values == MISSING if feature.kind == "text" else np.isnan(values.values)
-    return int(np.count_nonzero(missing if values.bad is None else missing & ~values.bad))
+    if values.bad is not None:
+        missing &= ~values.bad
+    return int(np.count_nonzero(missing) if counts is None else counts[missing].sum())
 
 
-def _tally(numbers: NDArray[np.float64]) -> dict[Value, int]:
-    return {plain_number(number): rows for number, rows in Counter(numbers.tolist()).items()}
+def _rows_by_number(numbers: Floats, chosen: Mask, counts: Floats | None) -> dict[Value, int]:
+    distinct, places = np.unique(numbers[chosen], return_inverse=True)
+    rows = np.bincount(places, None if counts is None else counts[chosen])
+    return dict(zip(map(plain_number, distinct.tolist()), map(int, rows), strict=True))

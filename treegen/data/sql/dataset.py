@@ -1,7 +1,6 @@
 """The `Dataset` of rows in an engine. Only counts and a bounded sample leave it."""
 
 import logging
-from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -10,7 +9,7 @@ import polars as pl
 from treegen.data import notation
 from treegen.data.cells import numbers_of
 from treegen.data.dataset import Profile, Storage, TableSchema
-from treegen.data.distribution import Distribution
+from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
 from treegen.data.raw import RawTable
 from treegen.data.schema import keys, kinds, misleading
 from treegen.data.set_aside import SetAside, narrowed
@@ -160,8 +159,10 @@ class SqlDataset:
         self._check_scorable(schema.features)
         return SqlCounter(self._encoding(schema), options)
 
-    def outcomes(self, model: Model, target: str) -> Counter[tuple[int, str | None]]:
-        return count_outcomes(model, self._relation, target)
+    def outcomes(
+        self, model: Model, weighting: Weighting, target: str, is_label: IsLabel
+    ) -> Outcomes:
+        return count_outcomes(model, self._relation, weighting, target, is_label)
 
-    def distribution(self, model: Model) -> Distribution:
-        return count_distribution(model, self._relation)
+    def distribution(self, model: Model, weighting: Weighting) -> Distribution:
+        return count_distribution(model, self._relation, weighting)

@@ -1,11 +1,22 @@
 """Where a model sends the rows in an engine. The generated query routes them, in one scan."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import Any
 
 from treegen.code import Code
 from treegen.data.cells import spell_cell
-from treegen.data.distribution import Distribution, has_categories
+from treegen.data.distribution import (
+    Distribution,
+    IsLabel,
+    Outcomes,
+    Tally,
+    Weighting,
+    bad_weighting_cell,
+    has_categories,
+)
 from treegen.data.schema.roles import check_label_spellings, most_label_spellings
 from treegen.data.sql.relation import Relation
 from treegen.data.sql.syntax import listed
@@ -17,22 +28,26 @@ from treegen.sql.spelling import category, column_name, identifier
 
 
 def count_outcomes(
-    model: Model, relation: Relation, target: str
-) -> Counter[tuple[int, str | None]]:
+    model: Model, relation: Relation, weighting: Weighting, target: str, is_label: IsLabel
+) -> Outcomes:
     leaves = _leaves(model)
-    scored, rule, [truth] = _scored(model, relation, [relation.label_cell(target)])
+    sums = _WeightingSums(relation, weighting)
+    scored, rule, [truth, *cells] = _scored(
+        model, relation, [relation.label_cell(target), *sums.cells]
+    )
     pairs = relation.connection.query(
-        f"SELECT {rule}, {truth}, COUNT(*) FROM {scored} "
+        f"SELECT {rule}, {truth}, {listed(sums.aggregates(cells))} FROM {scored} "
         f"GROUP BY 1, 2 LIMIT {len(leaves) * most_label_spellings(model) + 1}"
     )
-    check_label_spellings(model, target, len({cell for _, cell, _ in pairs}))
-    outcomes: Counter[tuple[int, str | None]] = Counter()
-    for rule_id, cell, rows in pairs:
-        outcomes[leaves[rule_id], spell_cell(cell)] += rows
-    return outcomes
+    check_label_spellings(model, target, len({cell for _, cell, *_ in pairs}))
+    outcomes: dict[tuple[int, str | None], Tally] = defaultdict(Tally)
+    for rule_id, cell, *totals in pairs:
+        text = spell_cell(cell)
+        outcomes[leaves[rule_id], text] += sums.tally(totals, needed=is_label(text))
+    return dict(outcomes)
 
 
-def count_distribution(model: Model, relation: Relation) -> Distribution:
+def count_distribution(model: Model, relation: Relation, weighting: Weighting) -> Distribution:
     missing: Counter[str] = Counter()
     unseen: Counter[str] = Counter()
     # Each test, with the counter and the name under which its rows are added up.
@@ -45,17 +60,59 @@ def count_distribution(model: Model, relation: Relation) -> Distribution:
             known = [*named[name], *(spelling for spelling, _ in feature.spellings)]
             test = f"NOT IN ({listed(category(dialect, each) for each in known)})"
             tests.append((f"({value}) {test if known else 'IS NOT NULL'}", unseen, name))
-    flags = ["1", *(f"CASE WHEN {test} THEN 1 END" for test, _, _ in tests)]
-    scored, rule, carried = _scored(model, relation, flags)
-    counts = listed(f"COUNT({flag})" for flag in carried)
-    query = f"SELECT {rule}, {counts} FROM {scored} GROUP BY 1"
+    sums = _WeightingSums(relation, weighting)
+    flags = [f"CASE WHEN {test} THEN 1 ELSE 0 END" for test, _, _ in tests]
+    scored, rule, carried = _scored(model, relation, [*flags, *sums.cells])
+    flags, cells = carried[: len(tests)], carried[len(tests) :]
+    aggregates = [*(f"SUM({flag} * {cells[0]})" for flag in flags), *sums.aggregates(cells)]
+    query = f"SELECT {rule}, {listed(aggregates)} FROM {scored} GROUP BY 1"
     positions = _leaves(model)
-    leaves: Counter[int] = Counter()
-    for rule_id, rows, *passed in relation.connection.query(query):
-        leaves[positions[rule_id]] = rows
-        for (_, counter, name), count in zip(tests, passed, strict=True):
-            counter[name] += count
+    leaves = {}
+    for rule_id, *totals in relation.connection.query(query):
+        leaves[positions[rule_id]] = sums.tally(totals[len(tests) :])
+        for (_, counter, name), rows in zip(tests, totals[: len(tests)], strict=True):
+            counter[name] += int(rows)
     return Distribution(leaves, missing, unseen)
+
+
+@dataclass(frozen=True)
+class _WeightingSums:
+    """Adds up counts and weights, and looks for bad cells among them in the same scan."""
+
+    relation: Relation
+    weighting: Weighting
+
+    @property
+    def cells(self) -> list[str]:
+        """SQL for a row's count and its weight."""
+        return [
+            "1" if name is None else self.relation.value(Feature(name, "number", False))
+            for name in (self.weighting.count, self.weighting.weight)
+        ]
+
+    def aggregates(self, cells: Sequence[str]) -> list[str]:
+        """What `tally` reads. Each column adds its number of bad cells, and one of them."""
+        count, weight = cells
+        aggregates = [f"SUM({count})", f"SUM({count} * {weight})"]
+        for role in self.weighting.columns:
+            cell = count if role == "count" else weight
+            is_bad = f"{cell} IS NULL OR {cell} < 0 OR {cell} = {self.relation.sql.value(inf)}"
+            if role == "count":
+                is_bad += f" OR {cell} <> FLOOR({cell})"
+            aggregates.append(f"COUNT(CASE WHEN {is_bad} THEN 1 END)")
+            aggregates.append(f"MIN(CASE WHEN {is_bad} THEN {cell} END)")
+        return [*aggregates, "COUNT(*)"]
+
+    def tally(self, totals: Sequence[Any], needed: bool = True) -> Tally:
+        """From the `aggregates` of a group. If it is not `needed`, it may have bad cells."""
+        rows, weight, *checks, stored_rows = totals
+        columns = self.weighting.columns.items()
+        for (role, name), bad, cell in zip(columns, checks[::2], checks[1::2], strict=True):
+            if bad and needed:
+                raise bad_weighting_cell(self.relation.where, role, name, cell)
+            if bad:
+                return Tally(stored_rows if role == "count" else int(rows))
+        return Tally(int(rows), float(weight))
 
 
 def _leaves(model: Model) -> dict[str, int]:

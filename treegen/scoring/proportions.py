@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
+from treegen.data.distribution import Tally
+
 # A share has moved enough once it has grown, or the rest has shrunk, by this factor.
 _FACTOR = 1.5
 
 
 @dataclass(frozen=True, slots=True)
-class Samples:
+class Proportions:
     """The rows that have some property, out of how many, in training and now."""
 
     before: float
@@ -26,13 +28,13 @@ class Samples:
         return self.after / self.after_total
 
     @property
-    def others(self) -> "Samples":
+    def others(self) -> "Proportions":
         before, after = self.before_total - self.before, self.after_total - self.after
-        return Samples(before, self.before_total, after, self.after_total)
+        return Proportions(before, self.before_total, after, self.after_total)
 
     @property
     def log_ratio(self) -> float:
-        """A sample with no such row counts as having half of one, unless that is a rise."""
+        """A count of 0 gets half a row, as a continuity correction that keeps the sign."""
         if not self.before and not self.after:
             return 0.0
         training = self.training or min(0.5 / self.before_total, self.now)
@@ -44,7 +46,7 @@ class Samples:
         return self.log_ratio - self.others.log_ratio
 
     def rose(self, chance: float) -> bool:
-        """Whether the share grew enough, and by a G-test would do so by luck less than `chance`."""
+        """Whether the share grew enough, with a one-sided G-test's p-value under `chance`."""
         if max(self.log_ratio, -self.others.log_ratio) < math.log(_FACTOR):
             return False
         return self._deviance() + self.others._deviance() > NormalDist().inv_cdf(chance) ** 2
@@ -55,8 +57,33 @@ class Samples:
         return 2 * sum(rows * math.log(share / pooled) for rows, share in samples if rows)
 
 
+@dataclass(frozen=True, slots=True)
+class Reached:
+    """The rows that reach some part of a model, in training and now."""
+
+    training: Tally
+    now: Tally
+
+    def __add__(self, other: "Reached") -> "Reached":
+        return Reached(self.training + other.training, self.now + other.now)
+
+    @property
+    def in_both(self) -> bool:
+        return bool(self.training.weight and self.now.weight)
+
+    def out_of(self, whole: "Reached") -> Proportions:
+        """The shares are those of the weight, and the sample sizes are the rows of `whole`."""
+
+        def in_rows(part: Tally, total: Tally) -> float:
+            # Rounding must not make a part larger than its total.
+            return min(part.weight * (total.rows / total.weight), total.rows)
+
+        before, after = in_rows(self.training, whole.training), in_rows(self.now, whole.now)
+        return Proportions(before, whole.training.rows, after, whole.now.rows)
+
+
 def chi_square_bound(degrees: int, chance: float) -> float:
-    """What a chi-square passes only with this `chance`, by Wilson and Hilferty's approximation."""
+    """The chi-square critical value at level `chance`, by the Wilson-Hilferty approximation."""
     if not degrees:
         return 0.0
     variance = 2 / (9 * degrees)
