@@ -45,7 +45,7 @@ def predict(
     from treegen.data import open_table
     from treegen.formats import load
     from treegen.model.outputs import default_outputs, output_columns, parse_outputs
-    from treegen.scoring.writing import ScoredTable, is_scored_parquet
+    from treegen.scoring.prediction import ScoredTable, is_scored_parquet
     from treegen.system.files import check_writable, replacing, writing_to
 
     model = load(model_path, default)

@@ -21,7 +21,7 @@ class ReadingChange(NamedTuple):
 
 
 def respellings(old: Model, new: Model) -> dict[str, str]:
-    """The old and the new name of each column that differs only in a case that means nothing."""
+    """The old and the new name of each case-insensitive column whose name changed only in case."""
     gone = [name for name in old.tested if name not in {each.name for each in new.features}]
     added = [name for name in new.tested if name not in {each.name for each in old.features}]
     forward = {was: now for was in gone if (now := old.tested[was].column_among(added))}
@@ -30,7 +30,7 @@ def respellings(old: Model, new: Model) -> dict[str, str]:
 
 
 def spelled_alike(old: Model, new: Model, respelled: Mapping[str, str]) -> tuple[Model, Model]:
-    """Only a name without a case is changed, so each model still finds its columns in a table."""
+    """Only case-insensitive names are changed, so each model still finds its columns."""
     forward = {was: now for was, now in respelled.items() if old.tested[was].any_case}
     backward = {now: was for was, now in respelled.items() if was not in forward}
     return _renamed(old, forward), _renamed(new, backward)
@@ -74,7 +74,7 @@ def _reading(feature: Feature) -> Hashable:
 
 
 def shared_features(old: Model, new: Model) -> dict[str, Feature]:
-    """For each column of either model, a feature whose clean values are clean to both."""
+    """For each column of either model, a feature whose values neither model's cleaning changes."""
     features = {**new.tested, **old.tested}
     for name in old.tested.keys() & new.tested.keys():
         features[name] = _shared(old.tested[name], new.tested[name])

@@ -40,7 +40,7 @@ class Box:
 def merge(boxes: Iterable[Box], domains: Mapping[str, Condition]) -> list[Box]:
     """Join boxes that differ along one axis, until no two can be joined.
 
-    `domains` holds each axis's every value: a condition that grows to that is dropped.
+    `domains` holds the set of all values of each axis. A condition that covers it is dropped.
     """
     alive: dict[Box, None] = {}
     # Boxes by a hash of all but one axis. A sum of hashes lets one term be taken out cheaply.
@@ -77,7 +77,7 @@ def merge(boxes: Iterable[Box], domains: Mapping[str, Condition]) -> list[Box]:
 def _unite_along(axis: str, boxes: list[Box]) -> list[tuple[Condition, list[Box]]]:
     if len(boxes) < 2:
         return []
-    # Equal hashes only suggest equal boxes.
+    # Hashes may collide, so the other axes are compared in full.
     equal: dict[Hashable, list[tuple[Condition, Box]]] = defaultdict(list)
     for box in boxes:
         rest = box.when.copy()

@@ -1,4 +1,4 @@
-"""Two models as one decision diagram: no test is idle, and equal subtrees are one vertex."""
+"""Two trees as one reduced decision diagram: no redundant tests, and equal subtrees shared."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,23 +9,22 @@ from treegen.model.assembling.builder import join
 from treegen.model.rules import Condition, any_value, branch_conditions
 from treegen.model.solving.whole_numbers import with_whole_bounds
 
-Answer = Label | None
-# What a leaf is compared by: its answer, or its probabilities.
-Result = Answer | tuple[float, ...]
+# What a leaf is compared by: its label, or its probabilities.
+LeafValue = Label | None | tuple[float, ...]
 # Whether two unequal results count as a change.
-Differ = Callable[[Result, Result], bool]
-Branch = tuple[Condition, "Vertex"]
+Differ = Callable[[LeafValue, LeafValue], bool]
+Edge = tuple[Condition, "Vertex"]
 
 # Past this many branches, it pays to rule most of them out before intersecting.
 _WIDE = 8
 
 
-def identity(answer: Result) -> Hashable:
+def identity(answer: LeafValue) -> Hashable:
     """Equal for equal answers. Unlike Python, it tells True from 1."""
     return isinstance(answer, bool), answer
 
 
-def index_branches(branches: Sequence[Branch]) -> tuple[dict[Value | None, int], list[int]]:
+def index_branches(branches: Sequence[Edge]) -> tuple[dict[Value | None, int], list[int]]:
     """The branch of each listed value, and the branches that any other value might take."""
     conditions = list(enumerate(condition for condition, _ in branches))
     others = [index for index, each in conditions if each.only is None or each.missing]
@@ -34,16 +33,16 @@ def index_branches(branches: Sequence[Branch]) -> tuple[dict[Value | None, int],
 
 @dataclass(frozen=True, eq=False)
 class Vertex:
-    """A leaf, or a choice along one axis. Equal ones are one object."""
+    """A leaf, or a test of one feature. Vertices are interned, so equal ones are one object."""
 
-    answer: Result = None
+    answer: LeafValue = None
     # A feature's name; empty for a leaf.
     axis: str = ""
-    branches: tuple[Branch, ...] = ()
+    branches: tuple[Edge, ...] = ()
     size: int = 1
-    _narrowed: dict[Condition, list[Branch]] = field(default_factory=dict)
+    _narrowed: dict[Condition, list[Edge]] = field(default_factory=dict)
 
-    def within(self, possible: Condition) -> list[Branch]:
+    def within(self, possible: Condition) -> list[Edge]:
         """The branches that some of the `possible` values take, each with those values."""
         if (found := self._narrowed.get(possible)) is None:
             branches = self._near(possible) if len(self.branches) > _WIDE else self.branches
@@ -51,7 +50,7 @@ class Vertex:
             found = self._narrowed[possible] = [each for each in narrowed if not each[0].is_empty]
         return found
 
-    def _near(self, possible: Condition) -> list[Branch]:
+    def _near(self, possible: Condition) -> list[Edge]:
         if possible.only is None:
             gt, le = possible.gt, possible.le
             return [b for b in self.branches if b[0].missing or (b[0].gt < le and b[0].le > gt)]
@@ -67,11 +66,11 @@ class Vertex:
 class Diagram:
     def __init__(self, features: Mapping[str, Feature]) -> None:
         self._features = features
-        # Each feature's every value.
+        # The set of all values of each feature.
         self.domains = {name: any_value(feature) for name, feature in features.items()}
         self._vertices: dict[Hashable, Vertex] = {}
 
-    def add(self, model: Model, results: Sequence[Result]) -> Vertex:
+    def add(self, model: Model, results: Sequence[LeafValue]) -> Vertex:
         """The root of the model's tree. `results` has one for each node."""
         vertices: dict[int, Vertex] = {}
         for position, node in reversed(list(enumerate(model.tree_nodes))):
@@ -84,10 +83,10 @@ class Diagram:
             vertices[position] = self._choice(feature.name, zip(conditions, children, strict=True))
         return vertices[0]
 
-    def _leaf(self, answer: Result) -> Vertex:
+    def _leaf(self, answer: LeafValue) -> Vertex:
         return self._vertices.setdefault(identity(answer), Vertex(answer))
 
-    def _choice(self, axis: str, branches: Iterable[Branch]) -> Vertex:
+    def _choice(self, axis: str, branches: Iterable[Edge]) -> Vertex:
         domain = self.domains[axis]
         if domain.only is not None:
             branches = [(condition & domain, child) for condition, child in branches]

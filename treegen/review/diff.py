@@ -9,7 +9,7 @@ from treegen.model.options import checked_share
 from treegen.model.solving.whole_numbers import with_whole_numbers
 from treegen.review.alignment import reading_changes, respellings, shared_features, spelled_alike
 from treegen.review.boxes import Point
-from treegen.review.diagram import Differ, Result
+from treegen.review.diagram import Differ, LeafValue
 from treegen.review.diff_report import as_text
 from treegen.review.differences import Change, Differences, Move
 from treegen.review.probabilities import DEFAULT_TOLERANCE, Comparison, Probabilities
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # Two unrelated trees can differ in as many regions as the product of their leaves.
 MOST_REGIONS = 100_000
-# More than one, as a region can turn out to hold no value.
+# Enough to tell whether any region exists, given that some turn out to be empty.
 _FEW_REGIONS = 20
 
 
@@ -75,7 +75,7 @@ def diff(
         if comparison and not is_same:
             probabilities = [comparison.of_nodes(model) for model in (old, new)]
             points = impact.moved.points if impact else ()
-            # Of label models it is only said whether there is any such region.
+            # For two label models, the report says only whether any probability moves.
             most = MOST_REGIONS if comparison.ranks else _FEW_REGIONS
             moved, found_all_moves = _search(
                 old, new, features, probabilities, comparison.moved, points, most
@@ -103,7 +103,7 @@ def _search(
     old: Model,
     new: Model,
     features: Mapping[str, Feature],
-    results: Sequence[Sequence[Result]],
+    results: Sequence[Sequence[LeafValue]],
     differ: Differ | None,
     points: Sequence[Point],
     most: int,
@@ -116,7 +116,7 @@ def _search(
     if len(changes) == most and not points:
         return changes, False
     left = list(filter(rules.reaches_the_trees, points))
-    # The rules may hide any number of the trees' regions, so a few would not do.
+    # Ordered rules may shadow any number of the trees' regions, so all are searched for.
     of_trees, found_all = tree_changes((old, new), features, results, differ, left, MOST_REGIONS)
     behind = filter(None, map(rules.behind_the_rules, of_trees))
     changes += islice(behind, None if most == MOST_REGIONS else most)

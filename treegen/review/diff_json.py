@@ -13,7 +13,7 @@ from treegen.model.values import to_json
 from treegen.review.differences import Answering, Change, Differences, Move
 from treegen.review.edits import added_and_gone, newly_hidden, rule_edits
 
-# A model's rule ids, from those that it has with the other model's spellings to its own.
+# Renaming a column for the comparison changes rule ids. This maps them back to the model's own.
 _Ids = Mapping[Label, str]
 
 

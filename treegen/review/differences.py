@@ -12,7 +12,6 @@ from treegen.model.solving.domains import sample
 from treegen.model.solving.solver import Row
 from treegen.review.alignment import ReadingChange
 from treegen.review.boxes import Point
-from treegen.review.diagram import Answer
 from treegen.review.probabilities import Comparison
 from treegen.review.short_conditions import Wording
 
@@ -44,8 +43,8 @@ class ByRules:
 class Change:
     """A region of input whose rows all had one answer and now have another."""
 
-    old: Answer
-    new: Answer
+    old: Label | None
+    new: Label | None
     when: Region
     # The table's rows in the region; 0 without a table.
     rows: int

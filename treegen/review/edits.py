@@ -41,7 +41,7 @@ def _compare(sides: Iterable[list[tuple[Label, Label | None]]]) -> AddedAndGone:
 
 
 def newly_hidden(old: Model, new: Model) -> list[Hidden]:
-    """The new model's ordered rules that can never fire, unless the edit had no part in that."""
+    """The new model's ordered rules that can never fire, except unedited ones that never could."""
     if not new.ordered:
         return []
     edited = {edit.new.id for edit in rule_edits(old, new) if edit.new}

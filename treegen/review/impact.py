@@ -252,7 +252,7 @@ def _groups(*columns: NDArray[Any]) -> list[tuple[Any, ...]]:
 
 
 def _points(old: Model, new: Model, groups: Sequence[Sequence[Any]]) -> Iterator[Point]:
-    """An input for each pair of leaves. The rows' own values would lead to the same region."""
+    """For each pair of leaves, one made-up input that reaches both and stands for their rows."""
     olds, news = (
         _regions(model, {group[side] for group in groups}) for side, model in enumerate((old, new))
     )

@@ -31,7 +31,7 @@ class Proof:
     # An input that breaks the claim and the rule that answers it; None if the claim holds.
     row: Row | None
     rule: Rule | None
-    # What in the condition may be a slip.
+    # Warnings about likely typos in the condition.
     notes: tuple[str, ...]
 
     @property
@@ -73,7 +73,7 @@ def prove(
     model = replace(model, features=tuple(known.values()))
     foreign = {each.name: each for each in named if not feature_named(each.name, known)}
     for column in foreign:
-        if any(_is_slip_for(column.casefold(), name.casefold()) for name in known):
+        if any(_is_typo_for(column.casefold(), name.casefold()) for name in known):
             raise unknown("column", column, known)
     condition = bound_to(written, known | foreign)
     model = with_whole_numbers(replace(model, features=(*model.features, *foreign.values())), whole)
@@ -97,7 +97,7 @@ def prove(
     return Proof(claim, None, None, tuple(notes))
 
 
-def _is_slip_for(written: str, name: str) -> bool:
+def _is_typo_for(written: str, name: str) -> bool:
     """Stricter than a suggestion, as `country` is a fair column to name beside `contract`."""
     return sorted(written) == sorted(name) or SequenceMatcher(None, written, name).ratio() >= 0.8
 

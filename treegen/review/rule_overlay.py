@@ -13,7 +13,7 @@ from difflib import SequenceMatcher
 from itertools import chain, zip_longest
 from typing import NamedTuple, cast
 
-from treegen.model import Feature, Model
+from treegen.model import Feature, Label, Model
 from treegen.model.expressions import (
     NEVER,
     And,
@@ -30,20 +30,20 @@ from treegen.model.rules import Region, Rule, rules
 from treegen.model.solving.solver import Row, Solver
 from treegen.model.solving.whole_numbers import with_whole_bounds
 from treegen.review.boxes import Point, outcome_rate
-from treegen.review.diagram import Answer, Differ, Result, identity
+from treegen.review.diagram import Differ, LeafValue, identity
 from treegen.review.differences import Answering, ByRules, Change
 
 _MOST_NAMED = 3
 
 
 @dataclass(eq=False, slots=True)
-class _Clause:
+class _ComparedRule:
     """An ordered rule or a leaf."""
 
     when: Expression
-    result: Result
+    result: LeafValue
     rule: Rule
-    # A box around `when`, to rule most pairs out without the solver.
+    # The bounding box of `when`, which shows most pairs to be disjoint without the solver.
     box: Region = field(init=False)
     fills_box: bool = field(init=False)
 
@@ -56,7 +56,7 @@ class _Lead(NamedTuple):
     """A clause that only one side has."""
 
     side: int
-    clause: _Clause
+    clause: _ComparedRule
     # How many clauses come before it: of the merged order, and of the other side.
     rank: int
     passed: int
@@ -67,21 +67,21 @@ class RuleOverlay:
         self,
         models: tuple[Model, Model],
         features: Mapping[str, Feature],
-        results: Sequence[Sequence[Result]],
+        results: Sequence[Sequence[LeafValue]],
         differ: Differ | None,
     ) -> None:
         """`results` has, for each model, one for each node. By default unequal ones differ."""
         self._models, self._features, self._results = models, features, results
         self._differ = differ or (lambda old, new: identity(old) != identity(new))
-        self._ordered: list[list[_Clause]] = []
-        self._leaves: list[list[_Clause]] = []
+        self._ordered: list[list[_ComparedRule]] = []
+        self._leaves: list[list[_ComparedRule]] = []
         for side in (0, 1):
             self._add_clauses(side)
         self._answers = [
             {identity(clause.result): clause.result for clause in (*ordered, *leaves)}
             for ordered, leaves in zip(self._ordered, self._leaves, strict=True)
         ]
-        self._merged: list[_Clause] = []
+        self._merged: list[_ComparedRule] = []
         self._leads: list[_Lead] = []
         self._merge()
         self._solver = Solver(features.values(), (clause.when for clause in self._merged))
@@ -110,7 +110,7 @@ class RuleOverlay:
 
         results = self._results[side]
         clauses = [
-            _Clause(when, results[rule.position], rule)
+            _ComparedRule(when, results[rule.position], rule)
             for rule in rules(self._models[side])
             if (when := rewritten(rule.expression, in_whole_numbers)) != NEVER
         ]
@@ -128,7 +128,7 @@ class RuleOverlay:
         for action, *ends in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
             for pair in zip_longest(old[ends[0] : ends[1]], new[ends[2] : ends[3]]):
                 if action == "equal":
-                    # The solver knows an expression by its identity.
+                    # The solver caches expressions by object identity.
                     pair[1].when = pair[0].when
                     self._merged.append(pair[0])
                     passed = [passed[0] + 1, passed[1] + 1]
@@ -154,7 +154,7 @@ class RuleOverlay:
         for index, other in enumerate(chain(later, self._leaves[1 - lead.side])):
             if not wanted:
                 break
-            # A like rule close by has usually taken all the rows, so ask at 0, 1, 2, 4 and so on.
+            # Stop once no row is left. That is usually early, so check only at powers of two.
             if index <= len(later) and index.bit_count() <= 1:
                 if not has_found_more and not self._solver.exists(meets, avoid=earlier):
                     break
@@ -192,7 +192,7 @@ class RuleOverlay:
 class _Others(NamedTuple):
     """The clauses that give one answer to some of a lead's rows."""
 
-    clauses: list[_Clause]
+    clauses: list[_ComparedRule]
     example: Row
     # Boxes that all those rows lie outside.
     failed: list[Region]
@@ -210,7 +210,7 @@ def _change(lead: _Lead, others: _Others, points: Sequence[Point]) -> Change:
     when, alternatives = _outline(all_of(met))
     by = ByRules(by_old, by_new, others.example, alternatives)
     rows = sum(point.rows for point in points)
-    answers = cast(tuple[Answer, Answer], (old, new))
+    answers = cast(tuple[Label | None, Label | None], (old, new))
     return Change(*answers, _narrowed(when, others.failed), rows, outcome_rate(points), by=by)
 
 
@@ -226,7 +226,7 @@ def _may_overlap(first: Region, second: Region) -> bool:
 
 
 def _narrowed(when: Region, failed: Sequence[Region]) -> Region:
-    """The box without what the `failed` boxes cut off one of its sides."""
+    """The box minus each of the `failed` boxes, wherever the difference is still a box."""
     names = set(when)
     for box in reversed(failed):
         if not names.issuperset(box):

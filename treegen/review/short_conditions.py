@@ -7,7 +7,7 @@ from treegen.model import Match, Model, Value
 from treegen.model.describing.wording import condition_in_words, value_in_words
 from treegen.model.rules import Condition, Region, any_value, branch_conditions, regions
 
-# So few categories read better than `not in`, even where that list is shorter.
+# Up to this many categories are listed, even where a `not in` list would be shorter.
 _FEW_VALUES = 3
 
 
@@ -40,7 +40,7 @@ class Wording:
         self._unseen: dict[str, _Route] = {}
         # Neighbouring rules share most of their conditions.
         self._words: dict[tuple[str, Condition, int | None], str] = {}
-        # A hand-written tree means each of its routes.
+        # In a hand-written tree every route is deliberate, so none is left to a note.
         if all(model.has_counts and not model.outdated_counts for model in models):
             self._find_routes(models)
 
@@ -100,7 +100,7 @@ class Wording:
                     continue
                 possible = region.get(split.feature) or any_value(model.tested[split.feature])
                 rows = [model.nodes[child].rows for child in node.children]
-                # Two models do not share their splits, so only one can point to its own.
+                # "The largest branch" is ambiguous where two models have different splits.
                 branches = [
                     (condition & possible, len(models) == 1 and size == max(rows))
                     for condition, size in zip(branch_conditions(split), rows, strict=True)

@@ -1,14 +1,20 @@
 """The head of a diff's report: the verdict, and what changed in the model as a whole."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
-from treegen.model import Feature, Model
+from treegen.model import Feature, Label, Model
 from treegen.model.describing.rates import percent_in_words
-from treegen.model.describing.wording import MOST_VALUES, count_in_words, quoted, value_in_words
+from treegen.model.describing.wording import (
+    MOST_VALUES,
+    Quote,
+    count_in_words,
+    quoted,
+    value_in_words,
+)
 from treegen.model.features import PADDING
 from treegen.model.rules import Rule, rule_in_words, title_of
 from treegen.model.solving.reach import hidden_in_words
-from treegen.review.change_wording import Quote, list_in_words
 from treegen.review.differences import Differences
 from treegen.review.edits import AddedAndGone, RuleEdit, added_and_gone, newly_hidden, rule_edits
 
@@ -64,17 +70,17 @@ def summary(diff: Differences, quote: Quote) -> Iterator[str]:
             continue
         for how, names in (("added", compared.added), ("gone", compared.gone)):
             if names:
-                yield f"{what.capitalize()} {how}: {list_in_words(names, quote)}"
+                yield f"{what.capitalize()} {how}: {_list_in_words(names, quote)}"
     yield from _rule_edits(diff, quote)
     yield from _hidden_rules(diff, quote)
     if diff.respelled:
         pairs = [" -> ".join(map(value_in_words, pair)) for pair in diff.respelled.items()]
         yield (
-            f"Spelled differently: {list_in_words(pairs, quote, str)}. Case means nothing to SQL, "
+            f"Spelled differently: {_list_in_words(pairs, quote, str)}. Case means nothing to SQL, "
             "but code generated for other languages uses the new spelling, and rule ids change."
         )
     if diff.whole_numbers:
-        whole = list_in_words(diff.whole_numbers, quote)
+        whole = _list_in_words(diff.whole_numbers, quote)
         yield f"Compared for whole numbers only, as column_types says: {whole}"
     yield from _reading_changes(diff, quote)
 
@@ -156,9 +162,9 @@ def _reading_changes(diff: Differences, quote: Quote) -> Iterator[str]:
     groups = list(columns.items())
     for words, names in groups[:_MOST_LINES]:
         verb = "was" if len(names) == 1 else "were"
-        yield f"Read differently: {list_in_words(names, quote)} {verb} {words}"
+        yield f"Read differently: {_list_in_words(names, quote)} {verb} {words}"
     if rest := [name for _, names in groups[_MOST_LINES:] for name in names]:
-        yield f"Also read differently: {list_in_words(rest, quote)}"
+        yield f"Also read differently: {_list_in_words(rest, quote)}"
     if groups:
         advice = "" if diff.impact else " Give --data to count such rows."
         yield f"A row with a cell that is read differently may change, and is in no region.{advice}"
@@ -187,12 +193,20 @@ def _reading_in_words(feature: Feature, other: Feature, quote: Quote) -> str:
         "not trimmed": other.trim and not feature.trim,
         f"trimmed of {trimmed}": feature.trim,
         f"with {quote(quoted(''))} as a value": feature.verbatim,
-        f"with {list_in_words(tokens, quote, quoted)} for missing": tokens,
+        f"with {_list_in_words(tokens, quote, quoted)} for missing": tokens,
         f"with {quote(repr(feature.thousands))} between thousands": feature.thousands,
         f"with the decimal mark {quote(repr(feature.decimal))}": feature.decimal != ".",
         "or true or false": feature.booleans,
-        f"reading {list_in_words(spellings, quote, str)}": spellings,
+        f"reading {_list_in_words(spellings, quote, str)}": spellings,
     }
     kind = "text" if feature.kind == "text" else f"a {feature.kind}"
     kind = "any type" if feature.any_type else kind
     return ", ".join([kind, *(step for step, has in cleaning.items() if has)])
+
+
+def _list_in_words(
+    names: Sequence[Label], quote: Quote, spell: Callable[[Any], str] = value_in_words
+) -> str:
+    rest = len(names) - MOST_VALUES
+    first = ", ".join(quote(spell(name)) for name in names[:MOST_VALUES])
+    return f"{first} and {rest:,} more" if rest > 0 else first

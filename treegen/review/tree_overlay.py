@@ -8,11 +8,11 @@ from itertools import starmap
 from math import inf, log
 from typing import NamedTuple, cast
 
-from treegen.model import Cut, Feature, Model
+from treegen.model import Cut, Feature, Label, Model
 from treegen.model.rules import Condition, Region
 from treegen.model.solving.domains import sample
 from treegen.review.boxes import Box, Point, merge, outcome_rate
-from treegen.review.diagram import Answer, Branch, Diagram, Differ, Result, Vertex, index_branches
+from treegen.review.diagram import Diagram, Differ, Edge, LeafValue, Vertex, index_branches
 from treegen.review.differences import Change
 
 # The share of rows assumed for a missing value or a new category.
@@ -22,7 +22,7 @@ _RARE = 1e-6
 def tree_changes(
     models: tuple[Model, Model],
     features: Mapping[str, Feature],
-    results: Sequence[Sequence[Result]],
+    results: Sequence[Sequence[LeafValue]],
     differ: Differ | None,
     points: Sequence[Point],
     most: int,
@@ -38,12 +38,14 @@ def tree_changes(
 
 
 def _change(box: Box) -> Change:
-    old, new = (cast(Answer, leaf.answer) for leaf in cast(tuple[Vertex, Vertex], box.outcome))
+    old, new = (
+        cast(Label | None, leaf.answer) for leaf in cast(tuple[Vertex, Vertex], box.outcome)
+    )
     rows = sum(point.rows for point in box.points)
     return Change(old, new, box.when, rows, outcome_rate(box.points))
 
 
-class _Step(NamedTuple):
+class _Visit(NamedTuple):
     old: Vertex
     new: Vertex
     when: dict[str, Condition]
@@ -51,7 +53,7 @@ class _Step(NamedTuple):
 
 
 class _Gather(NamedTuple):
-    """Follows a choice's branches on the stack, to make one box of them if they all agree."""
+    """Popped after all of a vertex's branches, to merge their boxes if these have one outcome."""
 
     when: dict[str, Condition]
     branches: int
@@ -73,9 +75,9 @@ def _overlay(
     After `most` boxes, only those that hold a point are looked for.
     """
     boxes: list[Box] = []
-    # The places that gave no box.
+    # How many visits ended without a box.
     unchanged, complete = 0, True
-    stack: list[_Step | _Gather] = [_Step(old, new, {}, points)]
+    stack: list[_Visit | _Gather] = [_Visit(old, new, {}, points)]
     while stack:
         step = stack.pop()
         if isinstance(step, _Gather):
@@ -92,7 +94,7 @@ def _overlay(
         elif both_leaves:
             boxes.append(Box(when, (old, new), points))
         else:
-            # Opening the larger tree keeps the two in step, so that shared subtrees meet.
+            # Descending the larger tree keeps the two in step, so shared subtrees are skipped.
             opened = old if old.size >= new.size else new
             axis = opened.axis
             branches = opened.within(when.get(axis) or diagram.domains[axis])
@@ -102,7 +104,7 @@ def _overlay(
             for index in reversed(range(len(branches))):
                 condition, child = branches[index]
                 stack.append(
-                    _Step(
+                    _Visit(
                         child if opened is old else old,
                         new if opened is old else child,
                         {**when, axis: condition} if forks else when,
@@ -119,7 +121,7 @@ def _gather(boxes: list[Box], step: _Gather) -> None:
         boxes[step.boxes_before :] = [Box(step.when, parts[0].outcome, points)]
 
 
-def _share(points: Sequence[Point], axis: str, branches: list[Branch]) -> list[list[Point]]:
+def _share(points: Sequence[Point], axis: str, branches: list[Edge]) -> list[list[Point]]:
     shares: list[list[Point]] = [[] for _ in branches]
     listed, others = index_branches(branches)
     for point in points:
@@ -144,7 +146,7 @@ def _breadth(models: Sequence[Model], features: Mapping[str, Feature]) -> Callab
 
     @cache
     def of(name: str, condition: Condition) -> float:
-        # A range may hold only doubles that it excludes.
+        # A narrow range is empty if the condition excludes every double in it.
         if not condition.missing and sample(condition, features[name]) is None:
             return -inf
         known = categories[name]

@@ -11,11 +11,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from treegen.data import Dataset
-from treegen.data.distribution import (
-    Distribution,
-    Tally,
-    Weighting,
-    find_weighting,
+from treegen.data.distribution import Distribution, Tally, Weighting, find_weighting
+from treegen.data.unseen import (
     has_categories,
     lists_its_categories,
     most_missing_in_training,

@@ -1,14 +1,14 @@
 """Drift as text, Markdown and JSON."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from treegen.emit.backends.markdown import cell, code_span
-from treegen.model.describing.wording import bracketed, count_in_words, value_in_words
+from treegen.model.describing.wording import Quote, bracketed, count_in_words, value_in_words
 from treegen.scoring.drift import STABLE_PSI, ColumnRate, Drift
 from treegen.scoring.tables import (
-    Table,
+    ReportTable,
     aligned,
     decimal,
     named,
@@ -18,9 +18,6 @@ from treegen.scoring.tables import (
 )
 
 _MOST_RULES = 20
-
-# Marks a user's text as such.
-Quote = Callable[[str], str]
 
 
 class DriftReport(Drift):
@@ -111,7 +108,7 @@ def _in_training(rate: ColumnRate) -> str:
     return percent(rate.training) if rate.exact else f"at most {percent(rate.training)}"
 
 
-def _tables(drift: Drift) -> list[Table]:
+def _tables(drift: Drift) -> list[ReportTable]:
     changed = sorted(drift.rules, key=lambda rule: (rule.psi is not None, -(rule.psi or 0)))
     shown = ordered_first(drift.rules, changed[:_MOST_RULES])
     notes = order_notes(drift.rules)
@@ -123,7 +120,7 @@ def _tables(drift: Drift) -> list[Table]:
     title = "Each rule's share of rows"
     if len(shown) < len(drift.rules):
         title += f", for the {len(shown)} of {len(drift.rules):,} that changed most"
-    rules = Table(
+    rules = ReportTable(
         title,
         ("Rule", "Training", "Now", "PSI", "Label", "When"),
         [
@@ -144,7 +141,7 @@ def _tables(drift: Drift) -> list[Table]:
     for rate in drift.columns:
         cells.setdefault(rate.column, []).extend((_in_training(rate), percent(rate.now)))
     unweighted = "" if drift.weighting.weight is None else ", unweighted"
-    columns = Table(
+    columns = ReportTable(
         f"Each tested column's missing values and unseen categories{unweighted}",
         ("Column", "Missing in training", "Now", "Unseen in training", "Now"),
         [(value_in_words(name), *[*rates, "-", "-"][:4]) for name, rates in cells.items()],

@@ -13,7 +13,7 @@ from treegen.model.describing.rates import lift_in_words
 from treegen.model.describing.wording import count_in_words, value_in_words
 from treegen.scoring.evaluation import Evaluation, RuleFigures
 from treegen.scoring.tables import (
-    Table,
+    ReportTable,
     aligned,
     named,
     order_notes,
@@ -100,7 +100,7 @@ def _main_figures(evaluation: Evaluation) -> list[str]:
     return [*lines, *left_out, accuracy]
 
 
-def _tables(evaluation: Evaluation, with_deciles: bool = True) -> list[Table]:
+def _tables(evaluation: Evaluation, with_deciles: bool = True) -> list[ReportTable]:
     """What the model was trained for comes first."""
     deciles = [_deciles(evaluation)] if with_deciles and evaluation.deciles else []
     labels = [_confusion(evaluation), _classes(evaluation)]
@@ -113,8 +113,8 @@ def _leads_with_ranking(evaluation: Evaluation) -> bool:
     return evaluation.objective == "probability" and bool(evaluation.groups)
 
 
-def _deciles(evaluation: Evaluation) -> Table:
-    return Table(
+def _deciles(evaluation: Evaluation) -> ReportTable:
+    return ReportTable(
         f"Lift of {_positive_in_words(evaluation)} by decile, likeliest rows first",
         ("Decile", "Expected", "Observed", "Lift", "Found so far"),
         [
@@ -132,14 +132,14 @@ def _rated_in_words(evaluation: Evaluation) -> str:
     return "its own label" if evaluation.rates_own_label else _positive_in_words(evaluation)
 
 
-def _rules_by_rate(evaluation: Evaluation) -> Table:
+def _rules_by_rate(evaluation: Evaluation) -> ReportTable:
     shown, title = list(evaluation.rules), f"Each rule's rate of {_rated_in_words(evaluation)}"
     if len(shown) > _MOST_RULES:
         title += f", for the {_MOST_RULES} of {len(shown):,} rules with the most rows"
         shown = sorted(shown, key=lambda rule: -rule.rows)[:_MOST_RULES]
     shown.sort(key=lambda rule: -(rule.expected or 0))
     shown = ordered_first(evaluation.rules, shown)
-    return Table(
+    return ReportTable(
         title,
         ("Rule", "Rows", "Expected", "Observed", "Label", "When"),
         [(r.id, f"{r.rows:,}", *_rates(r), value_in_words(r.label), named(r)) for r in shown],
@@ -152,7 +152,7 @@ def _rates(figures: RuleFigures | metrics.Decile) -> tuple[str, str]:
     return percent(figures.expected), percent(figures.observed)
 
 
-def _rules_by_accuracy(evaluation: Evaluation) -> Table:
+def _rules_by_accuracy(evaluation: Evaluation) -> ReportTable:
     shown, title = list(evaluation.rules), "Rules"
     if len(shown) > _MOST_RULES:
         title = f"The {_MOST_RULES} of {len(shown):,} rules that are wrong most often"
@@ -168,11 +168,13 @@ def _rules_by_accuracy(evaluation: Evaluation) -> Table:
             figures += _rates(rule)
         rows.append((rule.id, *figures, value_in_words(rule.label), named(rule)))
     words = (0, len(header), len(header) + 1)
-    return Table(title, [*header, "Label", "When"], rows, words, order_notes(evaluation.rules))
+    return ReportTable(
+        title, [*header, "Label", "When"], rows, words, order_notes(evaluation.rules)
+    )
 
 
-def _classes(evaluation: Evaluation) -> Table:
-    return Table(
+def _classes(evaluation: Evaluation) -> ReportTable:
+    return ReportTable(
         "",
         ("Class", "Rows", "Precision", "Recall", "F1"),
         [
@@ -183,7 +185,7 @@ def _classes(evaluation: Evaluation) -> Table:
     )
 
 
-def _confusion(evaluation: Evaluation) -> Table:
+def _confusion(evaluation: Evaluation) -> ReportTable:
     confusion = evaluation.confusion
     labels = [figures.label for figures in evaluation.classes]
     if len(labels) > _MOST_COLUMNS:
@@ -193,11 +195,13 @@ def _confusion(evaluation: Evaluation) -> Table:
             (*map(value_in_words, pair), f"{confusion[pair]:,}")
             for pair in mistakes[:_MOST_COLUMNS]
         ]
-        return Table("Commonest confusions", ("True", "Predicted", "Rows"), rows, words=(0, 1))
+        return ReportTable(
+            "Commonest confusions", ("True", "Predicted", "Rows"), rows, words=(0, 1)
+        )
     answers: list[Label | None] = list(labels)
     if any(answer is None for _, answer in confusion):
         answers.append(None)
-    return Table(
+    return ReportTable(
         "Confusion matrix",
         ("True \\ predicted", *map(value_in_words, answers)),
         [

@@ -9,7 +9,7 @@ from treegen.model.describing.wording import value_in_words
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -18,8 +18,8 @@ class Table:
     notes: Sequence[str] = ()
 
 
-def aligned(table: Table) -> list[str]:
-    """The title, then lines with words set to the left and figures to the right."""
+def aligned(table: ReportTable) -> list[str]:
+    """The title, then lines with words left-aligned and figures right-aligned."""
     columns = []
     for at, cells in enumerate(zip(table.header, *table.rows, strict=True)):
         justify = str.ljust if at in table.words else str.rjust
@@ -38,7 +38,7 @@ def percent(share: float | None) -> str:
     return "-" if share is None else percent_in_words(share)
 
 
-class RuleRow(Protocol):
+class ListedRule(Protocol):
     @property
     def id(self) -> str: ...
     @property
@@ -49,21 +49,21 @@ class RuleRow(Protocol):
     def brief(self) -> str: ...
 
 
-Row = TypeVar("Row", bound=RuleRow)
+AnyRule = TypeVar("AnyRule", bound=ListedRule)
 
 
-def ordered_first(rules: Sequence[Row], shown: Sequence[Row]) -> list[Row]:
-    """Ordered rules mean what they say only in their own order."""
+def ordered_first(rules: Sequence[AnyRule], shown: Sequence[AnyRule]) -> list[AnyRule]:
+    """Of those `shown`, ordered rules come first and keep their order, as the first match wins."""
     ids = {rule.id for rule in shown}
     ordered = [rule for rule in rules if rule.ordered and rule.id in ids]
     return [*ordered, *(rule for rule in shown if not rule.ordered)]
 
 
-def named(rule: RuleRow) -> str:
+def named(rule: ListedRule) -> str:
     return f"{value_in_words(rule.name)}: {rule.brief}" if rule.name else rule.brief
 
 
-def order_notes(rules: Sequence[RuleRow]) -> list[str]:
+def order_notes(rules: Sequence[ListedRule]) -> list[str]:
     if any(rule.ordered for rule in rules):
         return ["A row counts under the first rule that it meets."]
     return []

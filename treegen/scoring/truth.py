@@ -20,7 +20,7 @@ _SHOWN = 3
 
 
 class LabelReader:
-    """Reads a cell as the class that it spells, or else as a label of its own."""
+    """Reads a cell as the class that it spells, or else as a new label."""
 
     def __init__(self, model: Model) -> None:
         self._missing = model.options.missing if model.options else ()

@@ -11,17 +11,12 @@ from numpy.typing import NDArray
 
 from treegen.data.cells import encode, holds_text, is_text, map_columns, spell
 from treegen.data.counting.counts import Floats
-from treegen.data.distribution import (
-    has_categories,
-    is_learned,
-    most_missing_in_training,
-)
 from treegen.data.files.loading import gathered
 from treegen.data.files.unrecorded import read_file_column
 from treegen.data.matching import Mask
 from treegen.data.raw import Batch, RawTable
 from treegen.data.routing import Router, UnreadableCell
-from treegen.data.unseen import unseen_notice
+from treegen.data.unseen import has_categories, is_learned, most_missing_in_training, unseen_notice
 from treegen.data.values import MISSING, UNSEEN, Values, read_coded, read_values, why_bad
 from treegen.errors import TreegenError
 from treegen.model import Feature, Match, Model, Value, plain_number

@@ -21,7 +21,7 @@ from treegen.model import PADDING, Feature
 def read_file_column(
     feature: Feature, vocabulary: Vocabulary, text: pl.Series, table: RawTable
 ) -> tuple[Values, list[str]]:
-    """The values of a column of text, and in words the unrecorded cleaning that it took."""
+    """The values of a column of text, and a phrase for each cleaning step that the model lacks."""
     if feature.kind == "number" and feature.decimal == "." and text.dtype == pl.String:
         plain = notation.plain_numbers(text, feature.missing)
         if plain and not plain.missing:
@@ -46,7 +46,7 @@ def read_file_column(
 def _number_notation(
     feature: Feature, cells: pl.Series, table: RawTable
 ) -> tuple[Feature, pl.Series]:
-    """The notation to read the cells in, and the cells that it would read in a second way."""
+    """The notation to read the cells in, and the cells that are ambiguous under it."""
     recorded = feature.decimal if feature.thousands or feature.decimal != "." else None
     mark = table.decimal or recorded
     found = notation.with_number_notation(

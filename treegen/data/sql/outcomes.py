@@ -15,11 +15,11 @@ from treegen.data.distribution import (
     Tally,
     Weighting,
     bad_weighting_cell,
-    has_categories,
 )
 from treegen.data.schema.roles import check_label_spellings, most_label_spellings
 from treegen.data.sql.relation import Relation
 from treegen.data.sql.syntax import listed
+from treegen.data.unseen import has_categories
 from treegen.emit import Settings, compile_model
 from treegen.model import Feature, Model
 from treegen.model.rules import rules

@@ -5,7 +5,7 @@ included, so it needs no note beside it.
 """
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from math import inf
 
@@ -13,6 +13,9 @@ from treegen.model.conditions import Condition, Region
 from treegen.model.expressions import ALWAYS, NEVER, And, Expression, Predicate
 from treegen.model.features import Value, plain_number
 from treegen.model.values import is_visible, signed_bound
+
+# Marks off a piece of the user's text, as a code span does in Markdown.
+Quote = Callable[[str], str]
 
 # Longer lists of values are cut, with a count of the rest.
 MOST_VALUES = 12
