@@ -105,9 +105,9 @@ def make_app() -> typer.Typer:
 
 
 def main() -> None:
-    # A large model is many small objects that all stay alive, so seldom look for cycles.
+    # A large model is many small, long-lived objects, so run the garbage collector less often.
     gc.set_threshold(100_000)
-    # Nor look among the modules, which Python would do again as it exits.
+    # Exclude the imported modules from collection, including the one at exit.
     gc.freeze()
     _open_streams()
     _clean_up_on_signals()

@@ -24,7 +24,8 @@ def show(
     from treegen.model.describing import display
 
     model = load(model_path, default)
-    deliver(getattr(display, f"as_{form}")(model))
+    forms = {"tree": display.as_tree, "rules": display.as_rules, "dict": display.as_dict}
+    deliver(forms[form](model))
     tell_of_findings(model, model_path)
     if form == "dict":
         _tell_of_differences(model)

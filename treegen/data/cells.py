@@ -210,7 +210,7 @@ def is_mostly_distinct(column: pl.Series) -> bool:
     if len(column) <= _SAMPLE or column.head(_SAMPLE).n_unique() <= _SAMPLE / 2:
         return False
     counts = column.head(_SAMPLE).drop_nulls().unique_counts().to_numpy()
-    # Of the cells that are not some common word for a missing value.
+    # Frequent cells, such as a word for a missing value, are left out of the share.
     return bool((counts == 1).sum() > max(0.96 * counts[counts < 10].sum(), _SAMPLE / 2))
 
 

@@ -23,7 +23,7 @@ _DATA = (str, int, float, type(None), tuple, list, dict, set, frozenset, jinja2.
 # These hold what the template itself defined: its macros, blocks, loops and variables.
 _TEMPLATE_PARTS = (BlockReference, LoopContext, Namespace, TemplateModule, TemplateReference)
 _GLOBALS = ("dict", "namespace", "range")
-# A template chooses the words of some errors.
+# A template can put any text in an exception's message, so the message is cut.
 _LONGEST_MESSAGE = 500
 TOO_LARGE = "the template takes too much memory; make its values smaller"
 

@@ -29,7 +29,8 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Za-z]+)([0-9]+)"[^>]*(?<
 _LONG_ROW_NUMBER = re.compile(rb' r="[A-Za-z]*([0-9]{7,})"')
 _LAST_ROW = 1_048_576
 _PAST_COLUMN_Z = re.compile(rb' r="[A-Za-z]{2}')
-# More than columns A to Z can hold. A larger sheet must have a cell in every so many places.
+# A sheet is read as a dense grid. One of more places than columns A to Z can hold is refused if
+# it is sparse: fewer than one cell in `_PLACES_PER_CELL`.
 _MOST_PLACES = 30_000_000
 _PLACES_PER_CELL = 20
 

@@ -33,6 +33,6 @@ def listed_whole_numbers(*models: Path) -> set[str]:
                 if place in entries:
                     return whole_numbers(entries[place])
         except TreegenError as error:
-            # What holds for all numbers holds for whole ones, so going on is safe.
+            # A proof over all numbers also holds for integers, so it is safe to continue.
             log.warning(f"took no column_types from {folder / FILE_NAME}: {error}")
     return set()

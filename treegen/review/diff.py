@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from treegen.model import Feature, Model
 from treegen.model.options import checked_share
-from treegen.model.solving.whole_numbers import with_whole_numbers
+from treegen.model.solving.domains import with_whole_numbers
 from treegen.review.alignment import reading_changes, respellings, shared_features, spelled_alike
 from treegen.review.boxes import Point
 from treegen.review.diagram import Differ, LeafValue

@@ -17,9 +17,9 @@ from treegen.model.describing.wording import (
 )
 from treegen.model.expressions import Expression, predicates
 from treegen.model.rules import Rule, rule_in_words, title_of
+from treegen.model.solving.domains import with_whole_numbers
 from treegen.model.solving.reach import Reach
 from treegen.model.solving.solver import Row
-from treegen.model.solving.whole_numbers import with_whole_numbers
 
 
 @dataclass(frozen=True, repr=False)

@@ -27,8 +27,8 @@ from treegen.model.expressions import (
     rewritten,
 )
 from treegen.model.rules import Region, Rule, rules
+from treegen.model.solving.domains import with_whole_bounds
 from treegen.model.solving.solver import Row, Solver
-from treegen.model.solving.whole_numbers import with_whole_bounds
 from treegen.review.boxes import Point, outcome_rate
 from treegen.review.diagram import Differ, LeafValue, identity
 from treegen.review.differences import Answering, ByRules, Change

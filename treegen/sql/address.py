@@ -10,8 +10,8 @@ from treegen.sql.dialects import Dialect, dialect_named
 
 _SCHEME = r"(?P<scheme>\w+)(\+\w+)?://"
 _HOST = r"(\[(?P<ipv6>[^\]]+)\]|(?P<host>[^/:?@]*))(:(?P<port>\d+))?"
-# People paste a password with /, ? or @ unescaped. So it runs to the last @, unless what follows
-# an earlier one, or the scheme, is a whole address whose options hold the rest.
+# People paste passwords with /, ? or @ unescaped, so the password is taken to end at the last @.
+# The exception is a URL that is already complete before it, with that @ in its query string.
 _WITH_OPTIONS = (
     rf"{_SCHEME}((?P<user>[^:/?]*?)(:(?P<password>.*?))?@)??{_HOST}"
     r"(/(?P<database>[^?@]*))?\?(?P<query>[a-z_]{3,}=.*)"

@@ -116,7 +116,7 @@ def number(dialect: Dialect, value: float) -> Code:
     """The shortest spelling that provably compares as this double."""
     short = repr(plain_number(value)).replace("e+", "e")
     whole, _, places = short.lstrip("-").partition(".")
-    # Such a decimal is one exact integer divided by another, which rounds once and so rightly.
+    # Such a decimal is the quotient of two exact integers, so any parser rounds it correctly.
     plain = "e" not in short and len(whole + places) <= 15
     if dialect.misreads_decimals and not plain:
         return _beyond_doubt(value)

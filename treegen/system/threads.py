@@ -10,10 +10,10 @@ from typing import TypeVar
 
 from treegen.errors import TreegenError
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+_Input = TypeVar("_Input")
+_Output = TypeVar("_Output")
 
-# Beyond this many, threads mostly wait for the interpreter's lock.
+# More threads than this mostly wait for the GIL.
 _MOST_THREADS = 8
 _NAME = "treegen-worker"
 
@@ -32,10 +32,10 @@ def _first_process() -> int:
     return os.getpid()
 
 
-def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+def in_parallel(work: Callable[[_Input], _Output], jobs: Sequence[_Input]) -> list[_Output]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     threads = min(cores or 1, _MOST_THREADS)
-    # A job that waited for its own pool could wait for ever.
+    # A worker that submitted jobs to its own pool could deadlock.
     if min(threads, len(jobs)) < 2 or current_thread().name.startswith(_NAME):
         return [work(job) for job in jobs]
     # A worker does not inherit the caller's context variables.
@@ -45,7 +45,7 @@ def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Resu
 
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """Kept, as starting threads at every level costs a tenth of a run. A fork inherits none."""
+    """Reused, as a new pool for each tree level costs 10% of a run. A fork needs its own pool."""
     return ThreadPoolExecutor(threads, _NAME)
 
 

@@ -120,7 +120,7 @@ def _through_ordered_rules(model: Model) -> Iterator[Probe]:
             yield inside
         for test, place in deciding(rule.when, Place(index)):
             cells, condition = _edges(model, test), test.condition
-            # Once for each form of test on a column is enough for the odd cells.
+            # NaN, padding and other odd cells are tried once for each form of test on a column.
             sides = condition.gt > -inf, condition.le < inf
             form = test.feature, condition.only is None, condition.missing, *sides
             if inside is not None and form not in tried:

@@ -39,7 +39,7 @@ def verify_table(model: Model, engine: str, settings: Settings, limit: int) -> T
     """Read-only. Looks at the first `limit` rows that the engine gives."""
     with connect(engine) as connection, connection.transaction():
         name = f"{connection.address} table {settings.table}"
-        # No such table is the caller's mistake, where no such column is a finding.
+        # A missing table is the user's error. A missing column is reported as a failed check.
         table = table_name(connection.dialect, settings.fold(settings.table or ""))
         connection.query(f"SELECT 1 FROM {table} WHERE 1 = 0")
         try:

@@ -175,7 +175,7 @@ def _without_empty_rows(batch: Batch, lines: int) -> Batch:
 
 
 def _find_empty(cells: pl.Series) -> NDArray[np.bool_]:
-    # Comparing is far quicker than trimming, and no padding lies between these two.
+    # Comparing is far quicker than trimming, and no padding character sorts between these bounds.
     if not cells.has_nulls() and ((cells >= "!") & (cells <= "~")).all():
         return np.zeros(len(cells), np.bool_)
     return cells.str.strip_chars(PADDING).fill_null("").eq("").to_numpy()

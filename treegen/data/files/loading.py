@@ -14,7 +14,8 @@ from treegen.data.raw import Batch, RawTable
 from treegen.model import Feature
 
 _MOST_CELLS = 1 << 23
-# Packing costs time for each column of each batch, which in a wide table has few rows.
+# Packing has a fixed cost for each column of each batch, so a wide table's short batches are
+# gathered to this many rows first.
 _LEAST_PACKED = 4000
 # The cells in which a decimal comma is looked for.
 _HEAD = 100
@@ -73,7 +74,7 @@ def load_columns(
         if len(batch):
             lines.append(batch.line_array)
             map_columns(partial(pack, batch), [*doubles, *parts], len(batch))
-        # Or it would be held while the next one is read.
+        # Free the batch before the next one is read.
         del batch
     columns = {name: pl.Series(np.frombuffer(data)) for name, data in doubles.items()}
     columns |= {name: _join(column) for name, column in parts.items()}

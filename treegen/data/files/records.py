@@ -12,7 +12,7 @@ from treegen.data.files.text import TextFile, chunks
 from treegen.data.raw import Batch, RawTable, columns_of, keys_in_order
 from treegen.errors import TreegenError
 
-# A longer file is parsed twice rather than held in memory.
+# A file of more batches is parsed twice rather than held in memory.
 _BATCHES_KEPT = 16
 
 

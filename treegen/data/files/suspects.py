@@ -15,7 +15,7 @@ from treegen.model import PADDING
 
 log = logging.getLogger("treegen")
 
-Cells = Sequence[str]
+RowCells = Sequence[str]
 
 _TOTAL = re.compile(
     r"((grand |sub)?totals?|sum|summe|gesamt|totale|итого|合计|总计|合計):?", re.IGNORECASE
@@ -33,7 +33,7 @@ class Inspector:
     # The user named the header's line, and so vouches for the rows below it.
     vouched: bool
 
-    def header(self, line: int, names: Cells, body: Sequence[Cells]) -> None:
+    def header(self, line: int, names: RowCells, body: Sequence[RowCells]) -> None:
         """Names look like data where they recur below, or are numbers but no years or positions."""
         if self.vouched or _are_positions(names):
             return
@@ -62,7 +62,7 @@ class Inspector:
                 otherwise="these are the names",
             )
 
-    def first_row(self, line: int, row: Cells, below: Sequence[Cells]) -> None:
+    def first_row(self, line: int, row: RowCells, below: Sequence[RowCells]) -> None:
         """Units are words above numbers, in a row with nothing in common with the others."""
         words = 0
         for cell, *column in zip_longest(row, *below, fillvalue=""):
@@ -116,12 +116,12 @@ class Inspector:
             )
 
 
-def shown(cells: Cells) -> str:
+def shown(cells: RowCells) -> str:
     text = ", ".join(cells)
     return repr(text if len(text) <= 60 else f"{text[:60]}...")
 
 
-def _are_positions(names: Cells) -> bool:
+def _are_positions(names: RowCells) -> bool:
     """Whether the names are the 0, 1, 2 that pandas writes, perhaps beside an index."""
     named = [name for name in names if name]
     return named == list(map(str, range(len(named))))
@@ -132,7 +132,7 @@ def _holds_numbers(cells: Iterable[str]) -> bool:
     return bool(present) and all(map(looks_like_number, present))
 
 
-def _holds_free_text(cells: Cells) -> bool:
+def _holds_free_text(cells: RowCells) -> bool:
     return 2 * len({cell for cell in cells if " " in cell}) > len(cells)
 
 

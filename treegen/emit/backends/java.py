@@ -38,11 +38,11 @@ _LABEL_TYPES = {
 # javac decodes \u000a and \u0022 before it looks for the end of a string, so those cannot be used.
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
-# One condition may test them all, and javac overflows its stack on a thousand.
+# One condition may test every column, and javac overflows its stack at about 1,000 terms.
 _MOST_COLUMNS = 500
 # A constant holds 65,535 bytes, and a character takes up to six.
 _LONGEST_CONSTANT = 10_000
-# Each takes up to 9 bytes of a method's 64 KB.
+# Each listed category takes up to 9 bytes of a method's 64 KB.
 _MOST_LISTED = 5000
 
 

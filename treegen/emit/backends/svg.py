@@ -11,7 +11,7 @@ from treegen.emit.settings import Settings
 from treegen.errors import TreegenError, option
 from treegen.model.limits import check_limit
 
-# Graphviz takes minutes over more.
+# Graphviz takes minutes to lay out a larger graph.
 _MOST_ARROWS = 5000
 
 
@@ -41,5 +41,5 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
             f"Graphviz failed: {' '.join(run.stderr.decode(errors='replace').split())}"
         )
     drawing = run.stdout.decode().replace("\r\n", "\n")
-    # What comes before names the release of Graphviz.
+    # The text before <svg holds Graphviz's version, which would make the bytes unstable.
     return TemplateInput({}, {"drawing": Code(drawing[drawing.find("<svg") :].strip())})

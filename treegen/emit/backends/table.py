@@ -50,7 +50,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     buffer = io.StringIO()
     csv.writer(buffer, lineterminator="\n").writerows(rows)
     text = buffer.getvalue()
-    # Without the mark, Excel reads the file in the system's old encoding.
+    # Without a byte-order mark, Excel reads the file in the system's code page.
     text = text if text.isascii() else _BYTE_ORDER_MARK + text
     lines = sealed(text.encode()).decode().splitlines()
     return TemplateInput({}, {"lines": [Code(line) for line in lines]})
@@ -59,7 +59,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
 def _rule_rows(forms: Forms) -> Iterator[list[str]]:
     model = forms.model
     for rule in forms.rules:
-        # The tree's rules share no rows, so one that has no answer can go unsaid.
+        # The tree's rules are disjoint, so one that has no answer can be left out.
         if rule.leaf.label is None and not rule.is_ordered:
             continue
         for region in _regions(rule.expression, model) if rule.is_ordered else [rule.when]:

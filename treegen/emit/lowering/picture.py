@@ -33,7 +33,7 @@ _MOST_CHARACTERS = 32
 _MOST_RULE_LINES = 6
 _MOST_RULE_CHARACTERS = 60
 
-# Pale enough for black text. Colour only repeats what a leaf says, so it may come round again.
+# Pale enough for black text. A leaf also prints its label, so classes may share a colour.
 _CLASS_FILLS = ("#cfe5f7", "#fde0b8", "#cdebd5", "#f6d3e3", "#e0d8f3", "#f7f0b5", "#c9ecec")
 _PLAIN_FILL = "#ffffff"
 # Red, green and blue of the highest rate. Lower rates fade to white.
@@ -229,7 +229,7 @@ def _arrow(split: Split, condition: Condition, below: Region) -> tuple[str, ...]
     if condition.only is not None:
         lines = _wrapped(sorted(condition.only))
     elif isinstance(split, Match):
-        # Beside the other arrows, this says more than `not in` would.
+        # The other arrows show what is excluded, so list the known categories that are left.
         lines = _wrapped([v for v in split.groups[split.unseen] if v in below[split.feature]])
         lines.append("or other" if lines else "other")
     else:

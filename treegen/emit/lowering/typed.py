@@ -11,9 +11,10 @@ from treegen.emit.settings import Settings
 from treegen.errors import Unsupported
 from treegen.model import Feature, Model
 
-# Java has the tightest limits: it refuses a method of 64 KB, and never optimises one of over 8,000
-# bytes. The others are the bytecode, at most, for a branch, for making a rule, and for a number.
+# Java has the tightest limits: javac refuses a method of 64 KB, and the JIT skips one of over 8,000
+# bytes.
 _MOST_BYTES = 7000
+# Upper bounds on the bytecode for a branch, for constructing a rule, and for a number.
 _BRANCH_BYTES = 12
 _RULE_BYTES = 24
 _NUMBER_BYTES = 11

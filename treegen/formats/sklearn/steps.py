@@ -15,7 +15,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 
 from treegen.errors import TreegenError
 
-# One "missing" to treegen, and three values to scikit-learn. Every NaN here is the object
+# scikit-learn tells these apart, though treegen reads all as missing. Every NaN here is the object
 # `math.nan`, so that a dict finds it.
 MISSING_CELLS = (nan, None, "")
 # Stands for every value that no step names.

@@ -107,7 +107,7 @@ def _find_header(rows: Sequence[Sequence[str]]) -> tuple[int, int] | None:
     cells = [[cell.strip().lower() for cell in row] for row in rows]
     marked = next((row.index(TYPE_ROW) for row in cells if TYPE_ROW in row), None)
     for number, row in enumerate(cells, 1):
-        # Only the row of types vouches for names that do not come first.
+        # Rule names outside the first column are accepted only in a table with a row of types.
         at = next((at for at, cell in enumerate(row) if cell), 0) if marked is None else marked
         if row[at : at + 1] == [NAME_COLUMN]:
             return number, at

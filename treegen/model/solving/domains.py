@@ -1,15 +1,16 @@
-"""One feature's values, cut into the few parts that some conditions can tell apart.
+"""One feature's values, cut into the few parts that some conditions can tell apart, and examples.
 
 A set of parts is an int with a bit for each, which is what makes the solver fast.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import count, pairwise
-from math import floor, inf, nextafter
+from math import floor, inf, isfinite, nextafter
 
-from treegen.model import Feature, Value, plain_number
-from treegen.model.rules import Condition
+from treegen.model import Feature, Model, Value, plain_number
+from treegen.model.conditions import Condition
 
 # The bit of the missing value.
 MISSING = 1
@@ -165,3 +166,30 @@ def _numbers(gt: float, le: float, tries: int) -> Iterator[float]:
     for _ in range(tries):
         yield le
         le = nextafter(le, -inf)
+
+
+def with_whole_numbers(model: Model, columns: Collection[str]) -> Model:
+    """The model with these numeric columns marked as integers: none lies between 699 and 700."""
+    if not columns:
+        return model
+    features = [
+        replace(each, whole=True) if each.kind == "number" and each.column_among(columns) else each
+        for each in model.features
+    ]
+    return replace(model, features=tuple(features))
+
+
+def with_whole_bounds(condition: Condition, feature: Feature) -> Condition:
+    """The same values of the feature. If those are whole, every number named is whole too."""
+    if not feature.whole:
+        return condition
+
+    def whole(values: frozenset[Value]) -> frozenset[Value]:
+        return frozenset(value for value in values if float(value).is_integer())
+
+    if condition.only is not None:
+        return replace(condition, only=whole(condition.only))
+    gt, le = (float(floor(end)) if isfinite(end) else end for end in (condition.gt, condition.le))
+    return Condition(gt=gt, le=le, missing=condition.missing) & Condition(
+        excluded=whole(condition.excluded)
+    )

@@ -21,7 +21,7 @@ Row = dict[str, Value | None]
 
 # Past this many boxes, a part of an `and` gets a variable of its own and is not multiplied out.
 _MOST_BOXES = 32
-# Each expression of a cover costs a search to try without, and nobody reads a long list.
+# Minimising a cover takes one search for each of its expressions, so longer ones are left as found.
 _MOST_TO_TRIM = 12
 # A row without missing values is the better example, but can be far harder to find.
 _STEPS_FOR_PRESENT_VALUES = 50
@@ -196,7 +196,7 @@ class Solver:
                 untried.append((state.copy(), variable, state.parts[variable] & ~parts))
                 state.narrow(variable, parts, guess)
                 continue
-            # Go back to the latest guess that had a part in the conflict.
+            # Backjump to the latest guess that contributed to the conflict.
             depth = conflict.bit_length() - 1 - len(self._boxes)
             if depth < 0:
                 return conflict

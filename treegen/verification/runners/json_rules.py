@@ -4,8 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, reduce
-from operator import and_
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,6 @@ import numpy as np
 from treegen.errors import EngineError
 from treegen.model.interpreter import read_value
 from treegen.verification.runners.job import EngineAnswer, Job, RawRow
-
-_COLUMNS_TOGETHER = 5
 
 
 def run(job: Job) -> list[EngineAnswer]:
@@ -35,16 +32,10 @@ def run(job: Job) -> list[EngineAnswer]:
     features = {name: replace(each, spellings=()) for name, each in job.model.tested.items()}
     every_rule = (1 << len(rules)) - 1
 
-    @lru_cache(maxsize=1024)
-    def rules_for(first: int, values: tuple[Any, ...]) -> int:
-        """For a few columns together, as a row is much like the one before it."""
-        sets = (passing[at](value) for at, value in enumerate(values, first))
-        return reduce(and_, sets)
-
     def answer(values: tuple[Any, ...]) -> EngineAnswer:
         matches = every_rule
-        for first in range(0, len(values), _COLUMNS_TOGETHER):
-            matches &= rules_for(first, values[first : first + _COLUMNS_TOGETHER])
+        for rules_for, value in zip(passing, values, strict=True):
+            matches &= rules_for(value)
         if takes_first:
             matches = _first_match(rules, matches, dict(zip(features, values, strict=True)))
         if matches.bit_count() != 1:
