@@ -12,7 +12,8 @@ from treegen.formats import load
 from treegen.formats.nested import from_dict
 from treegen.model import Label, Model, interpreter
 from treegen.model.describing.wording import count_in_words
-from treegen.model.options import Options, check_type
+from treegen.model.options import check_type
+from treegen.model.resolving import OPTION_NAMES, resolve
 
 if TYPE_CHECKING:
     import numpy as np
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("treegen")
 
-Tree = Model | Mapping[str, Any] | os.PathLike[str] | Label
+ModelLike = Model | Mapping[str, Any] | os.PathLike[str] | Label
 
 # A folder, an ending such as .pkl, or a connection string, which must not come back as a label.
 _LIKE_A_PATH = re.compile(r"[/\\]|\.[A-Za-z]\w*\Z|\w=\S")
@@ -39,8 +40,8 @@ def train(
     *,
     table: str | None = None,
     query: str | None = None,
-    old: Tree | None = None,
-    overrides: Tree | Literal[False] | None = None,
+    old: ModelLike | None = None,
+    overrides: ModelLike | Literal[False] | None = None,
     **options: Any,
 ) -> Model:
     """Learn a tree that predicts `target`, by default the last column.
@@ -48,7 +49,8 @@ def train(
     data: a path, a pandas or Polars frame, an Arrow table, a list of dicts, or a list of rows
         with `columns=[...]`. Or, to train where the rows are: a Spark DataFrame, or a DuckDB or
         PostgreSQL URL with `table` or `query`.
-    old: a model to retrain, whose options are then the defaults.
+    old: a model to retrain, whose options are then the defaults. `no_cutoff=True` drops its cutoff
+        or flagged share, and `no_constraints=True` its first split and monotone columns.
     overrides: a file of hand-written rules that come before the tree. By default those of `old`
         stay; False drops them, and its `unseen`.
     options: the fields of `treegen.model.options.Options`, such as `algorithm`, `max_depth`,
@@ -59,10 +61,11 @@ def train(
 
     _check_target(target)
     old = None if old is None else _model(old)
-    if old and overrides is False:
-        old, options = training.without_overrides(old), {"unseen": None} | options
+    if overrides is False:
+        options["no_overrides"] = True
     written = None if overrides is None or overrides is False else _written(overrides)
-    chosen, reading = _options(options, old)
+    given, reading = _apart_from_reading(options)
+    chosen, old = resolve(given, old)
     with open_dataset(data, reading, table=table, query=query) as dataset:
         fit = training.train(dataset, target, chosen, old=old, overrides=written, report=False)
     return fit.model
@@ -88,13 +91,14 @@ def information_gain(
     from treegen.data import open_dataset
 
     _check_target(target)
-    chosen, reading = _options({"algorithm": "id3", **options})
+    given, reading = _apart_from_reading(options)
+    chosen, _ = resolve({"algorithm": "id3", **given})
     with open_dataset(data, reading, table=table, query=query) as dataset:
         return training.information_gain(dataset, target, chosen)
 
 
 def classify(
-    model: Tree, row: Mapping[str, Any] | Sequence[str], values: Sequence[Any] | None = None
+    model: ModelLike, row: Mapping[str, Any] | Sequence[str], values: Sequence[Any] | None = None
 ) -> Label | None:
     """The label for one row: raw values by column name, or a list of names and one of values."""
     if values is not None:
@@ -107,7 +111,7 @@ def classify(
     return interpreter.classify(_model(model), cast(Mapping[str, Any], row))
 
 
-def predict(model: Tree, data: Any, **reading: Any) -> list[Label | None]:
+def predict(model: ModelLike, data: Any, **reading: Any) -> list[Label | None]:
     """One label for each row of a table."""
     from treegen import scoring
     from treegen.data import Reading
@@ -115,7 +119,7 @@ def predict(model: Tree, data: Any, **reading: Any) -> list[Label | None]:
     return scoring.predict(_model(model), data, _made(Reading(), reading))
 
 
-def predict_proba(model: Tree, data: Any, **reading: Any) -> "NDArray[np.float64]":
+def predict_proba(model: ModelLike, data: Any, **reading: Any) -> "NDArray[np.float64]":
     """For each row of a table, the probabilities in the order of `model.classes`."""
     from treegen import scoring
     from treegen.data import Reading
@@ -124,7 +128,7 @@ def predict_proba(model: Tree, data: Any, **reading: Any) -> "NDArray[np.float64
 
 
 def evaluate(
-    model: Tree,
+    model: ModelLike,
     data: Any,
     target: str | None = None,
     *,
@@ -145,7 +149,12 @@ def evaluate(
 
 
 def drift(
-    model: Tree, data: Any, *, table: str | None = None, query: str | None = None, **reading: Any
+    model: ModelLike,
+    data: Any,
+    *,
+    table: str | None = None,
+    query: str | None = None,
+    **reading: Any,
 ) -> "Drift":
     """Compare a table's rows, which need no labels, with the training rows. See its `drifted`."""
     from treegen.data import Reading, open_dataset
@@ -158,7 +167,7 @@ def drift(
     return DriftReport(**vars(result))
 
 
-def compile(model: Tree, to: str = "python", **settings: Any) -> str:
+def compile(model: ModelLike, to: str = "python", **settings: Any) -> str:
     """The model as source text. `settings` are the fields of `treegen.emit.Settings`."""
     from treegen.emit import Settings, compile_model
 
@@ -166,7 +175,7 @@ def compile(model: Tree, to: str = "python", **settings: Any) -> str:
 
 
 def verify(
-    model: Tree, engines: Iterable[str] = (), data: Any = None, **reading: Any
+    model: ModelLike, engines: Iterable[str] = (), data: Any = None, **reading: Any
 ) -> "list[Result]":
     """Run the generated code on real engines. Every result's `ok` should be true."""
     from treegen import verification
@@ -178,8 +187,8 @@ def verify(
 
 
 def diff(
-    old: Tree,
-    new: Tree,
+    old: ModelLike,
+    new: ModelLike,
     data: Any = None,
     target: str | None = None,
     *,
@@ -201,7 +210,7 @@ def diff(
 
 
 def prove(
-    model: Tree, when: str, *, always: Label | None = None, never: Label | None = None
+    model: ModelLike, when: str, *, always: Label | None = None, never: Label | None = None
 ) -> "Proof":
     """Whether every input that meets the SQL condition `when` gets a label, or none does.
 
@@ -216,13 +225,13 @@ def prove(
 
 
 def edit(
-    model: Tree,
+    model: ModelLike,
     *,
     cutoff: float | None = None,
     flag: float | None = None,
     positive: Label | None = None,
     no_cutoff: bool = False,
-    overrides: Tree | None = None,
+    overrides: ModelLike | None = None,
 ) -> Model:
     """A copy that answers `positive` from `cutoff` up, or for about the share `flag` of rows.
 
@@ -236,7 +245,7 @@ def edit(
     return edited(_model(model), cutoff, flag, positive, no_cutoff, written)
 
 
-def _model(model: Tree) -> Model:
+def _model(model: ModelLike) -> Model:
     if isinstance(model, Model):
         return model
     if isinstance(model, os.PathLike):
@@ -263,22 +272,19 @@ def _check_target(target: object) -> None:
         )
 
 
-def _written(overrides: Tree) -> Model:
+def _written(overrides: ModelLike) -> Model:
     """Text is always a path here, as a lone label would answer every row."""
     return load(overrides) if isinstance(overrides, str) else _model(overrides)
 
 
-def _options(given: Mapping[str, Any], old: Model | None = None) -> "tuple[Options, Reading]":
+def _apart_from_reading(options: Mapping[str, Any]) -> "tuple[dict[str, Any], Reading]":
+    """The options of training, and how the others say that the table is read."""
     from treegen.data import Reading
-    from treegen.training import inherited_options
 
-    names = [field.name for field in fields(Reading)]
-    reading = {name: given[name] for name in names if given.get(name) is not None}
-    rest = {name: value for name, value in given.items() if name not in names}
-    if rest.keys() & {"cutoff", "flag"}:
-        # Either one replaces whichever the old model had.
-        rest = {"cutoff": None, "flag": None} | rest
-    return _made(inherited_options(old), rest, names), _made(Reading(), reading)
+    training = {name: value for name, value in options.items() if name in OPTION_NAMES}
+    unset = {field.name for field in fields(Reading) if options.get(field.name) is None}
+    reading = {name: value for name, value in options.items() if name not in {*training, *unset}}
+    return training, _made(Reading(), reading, OPTION_NAMES)
 
 
 def _made(defaults: Any, given: Mapping[str, Any], others: Sequence[str] = ()) -> Any:

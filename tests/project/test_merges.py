@@ -11,7 +11,7 @@ from tests.review.trees import cut
 from treegen import project
 from treegen.emit import BACKENDS
 from treegen.errors import TreegenError
-from treegen.project.policy import check_keeps_policy, violations
+from treegen.project.policy import saved_policy, violations
 from treegen.system.files import check_writable
 
 # Each back end but SVG, which is slow to draw.
@@ -63,7 +63,7 @@ def test_a_model_in_conflict_is_not_replaced(tmp_path):
     with pytest.raises(TreegenError, match="is a trained model"):
         check_writable(tmp_path / "m.model.json")
     with pytest.raises(TreegenError, match="git checkout --ours"):
-        check_keeps_policy(tmp_path / "m.model.json", treegen.from_dict({"a": {"b": "c"}}))
+        saved_policy(tmp_path / "m.model.json", force=True)
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])

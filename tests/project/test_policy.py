@@ -51,7 +51,7 @@ def test_build_records_keeps_and_drops_overrides_only_when_told(cli, folder):
     cli("check")
     assert "breaks requirement 1" in cli("build", "loans.csv", "--no-overrides", code=1).stdout
     config.write_text(config.read_text().replace('overrides = "policy.sql"', ""))
-    assert "has overrides that the new model lacks" in cli("build", "loans.csv", code=2).stderr
+    assert "of the overrides (age < 18)" in cli("build", "loans.csv", code=2).stderr
     assert treegen.load(folder / "loans.model.json").ordered[0].name == "minors"
 
 
@@ -86,7 +86,7 @@ def test_locks_are_not_written_over(cli, folder):
     path = folder / "loans.model.json"
     locked = path.read_text().replace('"label": "deny"', '"label": "deny", "locked": true')
     path.write_text(locked)
-    assert "has locked nodes" in cli("train", "loans.csv", "-o", path, code=2).stderr
+    assert "lose: the lock where" in cli("train", "loans.csv", "-o", path, code=2).stderr
     assert path.read_text() == locked
     cli("train", "loans.csv", "--from", path, "-o", path)
 
@@ -97,9 +97,9 @@ def test_unseen_is_not_lost_when_the_tree_stops_testing_categories(folder):
     treegen.save(old, folder / "m.json")
     new = treegen.train(rows, unseen="p", ignore=["a"])
     assert not new.ordered
-    check_keeps_policy(folder / "m.json", new)
-    with pytest.raises(treegen.TreegenError, match="has overrides"):
-        check_keeps_policy(folder / "m.json", treegen.train(rows))
+    check_keeps_policy(folder / "m.json", new, (), force=False)
+    with pytest.raises(treegen.TreegenError, match="would lose: unseen='p'"):
+        check_keeps_policy(folder / "m.json", treegen.train(rows), (), force=False)
 
 
 def test_an_overrides_own_label_leaves_the_brier_score_on_its_scale(folder):
@@ -140,7 +140,7 @@ def test_a_rebuild_keeps_its_name_and_its_constraints_until_told(cli, folder):
     assert [path.name for path in folder.glob("w/*.model.json")] == ["loans.model.json"]
     with pytest.raises(treegen.TreegenError, match="turn them round"):
         treegen.edit(treegen.load(folder / "w/loans.model.json"), positive="deny")
-    assert "has constraints" in cli("build", "loans.csv", "--out", "w", code=2).stderr
+    assert "--increasing income" in cli("build", "loans.csv", "--out", "w", code=2).stderr
     cli("train", "loans.csv", "-o", "w/loans.model.json", "--no-constraints")
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from treegen.cli.compile import CodeOptions, only_a_constant
-from treegen.cli.console import Force, deliver, notice, option_groups
+from treegen.cli.console import ForceModel, deliver, notice, option_groups
 from treegen.cli.data import DatabaseOptions, DataOrUrl, ReadingOptions, input_file
 from treegen.cli.train import TrainOptions
 from treegen.cli.verify import check_space, describe
@@ -51,7 +51,7 @@ def build(
             "if it is in that folder, or else DATA's.",
         ),
     ] = None,
-    force: Force = False,
+    force: ForceModel = False,
 ) -> None:
     """Train a tree, write it as Python, SQL and JSON rules, and check that they all agree."""
     from treegen import verification
@@ -80,8 +80,7 @@ def build(
         data=input_file(data),
         force=force,
         overrides=training.overrides,
-        no_overrides=training.no_overrides,
-        no_constraints=training.no_constraints,
+        given=training.given(),
     )
     plan = make_plan(_outputs(name, settings), explicit=given)
     _check_taken(given, settings, plan.outputs)

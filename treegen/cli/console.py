@@ -37,6 +37,12 @@ Default = Annotated[
 Force = Annotated[
     bool, typer.Option("--force", help="Replace a file even if treegen did not write it.")
 ]
+ForceModel = Annotated[
+    bool,
+    typer.Option(
+        "--force", help="Replace a file even if treegen did not write it, or its policy is lost."
+    ),
+]
 
 
 def option_groups(command: Callable[..., None]) -> Callable[..., None]:

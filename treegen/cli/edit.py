@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from treegen.cli.console import Force, deliver, notice
+from treegen.cli.console import ForceModel, deliver, notice
 from treegen.errors import TreegenError, nearest
 
 if TYPE_CHECKING:
@@ -39,13 +39,14 @@ def edit(
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write here instead."),
     ] = None,
-    force: Force = False,
+    force: ForceModel = False,
 ) -> None:
     """Change a model's cutoff or its overrides. It needs no data."""
     from treegen.formats import is_hand_written, load
     from treegen.formats.model_file import to_text
     from treegen.model.assembling.editing import edited
     from treegen.project.config import FILE_NAME
+    from treegen.project.policy import check_keeps_policy
     from treegen.system.files import check_writable
 
     if is_hand_written(output or model_path):
@@ -63,6 +64,10 @@ def edit(
     to_file = str(output) != "-"
     if to_file:
         check_writable(output, inputs=[overrides] if overrides else [], force=force, model=True)
+        settings = {"cutoff": cutoff, "flag": flag, "positive": positive, "overrides": overrides}
+        given = [name for name, value in settings.items() if value is not None]
+        given += ["no_cutoff"] if no_cutoff else []
+        check_keeps_policy(output, new, given, force=force, can_retrain=False)
     deliver(to_text(new), output, force=True)
     if overrides is not None:
         for line in _changed_overrides(old, new):

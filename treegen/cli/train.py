@@ -1,16 +1,15 @@
 """`treegen train`, and the options that `build` shares with it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from treegen.cli.console import Force, OutputPath, deliver, notice, option_groups
+from treegen.cli.console import ForceModel, OutputPath, deliver, notice, option_groups
 from treegen.cli.data import DatabaseOptions, DataOrUrl, ReadingOptions, input_file
 from treegen.cli.report import print_gains, print_report, progress_bar
-from treegen.model.options import Options
 from treegen.system.files import check_writable
 
 if TYPE_CHECKING:
@@ -70,6 +69,9 @@ class TrainOptions:
     flag: Annotated[
         str | None, _rare("Answer it for about this share of rows: 10% or 0.1.", metavar="SHARE")
     ] = None
+    no_cutoff: Annotated[bool, _rare("Drop the two above from the old model.", "--no-cutoff")] = (
+        False
+    )
 
     overrides: Annotated[
         Path | None,
@@ -130,14 +132,10 @@ class TrainOptions:
         """Train, and tell the user how it went."""
         from treegen import training
         from treegen.formats import load
+        from treegen.model.resolving import OPTION_NAMES, resolve
 
-        old = load(self.old) if self.old else None
-        options = training.inherited_options(old)
-        if self.no_overrides:
-            old, options = old and training.without_overrides(old), replace(options, unseen=None)
-        if self.no_constraints:
-            options = replace(options, split_first=None, increasing=(), decreasing=())
-        options = replace(options, **self._given())
+        given = {name: value for name, value in self.given().items() if name in OPTION_NAMES}
+        options, old = resolve(given, load(self.old) if self.old else None)
         written = load(self.overrides) if self.overrides else None
         with progress_bar() as progress:
             result = training.train(
@@ -154,14 +152,15 @@ class TrainOptions:
         print_report(result)
         return result.model
 
-    def _given(self) -> dict[str, Any]:
-        given = {field.name: getattr(self, field.name, None) for field in fields(Options)}
+    def given(self) -> dict[str, Any]:
+        """The options that the command line names."""
+        given = {
+            field.name: value
+            for field in fields(self)
+            if (value := getattr(self, field.name)) not in (field.default, [])
+        }
         if self.class_weight not in (None, "balanced"):
             given["class_weight"] = [pair.rsplit("=", 1) for pair in self.class_weight.split(",")]
-        given = {name: value for name, value in given.items() if value not in (None, [])}
-        if given.keys() & {"cutoff", "flag"}:
-            # Either one replaces whichever the old model had.
-            given = {"cutoff": None, "flag": None} | given
         return given
 
 
@@ -172,7 +171,7 @@ def train(
     reading: ReadingOptions,
     database: DatabaseOptions,
     output: OutputPath = None,
-    force: Force = False,
+    force: ForceModel = False,
 ) -> None:
     """Learn a tree from a table, and write the model file."""
     from treegen.formats.model_file import to_text
@@ -185,12 +184,7 @@ def train(
     if output:
         from treegen.project.policy import check_keeps_policy
 
-        check_keeps_policy(
-            output,
-            model,
-            no_overrides=training.no_overrides,
-            no_constraints=training.no_constraints,
-        )
+        check_keeps_policy(output, model, training.given(), force=force)
     if output or not training.explain:
         deliver(to_text(model), output, force=True)
     if output:

@@ -3,12 +3,11 @@
 import hashlib
 import json
 import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from treegen.formats.json_entries import BOUND_KEYS
-
-Entry = Mapping[str, Any]
 
 _NODE_ROUTING = ("split", "in", "unseen", "missing", *sorted(BOUND_KEYS))
 _FEATURE_ROUTING = ("name", "type", "trim", "missing", "thousands", "decimal", "spellings")
@@ -17,9 +16,9 @@ _PLACE = re.compile(r"(?:node (?P<node>\d+)|rule (?P<rule>\d+)|the root)[ :]")
 
 def routing_digest(
     classes: Sequence[Any],
-    features: Iterable[Entry],
-    rules: Iterable[Entry],
-    nodes: Iterable[Entry],
+    features: Iterable[Mapping[str, Any]],
+    rules: Iterable[Mapping[str, Any]],
+    nodes: Iterable[Mapping[str, Any]],
 ) -> str:
     """A digest of all that decides which rows a count is of. Labels and locks play no part.
 
@@ -34,6 +33,23 @@ def routing_digest(
     # A formatter may write 5.0 as 5, and sort the keys.
     plain = json.loads(json.dumps(routing, default=repr), parse_int=float)
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def edit_notice(path: str, is_list: bool) -> str:
+    """For a file whose counts no longer hold. Retraining alone would undo the edit."""
+    if is_list:
+        keep = "To keep an edit of a learned rule, first write that rule in a file of overrides."
+    else:
+        keep = (
+            'To keep an edit of the tree, first add "locked": true to the node that has the '
+            'split, as in {"locked": true, "split": ...}.'
+        )
+    name = shlex.quote(path)
+    return (
+        f"{path}: an edit has changed which rows go where, so the model has no counts or "
+        f"probabilities. Retraining counts the rows again, and may undo the edit. {keep} "
+        f"Then run `treegen train DATA --from {name} -o {name}`."
+    )
 
 
 def place_of(problem: str, text: str) -> str | None:

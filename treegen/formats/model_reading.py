@@ -14,7 +14,7 @@ from treegen.formats.feature_entries import (
     check_choice,
     read_feature,
 )
-from treegen.formats.hand_edits import place_of, routing_digest
+from treegen.formats.hand_edits import edit_notice, place_of, routing_digest
 from treegen.formats.json_entries import (
     BOUND_KEYS,
     Unknown,
@@ -33,7 +33,6 @@ from treegen.model.values import checked_label, checked_number, checked_text
 
 log = logging.getLogger("treegen")
 
-# Each version only adds keys, with defaults that keep the meaning of an earlier file.
 _READABLE_VERSIONS = (1, 2, 3)
 
 _MODEL_FIELDS = {field.name for field in fields(Model)} - {"nodes", "ordered"}
@@ -50,8 +49,8 @@ def is_model_file(document: Any) -> bool:
     return isinstance(document, dict) and isinstance(document.get("format"), str)
 
 
-def from_document(document: dict[str, Any], source: bytes = b"", where: str = "the file") -> Model:
-    """`source` and `where` only help messages to say where a fault is."""
+def from_document(document: dict[str, Any], source: bytes = b"", where: str | None = None) -> Model:
+    """`source` only helps errors to give a line. A hand edit is remarked on if `where` is named."""
     if document["format"] != FORMAT:
         raise TreegenError(f"this is {document['format']!r}, not a model; give the .model.json")
     if document.get("version") not in _READABLE_VERSIONS:
@@ -92,7 +91,7 @@ def _entry_errors(place: str = "") -> Iterator[None]:
         raise type(error)(f"{start}{error}") from None
 
 
-def _read_model(document: dict[str, Any], where: str) -> Model:
+def _read_model(document: dict[str, Any], where: str | None) -> Model:
     target, default = checked_text(document["target"]), document.get("default")
     check_keys(document, _MODEL_KEYS)
     check_choice(document, "objective", OBJECTIVES)
@@ -112,10 +111,9 @@ def _read_model(document: dict[str, Any], where: str) -> Model:
         ordered.append(rule)
         nodes.append(leaf)
     if any(node.counts for node in nodes) and not _counts_hold(document, node_entries):
-        log.warning(
-            f"{where}: an edit has changed which rows go where, so the model has no counts or "
-            "probabilities until `treegen train --from` counts them again"
-        )
+        if where is not None:
+            log.warning(edit_notice(where, any(rule.learned for rule in ordered)))
+        options = options and _for_retraining(options, document)
         nodes = [replace(node, counts=(), weights=(), estimate=()) for node in nodes]
         document = {key: value for key, value in document.items() if key not in _NEEDING_COUNTS}
     default = None if default is None else checked_label(default)
@@ -133,6 +131,15 @@ def _read_model(document: dict[str, Any], where: str) -> Model:
         ordered=tuple(ordered),
         outdated_counts=read_flag(document, "outdated_counts"),
     )
+
+
+def _for_retraining(options: Options, document: dict[str, Any]) -> Options:
+    """The options take over the objective and the cutoff, which a model needs counts to have."""
+    if document.get("objective", "label") != "label":
+        options = replace(options, objective=document["objective"])
+    if options.flag is not None and "cutoff" in document:
+        return options
+    return replace(options, cutoff=document.get("cutoff"), flag=None)
 
 
 def _counts_hold(document: dict[str, Any], nodes: list[dict[str, Any]]) -> bool:

@@ -28,12 +28,13 @@ class Build:
         data: Path,
         force: bool,
         overrides: Path | None = None,
-        no_overrides: bool = False,
-        no_constraints: bool = False,
+        given: Collection[str] = (),
     ) -> None:
-        """Without `overrides` or `no_overrides`, the model gets those that treegen.toml names."""
-        self._given_overrides, self._no_overrides = overrides, no_overrides
-        self._no_constraints = no_constraints
+        """`given` names the training options that the user gave.
+
+        Without `overrides` or "no_overrides", the model gets those that treegen.toml names.
+        """
+        self._given_overrides, self._given = overrides, given
         self._model_path, self._folder = model_path, model_path.parent
         self._wanted, self._explicit = wanted, explicit
         self._data, self._force = data, force
@@ -56,12 +57,8 @@ class Build:
 
     def violations(self, model: Model) -> list[Problem]:
         """How the model falls short of what treegen.toml requires of it."""
-        check_keeps_policy(
-            self._model_path,
-            model,
-            no_overrides=self._no_overrides,
-            no_constraints=self._no_constraints,
-        )
+        given = [*self._given, "overrides"] if self.overrides else self._given
+        check_keeps_policy(self._model_path, model, given, force=self._force)
         return [
             problem
             for entry in self._entries()
@@ -92,7 +89,7 @@ class Build:
         self._config = with_outputs(
             self._folder, self._model_path.name, self._wanted, explicit=self._explicit
         )
-        if self._given_overrides or self._no_overrides:
+        if self._given_overrides or "no_overrides" in self._given:
             self._config = with_overrides_file(
                 self._config, self._config_path, self._model_path, self._given_overrides
             )

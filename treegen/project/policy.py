@@ -1,13 +1,17 @@
-"""What treegen.toml demands of a model: its current overrides, and the claims it must meet."""
+"""What is demanded of a model: by treegen.toml, and by the model file that it replaces."""
 
 import logging
 import shlex
+from collections.abc import Collection
 from pathlib import Path
 
 from treegen.errors import TreegenError, option
 from treegen.formats import is_hand_written, load
+from treegen.formats.model_reading import from_document
+from treegen.formats.plain_values import parse
 from treegen.model import Model
-from treegen.model.assembling.overrides import holds_overrides, written_entries
+from treegen.model.assembling.overrides import holds_overrides
+from treegen.model.policy import Policy
 from treegen.project.column_types import whole_numbers
 from treegen.project.config import ListedModel, Project, located, naming_keys
 from treegen.project.outputs import Problem
@@ -51,46 +55,38 @@ def overrides_of(project: Project, entry: ListedModel, *, force: bool) -> Path |
     return path
 
 
-def check_keeps_policy(
-    path: Path, model: Model, *, no_overrides: bool = False, no_constraints: bool = False
-) -> None:
-    """Refuse to save the model over one whose overrides, constraints or locks it would lose."""
+def saved_policy(path: Path, *, force: bool) -> Policy | None:
+    """What a run must keep if it is to replace the file; None if that is no model, or if forced."""
     if not path.is_file() or not is_model(data := path.read_bytes()):
-        return
+        return None
     check_no_conflict(data, path)
+    if force:
+        return None
     try:
-        old = load(path)
-    except TreegenError:
+        return Policy.of(from_document(parse(data), data))
+    except TreegenError as error:
+        raise TreegenError(
+            f"{path} may hold policy, and cannot be read; pass --force to replace it: {error}"
+        ) from None
+
+
+def check_keeps_policy(
+    path: Path, model: Model, given: Collection[str], *, force: bool, can_retrain: bool = True
+) -> None:
+    """Refuse to save the model over one whose policy it loses, unless options `given` say so."""
+    policy = saved_policy(path, force=force)
+    lost = policy.lost_in(model, given) if policy else []
+    if not lost:
         return
-    keep = f"keep them with {option('old', path)}"
-    if not no_overrides and _kinds_of_override(old) - _kinds_of_override(model):
-        raise TreegenError(
-            f"{path} has overrides that the new model lacks; {keep}, "
-            "give them again, or drop them with --no-overrides"
-        )
-    if not no_constraints and _has_constraints(old) and not _has_constraints(model):
-        raise TreegenError(
-            f"{path} has constraints that the new model lacks; {keep}, "
-            "give them again, or drop them with --no-constraints"
-        )
-    if any(node.locked for node in old.nodes) and not any(node.locked for node in model.nodes):
-        raise TreegenError(
-            f"{path} has locked nodes that the new model lacks; {keep}, "
-            "or delete the file to start anew"
-        )
-
-
-def _has_constraints(model: Model) -> bool:
-    options = model.options
-    return bool(options and (options.increasing or options.decreasing or options.split_first))
-
-
-def _kinds_of_override(model: Model) -> set[str]:
-    kinds = {"file"} if written_entries(model) else set()
-    # It makes no rule while the model tests no categories, and yet is kept.
-    if model.options and model.options.unseen is not None:
-        kinds.add("unseen")
-    return kinds
+    way_out = "write elsewhere, or pass --force"
+    if can_retrain:
+        flags = dict.fromkeys(piece.dropped_by or "force" for piece in lost)
+        drop = "--force" if "force" in flags else " ".join(map(option, flags))
+        way_out = f"keep it with {option('old', path)}, give it again, or drop it with {drop}"
+    pieces = "; ".join(piece.words for piece in lost)
+    raise TreegenError(
+        f"{path} has policy that the new model would lose: {pieces}. Nothing was written; {way_out}"
+    )
 
 
 def _holds_overrides(project: Project, entry: ListedModel, model: Model, force: bool) -> bool:

@@ -36,7 +36,11 @@ def with_cutoff(
         raise TreegenError(f"a cutoff applies to one class; name it with {option('positive')}")
     if cutoff is not None or flag is not None:
         options = options and replace(options, cutoff=asked.cutoff, flag=asked.flag)
-    threshold = _cutoff_for(model, chosen, asked.flag) if asked.flag else asked.cutoff
+    share = asked.flag
+    if options and chosen != positive_class(model):
+        # The old cutoff would flag another share of another class.
+        share = options.flag
+    threshold = _cutoff_for(model, chosen, share) if share else asked.cutoff
     threshold = threshold or model.cutoff
     if threshold is None:
         return replace(model, positive=chosen, options=options)
@@ -62,6 +66,14 @@ def class_named(classes: Sequence[Label], name: Label) -> Label:
     if (label := find_class(classes, name)) is None:
         raise unknown("class", str(name), map(value_in_words, classes))
     return label
+
+
+def as_class(label: Label | None, classes: Sequence[Label]) -> Label | None:
+    """The class that the label names, or else the label itself, which is then a new class."""
+    try:
+        return None if label is None else class_named(classes, label)
+    except TreegenError:
+        return label
 
 
 def label_for(

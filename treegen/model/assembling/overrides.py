@@ -133,3 +133,19 @@ def with_classes(model: Model, classes: tuple[Label, ...]) -> Model:
     )
     # The rarer of two classes stays the positive one when a third is added.
     return replace(model, classes=classes, nodes=nodes, positive=positive_class(model))
+
+
+def without_overrides(old: Model) -> Model:
+    """What was learned, without the rules, columns and labels that people added."""
+    learned = [entry for entry in entries(old) if entry.learned]
+    if len(learned) == len(old.ordered):
+        return old
+    own = with_ordered(old, learned)
+    # Training counts the missing values of the features that it was offered, and of no others.
+    offered = [each.name for each in old.features if each.n_missing is not None]
+    if offered:
+        kept = {*offered, *own.tested}
+        own = replace(own, features=tuple(each for each in old.features if each.name in kept))
+    in_use = {node.label for node in own.nodes} | {old.default, old.positive}
+    in_use.update(each for each, rows in zip(old.classes, old.overall.counts, strict=False) if rows)
+    return with_classes(own, tuple(label for label in old.classes if label in in_use))
