@@ -4,13 +4,7 @@ from collections.abc import Container
 from dataclasses import fields
 from typing import Any, get_args
 
-from treegen.formats.json_entries import (
-    Unknown,
-    as_list,
-    check_keys,
-    read_flag,
-    read_values,
-)
+from treegen.formats.json_entries import Unknown, as_list, check_keys, read_flag, read_values
 from treegen.model import Feature, Kind, Model
 from treegen.model.options import Options
 from treegen.model.values import checked_text

@@ -10,10 +10,7 @@ from math import inf
 from typing import Any
 
 from treegen.errors import TreegenError
-from treegen.formats.feature_entries import (
-    check_choice,
-    read_feature,
-)
+from treegen.formats.feature_entries import check_choice, read_feature
 from treegen.formats.hand_edits import edit_notice, place_of, routing_digest
 from treegen.formats.json_entries import (
     BOUND_KEYS,

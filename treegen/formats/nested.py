@@ -10,7 +10,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf
 from typing import Any, get_args
 
@@ -269,5 +269,4 @@ def _typed_condition(entry: _DictBranch, kind: Kind) -> Condition:
         return _ONLY_MISSING
     if not entry.condition.only:
         return entry.condition
-    values = frozenset(_typed(value, kind) for value in entry.condition.only)
-    return replace(entry.condition, only=values)
+    return entry.condition.with_listed(_typed(value, kind) for value in entry.condition.only)

@@ -111,7 +111,7 @@ def from_region(region: Region) -> Expression:
 def as_region(expression: Expression) -> Region | None:
     """The expression as one condition for each feature; None if it needs an `or`."""
     region: dict[str, Condition] = {}
-    for part in expression.parts if isinstance(expression, And) else [expression]:
+    for part in conjuncts(expression):
         if not isinstance(part, Predicate):
             return None
         region[part.feature] = part.condition & region.get(part.feature, Condition())
@@ -144,6 +144,11 @@ def predicates(expression: Expression) -> Iterator[Predicate]:
     else:
         for part in expression.parts:
             yield from predicates(part)
+
+
+def conjuncts(expression: Expression) -> tuple[Expression, ...]:
+    """The parts of an `and`; any other expression is its only part."""
+    return expression.parts if isinstance(expression, And) else (expression,)
 
 
 def listed_values(expressions: Iterable[Expression]) -> dict[str, set[Value]]:

@@ -8,10 +8,7 @@ from treegen.errors import TreegenError
 from treegen.model.conditions import Condition
 from treegen.model.expressions import Expression, Predicate
 from treegen.model.features import SEPARATORS, Feature, Value
-from treegen.model.limits import (
-    MAX_NESTING,
-    check_limit,
-)
+from treegen.model.limits import MAX_NESTING, check_limit
 from treegen.model.nodes import Cut, Match, Node
 from treegen.model.values import kind_of
 

@@ -10,7 +10,7 @@ from treegen.emit.lowering.forms import Forms, columns_of
 from treegen.emit.settings import Settings
 from treegen.formats.feature_entries import feature_entry
 from treegen.model import Feature, Model, Value, plain_number
-from treegen.model.expressions import And, Expression, Predicate
+from treegen.model.expressions import And, Expression, Predicate, conjuncts
 from treegen.model.outputs import check_outputs, reason
 from treegen.model.rules import Condition, Rule
 from treegen.model.values import to_json
@@ -50,8 +50,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     def conditions(rule: Rule) -> list[Code]:
         if not rule.is_ordered:
             return list(map(condition, rule.when.items()))
-        when = rule.expression
-        return [literal(nested(part)) for part in (when.parts if isinstance(when, And) else [when])]
+        return [literal(nested(part)) for part in conjuncts(rule.expression)]
 
     def figures(rule: Rule) -> dict[str, Any]:
         leaf, entry = rule.leaf, dict[str, Any]()

@@ -17,14 +17,7 @@ from treegen.formats.table.spelling import (
 )
 from treegen.model import Kind, Label
 from treegen.model.conditions import Condition
-from treegen.model.expressions import (
-    ALWAYS,
-    Expression,
-    all_of,
-    any_of,
-    complement,
-    predicate,
-)
+from treegen.model.expressions import ALWAYS, Expression, all_of, any_of, complement, predicate
 from treegen.model.values import checked_text, checked_value, kind_of, threshold_of, to_json
 
 # Spreadsheets turn typed quotes into curly ones.

@@ -9,7 +9,15 @@ from math import inf, nextafter
 from treegen.errors import Unsupported
 from treegen.model import Cut, Model, Node, preorder
 from treegen.model.assembling import builder
-from treegen.model.expressions import ALWAYS, NEVER, And, Expression, Predicate, predicates
+from treegen.model.expressions import (
+    ALWAYS,
+    NEVER,
+    And,
+    Expression,
+    Predicate,
+    conjuncts,
+    predicates,
+)
 from treegen.model.limits import MAX_DEPTH, MAX_LEAVES
 from treegen.model.rules import Branch, Condition, Region, any_value, branch_conditions
 
@@ -40,7 +48,7 @@ class _Unfolding:
             for each in predicates(rule.when):
                 if each.condition.has_bounds:
                     self._ranged.add(each.feature)
-            for part in rule.when.parts if isinstance(rule.when, And) else [rule.when]:
+            for part in conjuncts(rule.when):
                 if isinstance(part, Predicate):
                     self._required[part.feature].append((1 << index, part.condition))
         self._pieces = cache(self._cut_into_pieces)

@@ -12,7 +12,7 @@ from itertools import accumulate, count
 from operator import or_
 
 from treegen.model import Feature, Value
-from treegen.model.expressions import And, Expression, Or, Predicate, complement
+from treegen.model.expressions import Expression, Or, Predicate, complement, conjuncts
 from treegen.model.rules import Condition
 from treegen.model.solving.domains import MISSING
 from treegen.model.solving.variables import Boxes, Variable, members
@@ -130,7 +130,7 @@ class Solver:
             boxes |= self.boxes_of(expression)
         required: list[tuple[Variable, Condition]] = []
         for expression in meets:
-            for part in expression.parts if isinstance(expression, And) else [expression]:
+            for part in conjuncts(expression):
                 if isinstance(part, Predicate):
                     self.expect(part)
                     required.append((self._features[part.feature], part.condition))

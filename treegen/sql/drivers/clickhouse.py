@@ -7,12 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from treegen.errors import TreegenError
-from treegen.sql.connection import (
-    Connection,
-    Records,
-    as_text,
-    types_by_kind,
-)
+from treegen.sql.connection import Connection, Records, as_text, types_by_kind
 from treegen.sql.spelling import literal
 
 

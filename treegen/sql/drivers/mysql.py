@@ -5,11 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from treegen.errors import TreegenError
-from treegen.sql.connection import (
-    Connection,
-    Records,
-    types_by_kind,
-)
+from treegen.sql.connection import Connection, Records, types_by_kind
 
 
 def _option(key: str, text: str) -> Any:
