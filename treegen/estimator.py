@@ -15,10 +15,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from treegen import training
-from treegen.data import RawTable, Reading, infer_schema, open_table
-from treegen.data.counting.memory import MemoryCounter
+from treegen.data import RawTable, Reading, open_table
 from treegen.data.files.dataset import FileDataset
-from treegen.data.table import Column
 from treegen.errors import TreegenError
 from treegen.formats import load
 from treegen.model import Label
@@ -27,7 +25,6 @@ from treegen.model.limits import MAX_CLASSES, check_limit
 from treegen.model.options import Options
 from treegen.model.values import checked_label
 from treegen.scoring.prediction import find_leaves, node_probabilities
-from treegen.training.policy.overriding import Overrides, Policy
 
 
 class TreegenClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -101,36 +98,30 @@ class TreegenClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         encoder = LabelEncoder()
         labels, self.classes_ = encoder.fit_transform(y), encoder.classes_
         check_limit("classes", len(self.classes_), MAX_CLASSES, "merge the rare ones")
-        weights, seen = None, self.classes_
+
+        target = _unused(name if name and isinstance(name, str) else "label", source.names)
+        # The reader would clean and retype the labels, so it sees only their positions.
+        frame = frame.with_columns(pl.Series(target, labels))
+        options = self._options()
         if sample_weight is not None:
             weights = _check_sample_weight(
                 sample_weight, y, dtype=np.float64, ensure_non_negative=True
             )
-            if not (kept := weights > 0).any():
+            if not weights.any():
                 raise TreegenError("every sample weight is zero; give some row a weight")
+            options = replace(options, weight=_unused("sample_weight", frame.columns))
             # To scikit-learn a row of weight 0 is no row, so it must not place a threshold.
-            frame, weights = frame.filter(kept), weights[kept]
-            positions, labels = np.unique(labels[kept], return_inverse=True)
-            seen = seen[positions]
-
-        target = name if name and isinstance(name, str) else "label"
-        while target in source.names:
-            target += "_"
-        options = self._options()
-        # The reader would clean and retype the labels, so it sees only their positions.
-        frame.insert_column(frame.width, pl.Series(target, labels))
-        dataset = FileDataset(open_table(frame))
-        overrides = Overrides(None if self.overrides is None else load(self.overrides), None)
-        schema = infer_schema(dataset, target, options, None, overrides.columns)
-        named = replace(schema.labels.feature, categories=_plain_labels(seen))
-        schema = replace(schema, labels=replace(schema.labels, feature=named))
-        if weights is not None:
-            # They are no column of the frame, so they borrow the profile of the labels.
-            schema = replace(schema, weights=Column(named, weights))
-        policy = Policy(overrides, dataset, schema, options)
-        options = policy.tree_options
-        rows = training.Source.in_memory(MemoryCounter(dataset.table(policy.schema), options))
-        model = policy.put_before(training.fit(rows, options, report=False).model)
+            frame = frame.with_columns(pl.Series(options.weight, weights)).filter(weights > 0)
+        model = training.train(
+            FileDataset(open_table(frame)),
+            target,
+            options,
+            overrides=None if self.overrides is None else load(self.overrides),
+            class_names=_plain_labels(self.classes_),
+            report=False,
+        ).model
+        # The weights are in no column of the user's, so retraining must not look for one.
+        model = replace(model, options=self._options())
         if strangers := set(model.classes) - set(_plain_labels(self.classes_)):
             raise TreegenError(
                 f"an override answers {strangers.pop()!r}, which is not a class of y"
@@ -207,3 +198,9 @@ class TreegenClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 def _plain_labels(classes: NDArray[Any]) -> tuple[Label, ...]:
     return tuple(map(checked_label, classes))
+
+
+def _unused(name: str, taken: Sequence[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name

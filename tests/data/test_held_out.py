@@ -28,8 +28,8 @@ def opened(arguments, **options):
 
 def rows_by_fold(arguments, **options):
     """Shape (folds, classes)."""
-    with opened(arguments, **options) as (dataset, schema, given):
-        counter = dataset.counter(schema, given)
+    with opened(arguments, **options) as (dataset, schema, _):
+        counter = dataset.counter(schema)
         parts = [counter.select([fold]) for fold in ALL_FOLDS]
         return np.concatenate([counter.total([part])[0] for part in parts]), counter.schema.held_out
 
@@ -96,7 +96,7 @@ def test_a_sample_takes_whole_groups_in_any_order(source):
     frame, samples = visits(500), []
     for rows in (frame, frame.reverse()):
         with opened(source(rows), group="who", categorical="y") as (dataset, schema, _):
-            table = dataset.counter(schema, Options()).sample(np.full(500, 0.2))
+            table = dataset.counter(schema).sample(np.full(500, 0.2))
             samples.append(np.bincount(table.labels, minlength=500))
     assert samples[0].tolist() == samples[1].tolist()
     assert set(samples[0]) == {0, 6}
@@ -106,7 +106,7 @@ def test_a_sample_takes_whole_groups_in_any_order(source):
 def test_a_sample_takes_repeated_rows_in_proportion(source):
     frame = pl.DataFrame({"x": ["a", "b", "c", "a"] * 1000, "y": [0, 1, 1, 0] * 1000})
     with opened(source(frame)) as (dataset, schema, _):
-        table = dataset.counter(schema, Options()).sample(np.array([0.125, 0.25]))
+        table = dataset.counter(schema).sample(np.array([0.125, 0.25]))
     assert np.bincount(table.columns[0].values).tolist() == [250, 250, 250]
 
 

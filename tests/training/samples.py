@@ -6,19 +6,16 @@ import numpy as np
 import polars as pl
 
 import treegen
-from tests.data.samples import training_table
-from treegen.data.counting.memory import MemoryCounter
-from treegen.data.counting.weights import without_gone_classes
+from treegen.data import AS_FOUND, open_dataset
 from treegen.model.interpreter import find_leaf
 from treegen.model.options import Options
-from treegen.training import Source, fit
+from treegen.training import train
+from treegen.training.growing.grower import no_progress
 
 
-def fitted(data, *, old=None, explain=False, progress=None, **options):
-    chosen = Options(**options)
-    table = training_table(data, None, chosen, like=old)
-    counter = MemoryCounter(table, without_gone_classes(chosen, table.classes, old))
-    return fit(Source.in_memory(counter), chosen, old=old, explain=explain, progress=progress)
+def fitted(data, *, old=None, explain=False, progress=no_progress, **options):
+    with open_dataset(data, AS_FOUND) as dataset:
+        return train(dataset, None, Options(**options), old=old, explain=explain, progress=progress)
 
 
 def rows_of(names, *rows):

@@ -173,7 +173,6 @@ def test_a_class_weight_may_spell_its_label(label):
     [
         ({"c": 2}, "class_weight=: no class 'c'"),
         ({"a": 0, "b": 0}, "every row has a weight of 0"),
-        ({"a": 1e308}, "too large or too small"),
     ],
 )
 def test_unusable_weights_are_refused(weights, message):

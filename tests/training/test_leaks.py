@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import treegen
-from treegen.training.leaks import leak_notice
+from treegen.training.notices import leak_notice
 
 
 def refunds(rows, noise):
@@ -21,7 +21,7 @@ def test_a_column_that_gives_the_label_away():
 
 def test_a_strong_column_or_a_small_table_is_no_leak():
     assert leak_notice(treegen.train(refunds(2000, noise=0.05))) is None
-    assert leak_notice(treegen.train(refunds(200, noise=0))) is None
+    assert leak_notice(treegen.train(refunds(90, noise=0))) is None
 
 
 @pytest.mark.parametrize("objective", ["label", "probability"])
@@ -31,7 +31,7 @@ def test_a_list_is_judged_as_a_tree_is(objective):
 
     assert "'refund' alone" in notice(2000, noise=0.002)
     assert notice(2000, noise=0.05) is None
-    assert notice(200, noise=0) is None
+    assert notice(90, noise=0) is None
 
 
 def test_a_list_that_needs_two_columns_has_no_leak():

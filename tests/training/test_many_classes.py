@@ -17,7 +17,7 @@ def test_sparse_counts_give_the_same_tree(seed, monkeypatch):
     weights = [{"ignore": "w"}, {"weight": "w"}, {"weight": "w", "class_weight": "balanced"}]
     rows = [{"w": at % 4 / 3, **row} for at, row in enumerate(random_rows(seed, 300))]
     dense = fitted(rows, explain=True, **options[seed % 4], **weights[seed % 3])
-    monkeypatch.setattr(histograms, "MOST_DENSE_CLASSES", 0)
+    monkeypatch.setattr(histograms, "MOST_DENSE_STRATA", 0)
     sparse = fitted(rows, explain=True, **options[seed % 4], **weights[seed % 3])
     assert sparse.model == dense.model
     for position, gains in dense.gains.items():

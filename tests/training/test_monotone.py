@@ -108,7 +108,7 @@ def test_the_positive_class_is_stored_so_that_retraining_keeps_the_direction():
         return pl.DataFrame({"x": np.arange(300) % 100, "y": np.arange(300) % 100 >= threshold})
 
     model = treegen.train(rows(30), increasing="x", objective="label", positive=True)
-    old = treegen.train(rows(30), decreasing="x", objective="label")
+    old = treegen.train(rows(25), decreasing="x", objective="label")
     assert (model.positive, old.positive) == (True, False)
     assert treegen.train(rows(70), old=old).n_leaves == 2
 
@@ -116,9 +116,10 @@ def test_the_positive_class_is_stored_so_that_retraining_keeps_the_direction():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"increasing": "kind"}, "'kind' holds categories, which have no order"),
+        ({"increasing": "kind", "positive": "yes"}, "'kind' holds categories, which have no order"),
+        ({"increasing": "up"}, "neither class is rare, so increasing= could be about either"),
         ({"increasing": "upp"}, "no column 'upp'; did you mean 'up'"),
-        ({"increasing": "up", "ignore": "up"}, "'up' is not among the features"),
+        ({"increasing": "up", "ignore": "up", "positive": "yes"}, "'up' is not among the features"),
         ({"increasing": "up", "decreasing": "up"}, "'up' is both"),
         ({"increasing": "up", "target": "kind"}, "needs two classes, and 'kind' has 4"),
     ],
@@ -141,6 +142,7 @@ def test_the_command_line_keeps_constraints_until_they_are_dropped(cli, tmp_path
 
     path = tmp_path / "model.json"
     table(0).write_csv(tmp_path / "rows.csv")
-    assert constrained("--increasing", "up", "--split-first", "kind") == ("kind", "up")
+    given = "--increasing", "up", "--positive", "yes", "--split-first", "kind"
+    assert constrained(*given) == ("kind", "up")
     assert constrained("--from", path) == ("kind", "up")
     assert constrained("--from", path, "--no-constraints") == ()

@@ -13,7 +13,7 @@ import treegen
 from tests.training.samples import accuracy, orders, rows_of, splits_of
 from treegen.data.counting.binning import MAX_BINS, encode, find_bins
 from treegen.model import Cut
-from treegen.training.growing.thresholds import threshold_between
+from treegen.training.growing.splitter import threshold_between
 
 
 @pytest.mark.parametrize(

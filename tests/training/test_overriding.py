@@ -97,7 +97,7 @@ def test_every_rule_counts_the_rows_that_it_answers(train, policy, objective, op
 
 
 def test_constraints_and_weights_hold_when_every_row_is_counted_in_place(train, policy):
-    options = {"weight": "w", "class_weight": "balanced", "all_rows": True}
+    options = {"weight": "w", "class_weight": "balanced", "all_rows": True, "positive": "yes"}
     model = train(table(), overrides=policy(), increasing="income", split_first="age", **options)
     assert model.nodes[0].split.feature == "age"
     assert_counts_are_true(model, table())
@@ -179,7 +179,9 @@ def test_only_a_category_that_no_training_saw_is_unseen(train):
 def test_the_estimator_takes_overrides_and_constraints(policy):
     data = table().drop_nulls("y").to_pandas()
     written = policy("CASE WHEN age < 18 THEN 'no' WHEN age > 200 THEN 'yes' END")
-    estimator = TreegenClassifier(overrides=written, increasing=["income"], split_first="region")
+    estimator = TreegenClassifier(
+        overrides=written, positive="yes", increasing=["income"], split_first="region"
+    )
     estimator.fit(data.drop(columns="y"), data["y"], sample_weight=data["w"])
     rows = data.drop(columns="y").head(2).assign(age=[5, 300], income=99)
     assert estimator.predict(rows).tolist() == ["no", "yes"]

@@ -15,8 +15,8 @@ from treegen.model.expressions import predicates
 from treegen.model.options import Options
 from treegen.model.rules import rules
 from treegen.scoring import find_leaves
-from treegen.training.lists import sizing
-from treegen.training.samples import source
+from treegen.training import tuning
+from treegen.training.learners.rule_list import sizing
 
 
 def loans(rows=1500, seed=0, noise=0.05):
@@ -167,7 +167,7 @@ def test_min_leaf_holds_for_every_rule():
 @pytest.mark.parametrize("objective", ["label", "probability"])
 @pytest.mark.parametrize("sample", [600, 100_000])
 def test_an_engine_counts_all_the_rows(tmp_path, monkeypatch, sample, objective):
-    monkeypatch.setattr(source, "_SAMPLE_ROWS", sample)
+    monkeypatch.setattr(tuning, "BALANCED_ROWS", sample)
     frame = loans(3000).with_columns(pl.col("age").replace(3, None), w=pl.col("debt") + 1)
     frame.write_parquet(tmp_path / "loans.parquet")
     with duckdb.connect(tmp_path / "loans.duckdb") as connection:

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from treegen.data.counting.first_met import first_met
+from treegen.data.matching import first_met
 from treegen.data.table import Column, Table
 from treegen.model import Feature
 from treegen.model.conditions import Condition
 from treegen.model.expressions import Predicate
-from treegen.training.lists.candidates import Candidate
-from treegen.training.lists.candidates import neighbours as changed_rules
-from treegen.training.lists.rows import Coverage
-from treegen.training.lists.search import LabelSearch, Limits, SegmentSearch
+from treegen.training.learners.rule_list.candidates import CandidateRule
+from treegen.training.learners.rule_list.candidates import neighbours as changed_rules
+from treegen.training.learners.rule_list.coverage import Coverage
+from treegen.training.learners.rule_list.search import LabelSearch, ListLimits, SegmentSearch
 
 ALPHA = 300
 
@@ -26,7 +26,9 @@ def random_case(seed, n_classes):
         return Predicate(f"x{at}", Condition(**bound, missing=False))
 
     candidates = [
-        Candidate(tuple(map(condition, random.permutation(3)[:size])), random.integers(n_classes))
+        CandidateRule(
+            tuple(map(condition, random.permutation(3)[:size])), random.integers(n_classes)
+        )
         for size in random.integers(1, 4, 40)
     ]
     return candidates, table, 256.0 * random.integers(1, 4, 200)
@@ -48,7 +50,7 @@ def neighbours(rules, candidates):
 @pytest.mark.parametrize("seed", range(3))
 def test_no_one_step_improves_a_list_of_labels(seed):
     candidates, table, mass = random_case(seed, 4)
-    search = LabelSearch(Coverage(candidates, table, mass, np.ones(200)), Limits(None, 1), 0)
+    search = LabelSearch(Coverage(candidates, table, mass, np.ones(200)), ListLimits(None, 1), 0)
     search.improve(ALPHA)
 
     def cost(rules):
@@ -66,7 +68,7 @@ def test_no_one_step_improves_a_list_of_labels(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_no_one_step_improves_falling_segments(seed):
     candidates, table, mass = random_case(seed, 2)
-    search = SegmentSearch(Coverage(candidates, table, mass, np.ones(200)), Limits(None, 1))
+    search = SegmentSearch(Coverage(candidates, table, mass, np.ones(200)), ListLimits(None, 1))
     search.improve(ALPHA)
 
     def cost(rules):
@@ -83,7 +85,7 @@ def test_no_one_step_improves_falling_segments(seed):
 
 def test_a_search_that_starts_from_rules_counts_them_as_a_scan_does():
     candidates, table, mass = random_case(0, 4)
-    search = LabelSearch(Coverage(candidates, table, mass, np.ones(200)), Limits(None, 1), 0)
+    search = LabelSearch(Coverage(candidates, table, mass, np.ones(200)), ListLimits(None, 1), 0)
     search.start_from([3, 1, 2])
     expected = counted([candidates[at] for at in (3, 1, 2)], table, mass)
     assert search.mass_by_rule().tolist() == expected.tolist()
@@ -92,6 +94,6 @@ def test_a_search_that_starts_from_rules_counts_them_as_a_scan_does():
 def test_a_changed_rule_has_no_needless_or_contrary_bound():
     over_1, over_3 = (Predicate("x", Condition(gt=bound, missing=False)) for bound in (1, 3))
     to_0, other = (Predicate(name, Condition(le=0, missing=False)) for name in "xy")
-    found = changed_rules(Candidate((over_1,), 0), [over_3, to_0, other])
+    found = changed_rules(CandidateRule((over_1,), 0), [over_3, to_0, other])
     expected = {(over_1,), (over_3,), (to_0,), (other,), (over_1, other)}
     assert {rule.conditions for rule in found} == expected

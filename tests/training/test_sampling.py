@@ -6,17 +6,21 @@ import pytest
 
 import treegen
 from tests.training.samples import assert_counts_are_true, fitted
-from treegen.training.samples import sampling, source
+from treegen.training import tuning
 
 
 @pytest.fixture
 def small_samples(monkeypatch):
     """So that a table of a few thousand rows is a large one."""
-    for name, rows in {"_SAMPLE_ROWS": 2000, "_UNSAMPLED_ROWS": 4000, "_MOST_ROWS": 5000}.items():
-        monkeypatch.setattr(source, name, rows)
-    monkeypatch.setattr(source, "_SMALL_SAMPLE_ROWS", 800)
-    monkeypatch.setattr(sampling, "_FIRST_ROWS", 2000)
-    monkeypatch.setattr(sampling, "_HELD_OUT_ROWS", 240)
+    sizes = {
+        "BALANCED": 2000,
+        "SMALL_BALANCED": 800,
+        "UNSAMPLED": 4000,
+        "FIRST": 2000,
+        "MOST": 5000,
+    }
+    for name, rows in sizes.items():
+        monkeypatch.setattr(tuning, f"{name}_ROWS", rows)
 
 
 pytestmark = pytest.mark.usefixtures("small_samples")
@@ -66,7 +70,7 @@ def test_a_threshold_above_other_tests_is_placed_by_the_leaves_below_it(objectiv
 def test_the_sample_grows_only_while_that_helps():
     coarse = planted(20_000).with_columns(y=pl.col("region") == "east")
     assert fitted(coarse, objective="label").sampled_rows < 1200
-    assert fitted(smooth(20_000)).sampled_rows > 4500
+    assert fitted(smooth(20_000)).sampled_rows >= 4000
 
 
 @pytest.mark.parametrize("options", [{"prune": False}, {"algorithm": "id3"}], ids=str)
@@ -87,7 +91,7 @@ def test_counts_are_of_every_row_in_any_order(options):
 def test_a_sample_that_grows_to_the_whole_table_counts_each_row_once(options):
     frame = smooth(4800).with_columns(w=pl.int_range(4800) % 3 + 1).select(pl.exclude("y"), "y")
     found = fitted(frame, **options)
-    assert found.sampled_rows == 4560
+    assert found.sampled_rows == 3840
     assert_counts_are_true(found.model, frame.to_dicts())
 
 

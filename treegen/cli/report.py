@@ -10,7 +10,7 @@ from treegen.cli.console import notice
 
 if TYPE_CHECKING:
     from treegen.training import Fit
-    from treegen.training.probability.ranking import Ranking
+    from treegen.training.report import Ranking
 
 # A run that ends sooner than this shows no progress bar.
 _PATIENCE_SECONDS = 1.0
@@ -171,7 +171,7 @@ def _print_changes(fit: "Fit") -> None:
     if not (fit.regrown or fit.moved):
         notice("Kept the old tree's splits and refreshed its counts; nothing was regrown.")
     changes = dict.fromkeys(fit.regrown, "Regrew the branch")
-    for position, split in fit.moves.items():
+    for position, split in fit.moved.items():
         old_split = fit.old.nodes[position].split
         changes[position] = f"Moved the threshold of {split.feature}"
         if isinstance(old_split, Cut) and isinstance(split, Cut):

@@ -1,19 +1,19 @@
 """Rows wherever they lie. Files, frames and engines answer the same questions about them."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from treegen.data.counting.counter import TableCounter
+from treegen.data.counting.counter import RowCounter
 from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
 from treegen.data.raw import Lines, RawTable
 from treegen.data.set_aside import SetAside
 from treegen.data.table import RANDOM_ROWS, Column, HeldOut, Table
-from treegen.model import Feature, Model
+from treegen.model import Feature, Label, Model
 from treegen.model.expressions import Expression
 from treegen.model.options import Options
 
@@ -96,6 +96,12 @@ class TableSchema:
         missing = column.values < 0 if column.feature.categorical else np.isnan(column.values)
         return int(np.count_nonzero(missing) if rows is None else rows[missing].sum())
 
+    def with_class_names(self, names: Sequence[Label]) -> "TableSchema":
+        """For a target whose cells are positions in `names`."""
+        target = self.labels.feature
+        named = replace(target, categories=tuple(names[int(at)] for at in target.categories))
+        return replace(self, labels=replace(self.labels, feature=named))
+
     @property
     def held_out(self) -> HeldOut:
         if self.time:
@@ -136,7 +142,7 @@ class Dataset(Protocol):
     def set_aside(self, schema: TableSchema, whens: Sequence[Expression]) -> SetAside:
         """From now on, leave out the rows that meet any of the conditions, as if unlabelled."""
 
-    def counter(self, schema: TableSchema, options: Options) -> TableCounter:
+    def counter(self, schema: TableSchema) -> RowCounter:
         """The counts for each level of a tree, and samples."""
 
     def outcomes(

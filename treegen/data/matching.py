@@ -1,13 +1,13 @@
 """The rows that meet an ordered rule's condition: the interpreter's `holds`, on all at once."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from math import inf
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.data.table import Column
+from treegen.data.table import Table
 from treegen.data.values import MISSING
 from treegen.model import Value
 from treegen.model.conditions import Condition
@@ -19,17 +19,25 @@ Mask = NDArray[np.bool_]
 _FEW_VALUES = 8
 
 
-def table_rows_meeting(expression: Expression, columns: Iterable[Column], rows: int) -> Mask:
+def first_met(table: Table, whens: Sequence[Expression]) -> NDArray[np.intp]:
+    """For each row, the position of the first condition that it meets, or else their number."""
+    positions = np.full(len(table.strata), len(whens))
+    for position in reversed(range(len(whens))):
+        positions[table_rows_meeting(table, whens[position])] = position
+    return positions
+
+
+def table_rows_meeting(table: Table, expression: Expression) -> Mask:
     """For a table that is ready for training. The expression is bound to its features."""
     named = {test.feature for test in predicates(expression)}
-    tested = [column for column in columns if column.feature.name in named]
+    tested = [column for column in table.columns if column.feature.name in named]
     ids = {
         column.feature.name: {value: at for at, value in enumerate(column.feature.categories)}
         for column in tested
         if column.feature.categorical
     }
     values = {column.feature.name: column.values for column in tested}
-    return rows_meeting(expression, np.ones(rows, np.bool_), values, ids)
+    return rows_meeting(expression, np.ones(len(table.strata), np.bool_), values, ids)
 
 
 def rows_meeting(

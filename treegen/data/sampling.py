@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from treegen.data.counting.counts import Flags, Floats
-from treegen.data.counting.folds import Hashes, hash_columns, hash_rows, order_by_class
+from treegen.data.counting.folds import Hashes, hash_columns, hash_rows, order_by_stratum
 from treegen.data.table import Table
 
 # A hash picks all the copies of a row or none, which does no harm up to this share of the rows.
@@ -19,27 +19,27 @@ class Sampler:
 
     def __init__(
         self,
-        class_rows: Floats,
+        stratum_rows: Floats,
         by_hash: Callable[[Floats], Table],
         evenly: Callable[[Floats], Table],
     ) -> None:
-        self._class_rows, self._by_hash, self._evenly = class_rows, by_hash, evenly
+        self._stratum_rows, self._by_hash, self._evenly = stratum_rows, by_hash, evenly
         self._hash_is_fair = True
 
     def sample(self, shares: Floats) -> Table:
-        """About this share of the rows of each class. Groups stay whole unless they are large."""
+        """About this share of the rows of each stratum. Groups stay whole unless they are large."""
         if shares.min() >= 1:
             return self._by_hash(shares)
         if self._hash_is_fair:
             table = self._by_hash(shares)
-            self._hash_is_fair = _is_fair(table, float(self._class_rows @ shares))
+            self._hash_is_fair = _is_fair(table, float(self._stratum_rows @ shares))
             if self._hash_is_fair:
                 return table
         return self._evenly(shares)
 
 
 def _is_fair(sample: Table, expected: float) -> bool:
-    n_rows = len(sample.labels)
+    n_rows = len(sample.strata)
     if sample.groups is not None:
         return abs(n_rows - expected) <= _SIZE_TOLERANCE * expected
     if abs(n_rows - expected) > 5 * expected**0.5:
@@ -54,22 +54,22 @@ def sampler_of(table: Table) -> Sampler:
     if table.groups is not None:
         units = np.where(np.isnan(table.groups), hashes, _hash_groups(table.groups))
         hashes = hashes ^ _hash_groups(table.groups)
-    class_rows = np.bincount(table.labels, minlength=len(table.classes))
+    stratum_rows = np.bincount(table.strata, minlength=table.n_strata)
 
     def by_hash(shares: Floats) -> Table:
         # Most rows fail the greatest share, which spares looking up their own.
         rows = np.flatnonzero(_within(units, shares.max()))
-        return table.take(rows[_within(units[rows], shares.take(table.labels[rows]))])
+        return table.take(rows[_within(units[rows], shares.take(table.strata[rows]))])
 
     def evenly(shares: Floats) -> Table:
-        runs = np.split(order_by_class(table, hashes), class_rows.cumsum()[:-1])
+        runs = np.split(order_by_stratum(table, hashes), stratum_rows.cumsum()[:-1])
         picked = [
             rows[np.arange(0.5 / share, len(rows), 1 / share).astype(np.intp)]
             for rows, share in zip(runs, shares, strict=True)
         ]
         return table.take(np.sort(np.concatenate(picked)))
 
-    return Sampler(class_rows.astype(np.float64), by_hash, evenly)
+    return Sampler(stratum_rows.astype(np.float64), by_hash, evenly)
 
 
 def whole_groups(table: Table, share: float) -> Table:

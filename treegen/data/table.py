@@ -49,6 +49,15 @@ class Table:
     times: NDArray[np.float64] | None = None
     held_out: HeldOut = RANDOM_ROWS
 
+    @property
+    def strata(self) -> NDArray[np.integer[Any]]:
+        """Each row's stratum. Strata are counted apart, and sampled and dealt in proportion."""
+        return self.labels
+
+    @property
+    def n_strata(self) -> int:
+        return len(self.classes)
+
     def take(self, rows: NDArray[np.intp]) -> "Table":
         return replace(
             self,

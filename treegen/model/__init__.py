@@ -1,7 +1,16 @@
 """What a model is and what it means. Nothing here knows of tables, training or outputs."""
 
 from treegen.model.features import PADDING, SEPARATORS, Feature, Kind, Label, Value, plain_number
-from treegen.model.nodes import Cut, Match, Node, OrderedRule, Split, preorder, rounded_estimate
+from treegen.model.nodes import (
+    Cut,
+    Match,
+    Node,
+    OrderedRule,
+    Split,
+    preorder,
+    rounded_estimate,
+    rounded_weight,
+)
 from treegen.model.tree import Model
 
 __all__ = [
@@ -20,4 +29,5 @@ __all__ = [
     "plain_number",
     "preorder",
     "rounded_estimate",
+    "rounded_weight",
 ]

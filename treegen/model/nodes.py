@@ -156,3 +156,8 @@ def rounded_estimate(probabilities: Sequence[float]) -> tuple[float, ...]:
     largest = max(range(len(rounded)), key=probabilities.__getitem__)
     rounded[largest] += 1 - sum(rounded)
     return tuple(map(float, rounded))
+
+
+def rounded_weight(weight: float) -> float:
+    """Without the digits that only show how masses were rounded."""
+    return weight if weight.is_integer() else float(f"{weight:.9g}")

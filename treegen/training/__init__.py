@@ -1,21 +1,15 @@
-"""From a dataset to a model, by way of counts."""
+"""From a dataset to a model. pipeline.py shows a whole run."""
 
-from treegen.training.entry import entropy, information_gain, train
-from treegen.training.fitting import fit
-from treegen.training.goal import inherited_options
-from treegen.training.growing.information import entropy_of_counts
+from treegen.training.pipeline import train
 from treegen.training.policy.overriding import without_overrides
-from treegen.training.result import Fit
-from treegen.training.samples.source import Source
+from treegen.training.report import Fit
+from treegen.training.textbook import entropy, entropy_of_counts, information_gain
 
 __all__ = [
     "Fit",
-    "Source",
     "entropy",
     "entropy_of_counts",
-    "fit",
     "information_gain",
-    "inherited_options",
     "train",
     "without_overrides",
 ]

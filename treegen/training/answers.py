@@ -1,88 +1,81 @@
-"""What each leaf of a finished tree answers: its label, and any smoothed probabilities."""
+"""What each leaf answers, once it has the counts of all rows."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 
-from treegen.model import Label, Model, Node, rounded_estimate
-from treegen.model.assembling.cutoffs import label_for
-from treegen.training.export import Answer
-from treegen.training.nodes import ClassCounts, TreeNode
-from treegen.training.objective import CLEARLY, Objective
-
-Estimator = Callable[[TreeNode], Sequence[float]]
+from treegen.model import rounded_estimate
+from treegen.training.learned import Learned
+from treegen.training.nodes import TreeNode
+from treegen.training.policy.monotone import Monotone
+from treegen.training.run import Run
+from treegen.training.target.classes import Answer
 
 
-def label_answers(
-    root: TreeNode,
-    objective: Objective,
-    old_leaves: Mapping[TreeNode, Node],
-    classes: Sequence[Label],
-) -> dict[TreeNode, Answer]:
-    """Each leaf's heaviest class. An old leaf keeps its label unless that is clearly worse."""
-    answers = {}
-    for leaf in root.leaves():
-        label = objective.label(leaf)
-        if leaf in old_leaves and old_leaves[leaf].label in classes:
-            old_label = classes.index(old_leaves[leaf].label)
-            errors = Objective()
-            old_errors = leaf.counts.total_mass - leaf.counts.mass.get(old_label, 0)
-            if not errors.is_clearly_less(errors.loss(leaf), old_errors, leaf):
-                label = old_label
-        answers[leaf] = Answer(label)
+def leaf_answers(run: Run, learned: Learned) -> dict[TreeNode, Answer]:
+    """Under a monotone constraint, the tree also loses the splits that this leaves idle."""
+    target, root = run.target, learned.root
+    estimates = learned.estimate(root) if learned.estimate and root.children else {}
+    answers = {leaf: target.answer(leaf) for _, leaf in learned.rules}
+    for leaf, voter in _voters(run, root).items():
+        answers[leaf] = target.answer(voter, estimates.get(leaf))
+        if voter is not leaf and not answers[leaf].estimate:
+            shares = target.shares(leaf.counts if leaf.counts.total_mass else voter.counts)
+            answers[leaf] = answers[leaf]._replace(estimate=rounded_estimate(shares))
+    for leaf in answers.keys() & learned.old_leaves.keys():
+        assert run.old
+        answers[leaf] = target.retrained(leaf, answers[leaf], learned.old_leaves[leaf], run.old)
+    if run.params.monotone:
+        answers = _in_order(run, root, answers, run.params.monotone)
+    for leaf, answer in answers.items():
+        if leaf.locked:
+            answers[leaf] = answer._replace(label=leaf.default_label)
     return answers
 
 
-def favouring(label: int, counts: ClassCounts, n_classes: int) -> Answer:
-    """For a label that is kept against the counts: their shares, with just enough rows added."""
-    rows = [counts.share(each) * counts.n_rows for each in range(n_classes)]
-    rows[label] = max(rows) + 1
-    return Answer(label, rounded_estimate([part / sum(rows) for part in rows]))
+def _voters(run: Run, root: TreeNode) -> dict[TreeNode, TreeNode]:
+    """For each leaf: itself, or its nearest ancestor with any weight if it has none."""
+    voters = {root: root}
+    for node in root.breadth_first():
+        for child in node.children:
+            has_weight = run.target.weighted(child.counts).total_mass > 0
+            voters[child] = child if has_weight else voters[node]
+    return {node: voter for node, voter in voters.items() if not node.children}
 
 
-def estimated_answers(
-    root: TreeNode,
-    estimate: Estimator,
-    class_weights: Sequence[float],
-    old_estimates: Mapping[TreeNode, tuple[float, ...]],
-    positive: int | None,
-    cutoff: float | None,
+def _in_order(
+    run: Run, root: TreeNode, answers: Mapping[TreeNode, Answer], monotone: Monotone
 ) -> dict[TreeNode, Answer]:
-    """An old leaf keeps its probabilities where new ones would change its label on no evidence."""
-
-    def answer(probabilities: tuple[float, ...]) -> Answer:
-        if cutoff is not None:
-            return Answer(label_for(probabilities, positive, cutoff), probabilities)
-        weighted = [p * weight for p, weight in zip(probabilities, class_weights, strict=True)]
-        return Answer(label_for(weighted), probabilities)
-
-    answers = {}
-    for leaf in root.leaves():
-        answers[leaf] = answer(rounded_estimate(estimate(leaf)))
-        if leaf in old_estimates:
-            before = answer(old_estimates[leaf])
-            changes = before.label != answers[leaf].label or not leaf.counts.total_mass
-            if changes and not _refutes(leaf.counts, before.estimate):
-                answers[leaf] = before._replace(is_old=True)
-    return answers
-
-
-def _refutes(counts: ClassCounts, probabilities: Sequence[float]) -> bool:
-    """A likelihood-ratio test, in which no one row can be enough."""
-    shares = {label: counts.share(label) for label, mass in counts.mass.items() if mass}
-    nats = counts.n_rows * sum(
-        share * math.log(share / max(probabilities[label], 0.05 / counts.n_rows))
-        for label, share in shares.items()
-    )
-    return nats > CLEARLY**2
-
-
-def old_estimates(
-    old: Model, old_leaves: Mapping[TreeNode, Node], classes: Sequence[Label]
-) -> dict[TreeNode, tuple[float, ...]]:
-    if old.classes != tuple(classes):
-        return {}
-    return {
-        leaf: rounded_estimate(node.probabilities)
-        for leaf, node in old_leaves.items()
-        if any(node.probabilities)
+    target = run.target
+    # In a pruned tree of labels, a split is there to part two labels and not two probabilities.
+    by_label = run.params.prune and not (target.is_probability or target.cutoff or target.flag)
+    masses = {leaf: leaf.counts.total_mass for leaf in answers}
+    chances = {
+        leaf: answer.estimate[1] if answer.estimate else leaf.counts.share(1)
+        for leaf, answer in answers.items()
     }
+    while True:
+        estimates = monotone.estimates(root, chances, masses)
+        ordered = {leaf: target.likeliest(estimate) for leaf, estimate in estimates.items()}
+        idle = [node for node in root.breadth_first() if _is_idle(node, ordered, chances, by_label)]
+        if not idle:
+            return ordered
+        for node in idle:
+            masses[node] = sum(masses[child] for child in node.children)
+            total = sum(chances[child] * masses[child] for child in node.children)
+            chances[node] = total / masses[node] if masses[node] else chances[node.children[0]]
+            node.make_leaf()
+
+
+def _is_idle(
+    node: TreeNode,
+    answers: Mapping[TreeNode, Answer],
+    chances: Mapping[TreeNode, float],
+    by_label: bool,
+) -> bool:
+    """Whether this is a last split whose leaves differed, and have been made to agree."""
+    leaves = node.children
+    if node.required or not node.is_last_split:
+        return False
+    if by_label:
+        return len({answers[leaf].label for leaf in leaves}) == 1
+    were_alike = len({chances[leaf] for leaf in leaves}) == 1
+    return not were_alike and len({answers[leaf].estimate for leaf in leaves}) == 1

@@ -1,63 +1,59 @@
 """The mutable tree that training works on, and how a counter's rows are sent down it."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
+import numpy as np
+
 from treegen.data.counting.counter import ALL_FOLDS, Part, RowCounter
-from treegen.data.counting.counts import ByClass, by_class
+from treegen.data.counting.counts import Floats, Totals, as_totals
 from treegen.model import Split
 
-# Class totals are asked for this many at a time, which bounds their memory.
+# Totals are asked for this many at a time, which bounds their memory.
 _MOST_TOTALS = 1 << 20
 
 
-class ClassCounts:
-    """The rows of each class at a node, and their mass."""
+class Sums:
+    """At a node: the rows of each stratum, and the mass of each statistic."""
 
     __slots__ = ("largest_mass", "mass", "n_rows", "rows", "total_mass")
 
-    def __init__(self, rows: ByClass, mass: ByClass) -> None:
+    def __init__(self, rows: Totals, mass: Totals) -> None:
         self.rows, self.mass = rows, mass
         self.n_rows = int(sum(rows.values()))
         self.total_mass = sum(mass.values())
         self.largest_mass = max(mass.values()) if mass else 0
 
-    def share(self, label: int) -> float:
-        return self.mass.get(label, 0) / (self.total_mass or 1)
-
-    @property
-    def entropy(self) -> float:
-        """In nats, times the mass."""
-        total = self.total_mass
-        return sum(mass * math.log(total / mass) for mass in self.mass.values() if mass)
+    def share(self, statistic: int) -> float:
+        return self.mass.get(statistic, 0) / (self.total_mass or 1)
 
     @property
     def mass_per_row(self) -> float:
-        """The mean over the classes, in which heavier classes count for more."""
-        squares = sum(mass * mass / self.rows[label] for label, mass in self.mass.items())
+        """The mean over the strata, in which heavier ones count for more."""
+        squares = sum(mass * mass / self.rows[at] for at, mass in self.mass.items())
         return squares / (self.total_mass or 1)
 
-    def __add__(self, other: "ClassCounts") -> "ClassCounts":
+    def __add__(self, other: "Sums") -> "Sums":
         rows = _add(self.rows, other.rows)
         unweighted = self.mass is self.rows and other.mass is other.rows
-        return ClassCounts(rows, rows if unweighted else _add(self.mass, other.mass))
+        return Sums(rows, rows if unweighted else _add(self.mass, other.mass))
 
 
-NO_ROWS = ClassCounts({}, {})
+NO_ROWS = Sums({}, {})
 
 
-def _add(first: ByClass, second: ByClass) -> ByClass:
-    return {label: first.get(label, 0) + second.get(label, 0) for label in sorted(first | second)}
+def _add(first: Totals, second: Totals) -> Totals:
+    return {at: first.get(at, 0) + second.get(at, 0) for at in sorted(first | second)}
 
 
 @dataclass(eq=False, slots=True)
 class TreeNode:
-    counts: ClassCounts = NO_ROWS
+    counts: Sums = NO_ROWS
     split: Split | None = None
     children: list["TreeNode"] = field(default_factory=list)
-    # The class that wins a tie, and so the label of a leaf without mass.
+    # In retraining, the old leaf's label, which wins a tie.
     default_label: int = 0
     # A person has locked this node. A locked leaf answers `default_label`.
     locked: bool = False
@@ -65,6 +61,10 @@ class TreeNode:
     frozen: bool = False
     # It must stay a split, whatever that costs.
     required: bool = False
+
+    @property
+    def is_last_split(self) -> bool:
+        return bool(self.children) and not any(child.children for child in self.children)
 
     def make_leaf(self) -> None:
         self.split, self.children = None, []
@@ -106,14 +106,25 @@ class TreeNode:
 Level = list[tuple[TreeNode, Part]]
 
 
-def count_classes(counter: RowCounter, parts: Sequence[Part]) -> list[ClassCounts]:
-    counts: list[ClassCounts] = []
-    step = _MOST_TOTALS // len(counter.schema.classes)
+def as_sums(rows: Floats, mass: Floats) -> list[Sums]:
+    """From what `RowCounter.total` gives."""
+    by_stratum = as_totals(rows)
+    # Without weights one dict serves for both, which saves memory and time.
+    return list(
+        map(Sums, by_stratum, by_stratum if np.array_equal(rows, mass) else as_totals(mass))
+    )
+
+
+def sum_parts(counter: RowCounter, parts: Sequence[Part]) -> list[Sums]:
+    sums: list[Sums] = []
+    step = _MOST_TOTALS // counter.schema.n_strata
     for start in range(0, len(parts), step):
-        rows, mass = counter.total(parts[start : start + step])
-        by_rows = by_class(rows)
-        counts += map(ClassCounts, by_rows, by_class(mass) if counter.schema.unit else by_rows)
-    return counts
+        sums += as_sums(*counter.total(parts[start : start + step]))
+    return sums
+
+
+def sum_all_rows(counter: RowCounter) -> Sums:
+    return sum_parts(counter, [counter.select(ALL_FOLDS)])[0]
 
 
 def next_level(counter: RowCounter, level: Level) -> Level:
@@ -130,18 +141,18 @@ def levels(counter: RowCounter, level: Level) -> Iterator[Level]:
         level = next_level(counter, level)
 
 
-def recount(counter: RowCounter, roots: Level) -> dict[TreeNode, ClassCounts]:
+def recount(counter: RowCounter, roots: Level) -> dict[TreeNode, Sums]:
     """Send each part down its tree, and count the rows that reach each node."""
     leaves = {
         node: part for level in levels(counter, roots) for node, part in level if not node.split
     }
-    counts = dict(zip(leaves, count_classes(counter, list(leaves.values())), strict=True))
+    counts = dict(zip(leaves, sum_parts(counter, list(leaves.values())), strict=True))
     return with_inner_nodes([root for root, _ in roots], counts)
 
 
 def with_inner_nodes(
-    roots: Iterable[TreeNode], counts: dict[TreeNode, ClassCounts]
-) -> dict[TreeNode, ClassCounts]:
+    roots: Iterable[TreeNode], counts: dict[TreeNode, Sums]
+) -> dict[TreeNode, Sums]:
     """Adds to the counts of these trees' leaves those of their other nodes."""
     for root in roots:
         for node in root.bottom_up():
@@ -154,3 +165,12 @@ def with_inner_nodes(
 def set_counts(counter: RowCounter, root: TreeNode) -> None:
     for node, counts in recount(counter, [(root, counter.select(ALL_FOLDS))]).items():
         node.counts = counts
+
+
+@contextmanager
+def restored(trees: Sequence[TreeNode]) -> Iterator[None]:
+    """Undo any pruning afterwards."""
+    saved = [(node, node.split, node.children) for tree in trees for node in tree.breadth_first()]
+    yield
+    for node, split, children in saved:
+        node.split, node.children = split, children

@@ -1,19 +1,27 @@
 """What a user should know about the model that a run gave, and which option would change it."""
 
 import logging
+from collections.abc import Sequence
 
 from treegen.errors import option
 from treegen.model import Model
+from treegen.model.assembling.ordered import entries
 from treegen.model.describing.wording import count_in_words, value_in_words
+from treegen.model.expressions import predicates
 from treegen.model.options import Options
-from treegen.training.leaks import leak_notice
-from treegen.training.params import SMALL_ROWS
+from treegen.training.learners.tree import A_POINT, MOST_READ_LEAVES
+from treegen.training.report import Fit
+from treegen.training.tuning import SMALL_ROWS
 
 _log = logging.getLogger("treegen")
 _MOST_LISTED = 5
+# A column may be a leak if it leaves this share of a single leaf's errors, or less. In a table of
+# fewer rows, a simple rule is the likelier reason.
+_ERRORS_LEFT, _FEWEST_ROWS = 0.1, 100
 
 
-def log_notices(model: Model, options: Options) -> None:
+def log_notices(fit: Fit, options: Options) -> None:
+    model = fit.model
     root, shape = model.overall, options.shape
     part = "rule" if shape == "list" else "leaf"
     trivial = f"is a single {part}"
@@ -24,6 +32,11 @@ def log_notices(model: Model, options: Options) -> None:
         _log.info(f"A table of {rows} is too small to cross-validate, so it is fitted {how}.")
     if leak := leak_notice(model):
         _log.warning(leak)
+    if smaller := _smaller_size(fit):
+        _log.warning(
+            f"The {shape} has {model.n_leaves:,} leaves, and {smaller:,} come within a point of it "
+            f"on held-out rows; pass {option('max_leaves', smaller)} for a shorter one."
+        )
     answers = {node.label for node in model.nodes}
     unanswered = [value_in_words(label) for label in model.classes if label not in answers]
     if len(model.classes) == 1:
@@ -47,6 +60,18 @@ def log_notices(model: Model, options: Options) -> None:
             classes += f" and {len(unanswered) - _MOST_LISTED:,} more"
         fault = f"{trivial} and never" if model.n_leaves == 1 else "never"
         _log.warning(f"The {shape} {fault} predicts {classes}; try {_remedy(model, options)}.")
+
+
+def _smaller_size(fit: Fit) -> int | None:
+    """For a large model: the least size whose held-out accuracy or AUC is within a point."""
+    scores = dict(fit.sizes)
+    if fit.ranking:
+        scores = {size: each.auc or 0 for size, each in fit.ranking.sizes.items()}
+    own_size = fit.model.n_leaves
+    if own_size <= MOST_READ_LEAVES or own_size not in scores:
+        return None
+    least = min(size for size, score in scores.items() if score >= scores[own_size] - A_POINT)
+    return least if least < own_size else None
 
 
 def _remedy(model: Model, options: Options) -> str:
@@ -74,3 +99,52 @@ def _remedy(model: Model, options: Options) -> str:
     ):
         remedies.append(option("prune", False))
     return " or ".join([*remedies, "more telling columns"][:2])
+
+
+def leak_notice(model: Model) -> str | None:
+    """Of a column that alone gives the label away. The model has no overrides."""
+    whole = model.overall
+    if whole.rows < _FEWEST_ROWS or len(model.features) == 1:
+        return None
+    errors_with = _list_errors if model.ordered else _tree_errors
+    for name in model.tested:
+        if errors_with(model, name) < _ERRORS_LEFT * _errors(whole.counts):
+            return (
+                f"{name!r} alone gives the label away, so it may be a leak; "
+                f"if it is known only after the outcome, pass {option('ignore', [name])}."
+            )
+    return None
+
+
+def _tree_errors(model: Model, name: str) -> int:
+    """Of the splits at the top of the tree that all test this column."""
+    errors, nodes = 0, [model.nodes[0]]
+    while nodes:
+        node = nodes.pop()
+        if node.split and node.split.feature == name:
+            nodes += [model.nodes[child] for child in node.children]
+        else:
+            errors += _errors(node.counts)
+    return errors
+
+
+def _list_errors(model: Model, name: str) -> int:
+    """Of the rules that test this column alone, at most.
+
+    The counts do not say where those rules would send the rows that another rule takes before
+    them, so all of these count as errors.
+    """
+    errors = 0
+    others: list[tuple[int, ...]] = []
+    for entry in entries(model):
+        if all(test.feature == name for test in predicates(entry.when)):
+            errors += sum(sum(counts) for counts in others) + _errors(entry.leaf.counts)
+            others.clear()
+        elif entry.leaf.counts:
+            others.append(entry.leaf.counts)
+    by_class = zip(model.nodes[0].counts, *others, strict=True)
+    return errors + _errors([sum(counts) for counts in by_class])
+
+
+def _errors(counts: Sequence[int]) -> int:
+    return sum(counts) - max(counts, default=0)

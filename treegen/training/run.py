@@ -1,84 +1,136 @@
-"""What a training run works out once, before it grows anything."""
+"""What a training run resolves once, before it grows anything."""
 
-from dataclasses import replace
-from functools import cached_property, partial
+import logging
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from treegen.data.counting.counter import ALL_FOLDS
-from treegen.data.counting.weights import without_gone_classes
-from treegen.errors import TreegenError
+from treegen.data import Dataset
+from treegen.data.counting.counter import RowCounter
+from treegen.errors import TreegenError, option
 from treegen.model import Model
+from treegen.model.describing.rates import percent_in_words
+from treegen.model.limits import MAX_DEPTH
 from treegen.model.options import Options
-from treegen.training import goal
+from treegen.training import tuning
+from treegen.training.growing.categories import find_rare_categories
 from treegen.training.growing.grower import Progress
-from treegen.training.nodes import TreeNode, count_classes
-from treegen.training.params import tree_params
+from treegen.training.growing.params import TreeParams
+from treegen.training.nodes import Sums, TreeNode, sum_all_rows
 from treegen.training.policy import constraints
-from treegen.training.probability.student import MOST_TAUGHT_CLASSES, Student
-from treegen.training.samples.sampling import Samples
-from treegen.training.samples.source import Source
+from treegen.training.policy.overriding import Policy
+from treegen.training.sampling import Sample, Source, open_source
+from treegen.training.target.classes import Classes, resolve_classes
+from treegen.training.textbook import check_explainable
+
+_log = logging.getLogger("treegen")
+
+# The options that shape a tree, and have no meaning for a list.
+_TREE_OPTIONS = "algorithm", "max_depth", "prune", "split_first", "increasing", "decreasing"
 
 
+@dataclass(frozen=True)
 class Run:
-    def __init__(
-        self, source: Source, options: Options, old: Model | None, progress: Progress, explain: bool
-    ) -> None:
-        self.source, self.options, self.progress, self.explain = source, options, progress, explain
-        self.counter, self.schema, self.old = source.counter, source.counter.schema, old
-        (self.whole,) = count_classes(self.counter, [self.counter.select(ALL_FOLDS)])
-        if not self.whole.total_mass:
-            raise TreegenError("every row has a weight of 0; give some rows or classes more")
-        self.goal = goal.choose(options, old, self.schema.classes, self.whole)
-        root = TreeNode(self.whole)
-        self.params = tree_params(self.counter, options, root, self.goal.is_probability)
-        if options.constrained:
-            self._constrain()
-        self.smooths = self.goal.is_probability and self.params.prune
-        self.weighing = without_gone_classes(options, self.schema.classes, old)
-        self.samples = Samples(source, self.whole, self.params, self.weighing, progress)
+    # The rows that no override takes.
+    source: Source
+    target: Classes
+    options: Options
+    # Without its overrides.
+    old: Model | None
+    progress: Progress
+    explain: bool
+    report: bool
 
-    def _constrain(self) -> None:
-        classes, positive = self.schema.classes, self.goal.positive
-        if positive is None and len(classes) == 2:
-            # The model stores it, or a retraining could turn the constraint round.
-            sizes = goal.population(self.options, self.whole)
-            positive = classes[0 if sizes.get(0, 0) < sizes.get(1, 0) else 1]
-            self.goal = replace(self.goal, positive=positive)
-        self.params = replace(
-            self.params,
-            first=constraints.first_feature(self.schema, self.options),
-            monotone=constraints.monotone_columns(self.schema, self.options, positive),
+    @cached_property
+    def params(self) -> TreeParams:
+        """For the whole table. A tree is grown with those that `training_set` gives."""
+        options, schema = self.options, self.source.counter.schema
+        prune = is_pruned(options, schema.rows)
+        multiway = options.algorithm == "id3" or schema.rows <= tuning.SMALL_ROWS
+        max_depth = options.max_depth
+        if max_depth is None and (prune or options.max_leaves):
+            max_depth = MAX_DEPTH
+        if max_depth and options.max_leaves:
+            max_depth = min(max_depth, options.max_leaves - 1)
+        most_exact_rows = min(tuning.LARGE_ROWS, tuning.MOST_EXACT_COUNTS / schema.n_strata)
+        return TreeParams(
+            self.target.criterion,
+            self.target.objective(options),
+            multiway,
+            prune=prune,
+            gain_ratio=options.criterion == "gain-ratio",
+            all_cuts=schema.rows <= most_exact_rows,
+            min_leaf=options.min_leaf,
+            max_depth=max_depth,
+            rare=None if multiway else find_rare_categories(schema),
+            first=constraints.first_feature(schema, options),
+            monotone=constraints.monotone_columns(schema, options, self.target),
         )
 
-    @cached_property
-    def student(self) -> Student | None:
-        has_few_classes = 2 <= len(self.schema.classes) <= MOST_TAUGHT_CLASSES
-        if not (self.smooths and has_few_classes and self.schema.features):
-            return None
-        if not self.source.may_read(self.options.all_rows):
-            return None
-        self.progress("Estimating probabilities", 0, 1)
-        sample = partial(self.source.sample, self.whole.rows, self.options.all_rows)
-        # A list, or a tree of a given size, may have leaves that a small sample says little about.
-        if self.options.shape == "tree" and not self.options.max_leaves:
-            student = Student(sample(small=True), self.params, self.weighing)
-            if not student.needs_more_rows:
-                return student
-        return Student(sample(), self.params, self.weighing)
+    def training_set(self, sample: Sample | None = None) -> tuple[RowCounter, TreeParams]:
+        """The sample or else the table, under the class weights, and the parameters for it."""
+        params, counter = self.params, sample.counter if sample else self.source.counter
+        if sample:
+            rare = params.rare and find_rare_categories(counter.schema)
+            params = replace(params, min_leaf=sample.min_leaf(params.min_leaf), rare=rare)
+        counter = self.target.weigh(counter)
+        whole = self.source.whole if counter is self.source.counter else sum_all_rows(counter)
+        return counter, replace(params, min_loss=self._min_loss(whole))
 
-    @cached_property
-    def positive(self) -> int | None:
-        """The position of the class of interest: as named, or the rarer of two by row weight."""
-        classes = self.schema.classes
-        if self.goal.positive is not None:
-            return classes.index(self.goal.positive)
-        if len(classes) != 2:
-            return None
-        counts = self.whole
-        if self.options.class_weight:
-            plain = self.source.plain_counter()
-            (counts,) = count_classes(plain, [plain.select(ALL_FOLDS)])
-        return 0 if counts.share(0) < counts.share(1) else 1
+    def _min_loss(self, whole: Sums) -> float:
+        loss = self.params.objective.loss(TreeNode(whole))
+        if self.options.max_leaves:
+            return loss / (tuning.GROWN_PER_KEPT * self.options.max_leaves)
+        return loss / tuning.MOST_GROWN if self.params.prune else 0
 
-    @property
-    def baseline(self) -> float:
-        return self.whole.largest_mass / self.whole.total_mass
+
+def resolve(
+    dataset: Dataset,
+    policy: Policy,
+    options: Options,
+    old: Model | None,
+    progress: Progress,
+    *,
+    explain: bool,
+    report: bool,
+) -> Run:
+    source = open_source(dataset, policy.schema, options)
+    if explain:
+        check_explainable(source.counter)
+    target = resolve_classes(
+        policy.schema.labels.feature,
+        source.whole,
+        policy.class_sizes,
+        options,
+        old,
+        is_pruned(options, source.whole.n_rows),
+    )
+    constraints.warn_of_dropped_columns(options, old)
+    progress = _log_progress if dataset.in_engine else progress
+    return Run(source, target, options, old, progress, explain, report)
+
+
+def is_pruned(options: Options, n_rows: int) -> bool:
+    return options.prune and options.algorithm != "id3" and n_rows > tuning.SMALL_ROWS
+
+
+def check_shape(options: Options, old: Model | None, explain: bool) -> None:
+    """Refuse what a list cannot honour, and retraining that would change the shape."""
+    was = old and (old.options.shape if old.options else "tree")
+    if was and was != options.shape:
+        fix = f"train without {option('old')}"
+        raise TreegenError(f"the old model is a {was}, not a {options.shape}; {fix}")
+    if options.shape != "list":
+        return
+    default = Options()
+    given = [name for name in _TREE_OPTIONS if getattr(options, name) != getattr(default, name)]
+    refused = [option(name, False) if name == "prune" else option(name) for name in given]
+    if explain:
+        refused.append(option("explain"))
+    if refused:
+        shape = option("shape", "list")
+        raise TreegenError(f"{refused[0]} applies only to a tree; leave out it or {shape}")
+
+
+def _log_progress(stage: str, done: int, total: int) -> None:
+    """In an engine a level takes a while, so each is logged as it starts."""
+    _log.info(f"{stage} ({percent_in_words(done / total)} done)" if done else stage)

@@ -32,8 +32,8 @@ def test_shorter_lists_are_counted_without_another_scan(store, monkeypatch, weig
     options = Options(weight=weight)
     with open_dataset(**store.put(awkward(1000).drop("c0"))) as dataset:
         schema = infer_schema(dataset, "label", options)
-        inside = dataset.counter(schema, options)
-        in_memory = MemoryCounter(dataset.table(schema), options)
+        inside = dataset.counter(schema)
+        in_memory = MemoryCounter(dataset.table(schema))
 
         def assert_alike(whens):
             assert np.array_equal(inside.total_first_met(whens), in_memory.total_first_met(whens))

@@ -29,7 +29,7 @@ def test_pruning_on_spark(spark_store):
 def test_copies_of_a_row_are_dealt_to_every_fold(quick_store):
     frame = pl.DataFrame({"x": ["p", "q"] * 500, "y": ["a", "b", "a", "a"] * 250})
     with open_dataset(**quick_store.put(frame)) as dataset:
-        counter = dataset.counter(infer_schema(dataset, "y", Options()), Options())
+        counter = dataset.counter(infer_schema(dataset, "y", Options()))
         rows, _ = counter.total([counter.select([fold]) for fold in ALL_FOLDS])
     assert rows.tolist() == [[150, 50]] * 5
 

@@ -113,7 +113,7 @@ def test_bin_edges(store):
     }
     frame = pl.DataFrame(columns | {"y": np.where(spread > 0, "a", "b")})
     with open_dataset(**store.put(frame)) as dataset:
-        found = dataset.counter(infer_schema(dataset, "y", Options()), Options()).schema.bins
+        found = dataset.counter(infer_schema(dataset, "y", Options())).schema.bins
     for bins, expected in zip(found, map(find_bins, columns.values()), strict=True):
         assert (bins.exact, bins.edges.tolist()) == (expected.exact, expected.edges.tolist())
 

@@ -58,7 +58,7 @@ def test_spark_counts_the_latest_groups_without_a_cache(spark_store, monkeypatch
     monkeypatch.setattr(Spark, "keep", lambda self, sql: f"({sql})")
     options = Options(all_rows=True, group="many", time="x1")
     with open_dataset(**spark_store.put(wide(300))) as dataset:
-        counter = dataset.counter(infer_schema(dataset, "y", options), options)
+        counter = dataset.counter(infer_schema(dataset, "y", options))
         parts = [counter.select([fold]) for fold in range(FOLDS)]
         in_good_time(lambda: counter.count(parts, lambda counts: counts))
     assert sum(part.rows.sum() for part in parts) == 300

@@ -18,7 +18,7 @@ import numpy as np
 
 from treegen.data.counting.counts import AnyCounts, Flags, Floats
 from treegen.data.table import RANDOM_ROWS, HeldOut, Table
-from treegen.model import Cut, Feature, Label, Split
+from treegen.model import Cut, Feature, Split
 from treegen.model.expressions import Expression
 
 Result = TypeVar("Result")
@@ -43,8 +43,7 @@ class Bins:
 class Schema:
     """What a counter knows of its table before any tree is grown."""
 
-    target: str
-    classes: tuple[Label, ...]
+    n_strata: int
     features: tuple[Feature, ...]
     # Each takes a pass over the rows, which is made once and only if it is needed.
     find_bins: Callable[[], tuple[Bins | None, ...]]
@@ -82,11 +81,25 @@ class Window(NamedTuple):
     high: float = inf
 
 
+class Sifted(NamedTuple):
+    # As from `RowCounter.total`.
+    rows: Floats
+    mass: Floats
+    # Its weights are the rows' masses.
+    table: Table
+
+
 class RowCounter(Protocol):
     """A table that can be counted. Parts that come from one `select` never overlap in a call."""
 
     @property
     def schema(self) -> Schema: ...
+
+    def weighted(self, stratum_weights: Floats) -> "RowCounter":
+        """The same rows, each with its weight multiplied by that of its stratum.
+
+        An engine keeps the encoded rows of one counter at a time: the last to need them.
+        """
 
     def select(self, folds: Collection[int]) -> Part:
         """The rows of these folds; all five means every row.
@@ -103,18 +116,18 @@ class RowCounter(Protocol):
         """For each part, the rows that take each branch of its split. No part is divided twice."""
 
     def total(self, parts: Sequence[Part]) -> tuple[Floats, Floats]:
-        """Rows and mass, each of shape (parts, classes). Only here may a part be empty."""
+        """Shapes (parts, strata) and (parts, statistics): the rows, and their mass.
+
+        Only here may a part be empty.
+        """
 
     def total_first_met(self, whens: Sequence[Expression]) -> tuple[Floats, Floats]:
-        """Of all rows, by the first condition that each meets. Those that meet none come last.
-
-        Rows and mass, each of shape (conditions + 1, classes).
-        """
+        """As `total`, by the first condition that each row meets. Those of none come last."""
 
     def count(self, parts: Sequence[Part], use: Callable[[AnyCounts], Result]) -> list[Result]:
         """Call `use` on batches of whole parts, with a group per part and feature.
 
-        A value is a number's bin or a category's position. Within a part, classes that it lacks
+        A value is a number's bin or a category's position. Within a part, strata that it lacks
         may be skipped. Neither the batching nor the order of the calls affects the tree.
         """
 
@@ -125,18 +138,6 @@ class RowCounter(Protocol):
 
         A value is the clamped number itself or a category's position. A part may have several.
         """
-
-
-class Sifted(NamedTuple):
-    # Shape (parts, classes).
-    rows: Floats
-    mass: Floats
-    # Its weights are the rows' masses.
-    table: Table
-
-
-class TableCounter(RowCounter, Protocol):
-    """A counter that can also hand over some of its rows."""
 
     def sample(self, shares: Floats) -> Table:
         """See `Sampler.sample`."""

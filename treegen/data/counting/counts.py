@@ -1,7 +1,10 @@
-"""The class counts that a counter returns: a full matrix, or with many classes a sparse one.
+"""The histograms that a counter returns: a full matrix, or with many strata a sparse one.
 
 A *cell* is a value that some row has, and a *group* is the cells of one feature in one part.
-Counts are whole numbers below 2**53 held as doubles, so they add up exactly in any order.
+A row's mass is divided among some *statistics*, whose meaning only the target knows. Usually there
+is one for each stratum, which takes the whole mass of its rows.
+
+All are whole numbers below 2**53 held as doubles, so they add up exactly in any order.
 """
 
 from dataclasses import dataclass, replace
@@ -14,11 +17,11 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
-# By the position of the class, in rising order. A class that is left out counts 0.
-ByClass = dict[int, float]
+# By the position of a stratum or a statistic, in rising order. One that is left out is 0.
+Totals = dict[int, float]
 
-# With more classes than this, most of a class-by-cell matrix is zero.
-MOST_DENSE_CLASSES = 64
+# With more strata than this, most of a stratum-by-cell matrix is zero.
+MOST_DENSE_STRATA = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,26 +39,26 @@ class _Groups:
 
 @dataclass(frozen=True, eq=False)
 class Counts(_Groups):
-    """`rows` and `mass` have the shape (classes, cells)."""
+    """`rows` has the shape (strata, cells), and `mass` the shape (statistics, cells)."""
 
     def by_cell(self, counts: Floats) -> Floats:
-        """Shape (cells,): `rows` or `mass`, summed over the classes."""
+        """Shape (cells,): `rows` or `mass`, summed over their first axis."""
         sums: Floats = counts.sum(axis=0)
         return sums
 
     def by_group(self, counts: Floats) -> Floats:
-        """Shape (classes, groups): `rows` or `mass`, summed over each group's cells."""
+        """`rows` or `mass`, summed over each group's cells, so that the last axis is groups."""
         return np.add.reduceat(counts, self.starts[:-1], axis=1)
 
-    def by_branch(self, counts: Floats, branches: Ints) -> list[ByClass]:
+    def by_branch(self, counts: Floats, branches: Ints) -> list[Totals]:
         """`rows` or `mass`, summed over the cells of each branch. Every branch has a cell."""
         sizes = np.bincount(branches)
         ordered = counts.take(np.argsort(branches, kind="stable"), axis=1)
-        return by_class(np.add.reduceat(ordered, np.cumsum(sizes) - sizes, axis=1).T)
+        return as_totals(np.add.reduceat(ordered, np.cumsum(sizes) - sizes, axis=1).T)
 
-    def mass_at(self, labels: Ints, cells: Ints) -> Floats:
-        """The mass of one given class in each of these distinct cells."""
-        return self.mass[labels, cells]
+    def mass_at(self, statistics: Ints, cells: Ints) -> Floats:
+        """One given statistic of each of these distinct cells."""
+        return self.mass[statistics, cells]
 
     def merged(self, cells: Ints) -> "Counts":
         """With each cell added into the given one. The caller sets `starts` and `values`."""
@@ -68,11 +71,11 @@ class Counts(_Groups):
 
 @dataclass(frozen=True, eq=False)
 class SparseCounts(_Groups):
-    """`rows` and `mass` have an entry for each cell and class that has a row, in that order."""
+    """`rows` and `mass` have an entry for each cell and stratum that has a row, in that order."""
 
     cells: Ints
-    labels: Ints
-    n_classes: int
+    strata: Ints
+    n_strata: int
 
     @cached_property
     def cell_starts(self) -> Ints:
@@ -85,34 +88,40 @@ class SparseCounts(_Groups):
     def by_group(self, counts: Floats) -> Floats:
         n_groups = len(self.starts) - 1
         groups = np.repeat(np.arange(n_groups), np.diff(self.cell_starts[self.starts]))
-        sums = np.zeros((self.n_classes, n_groups))
-        np.add.at(sums.ravel(), self.labels * n_groups + groups, counts)
+        sums = np.zeros((self.n_strata, n_groups))
+        np.add.at(sums.ravel(), self.strata * n_groups + groups, counts)
         return sums
 
-    def by_branch(self, counts: Floats, branches: Ints) -> list[ByClass]:
-        keys = branches.take(self.cells) * self.n_classes + self.labels
+    def by_branch(self, counts: Floats, branches: Ints) -> list[Totals]:
+        keys = branches.take(self.cells) * self.n_strata + self.strata
         keys, inverse = np.unique(keys, return_inverse=True)
-        labels, sums = (keys % self.n_classes).tolist(), np.bincount(inverse, counts).tolist()
-        bounds = np.searchsorted(keys, np.arange(branches.max() + 2) * self.n_classes).tolist()
-        return [dict(zip(labels[a:b], sums[a:b], strict=True)) for a, b in pairwise(bounds)]
+        strata, sums = (keys % self.n_strata).tolist(), np.bincount(inverse, counts).tolist()
+        bounds = np.searchsorted(keys, np.arange(branches.max() + 2) * self.n_strata).tolist()
+        return [dict(zip(strata[a:b], sums[a:b], strict=True)) for a, b in pairwise(bounds)]
 
-    def mass_at(self, labels: Ints, cells: Ints) -> Floats:
+    def mass_at(self, statistics: Ints, cells: Ints) -> Floats:
         wanted = np.full(len(self.values), -1)
-        wanted[cells] = labels
-        return self.by_cell(self.mass * (wanted.take(self.cells) == self.labels)).take(cells)
+        wanted[cells] = statistics
+        return self.by_cell(self.mass * (wanted.take(self.cells) == self.strata)).take(cells)
 
     def merged(self, cells: Ints) -> "SparseCounts":
-        keys = cells.take(self.cells) * self.n_classes + self.labels
+        keys = cells.take(self.cells) * self.n_strata + self.strata
         keys, inverse = np.unique(keys, return_inverse=True)
         rows = np.bincount(inverse, self.rows).astype(np.float64)
         mass = rows if self.mass is self.rows else np.bincount(inverse, self.mass)
-        cells, labels = np.divmod(keys, self.n_classes)
-        return replace(self, rows=rows, mass=np.asarray(mass), cells=cells, labels=labels)
+        cells, strata = np.divmod(keys, self.n_strata)
+        return replace(self, rows=rows, mass=np.asarray(mass), cells=cells, strata=strata)
 
 
 AnyCounts = Counts | SparseCounts
 
 
-def by_class(counts: Floats) -> list[ByClass]:
-    """Each row of an array of shape (nodes, classes)."""
-    return [{label: count for label, count in enumerate(row) if count} for row in counts.tolist()]
+def rows_and_mass(sums: Floats) -> tuple[Floats, Floats]:
+    """From the shape (amounts, strata, ...). The first amount is the rows, and any others mass."""
+    rows = sums[0]
+    return rows, rows if len(sums) == 1 else sums[1:].reshape(-1, *sums.shape[2:])
+
+
+def as_totals(sums: Floats) -> list[Totals]:
+    """Each row of an array of shape (nodes, strata or statistics)."""
+    return [{at: total for at, total in enumerate(row) if total} for row in sums.tolist()]

@@ -21,7 +21,7 @@ def deal_folds(table: Table, n_folds: int = FOLDS) -> NDArray[np.uint8]:
         n_folds -= 1
     hashes = hash_rows(table)
     if table.groups is None:
-        folds = _deal(order_by_class(table, hashes), n_folds)
+        folds = _deal(order_by_stratum(table, hashes), n_folds)
         if table.times is not None:
             folds[_are_latest(table.times)] = n_folds
         return folds
@@ -29,8 +29,8 @@ def deal_folds(table: Table, n_folds: int = FOLDS) -> NDArray[np.uint8]:
     sizes = np.bincount(groups)
     contents = np.zeros(len(sizes), np.uint64)
     np.add.at(contents, groups, hashes)
-    mean_labels = np.bincount(groups, table.labels) / sizes
-    folds = _deal(np.lexsort((contents, sizes, mean_labels)), n_folds)[groups]
+    mean_strata = np.bincount(groups, table.strata) / sizes
+    folds = _deal(np.lexsort((contents, sizes, mean_strata)), n_folds)[groups]
     if table.times is not None:
         last_times = np.full(len(sizes), -np.inf)
         np.fmax.at(last_times, groups, table.times)
@@ -40,19 +40,22 @@ def deal_folds(table: Table, n_folds: int = FOLDS) -> NDArray[np.uint8]:
 
 
 def _deal(order: NDArray[np.intp], n_folds: int) -> NDArray[np.uint8]:
-    """Dealing in turn gives each fold its share of every class, and of a repeated row's copies."""
+    """Dealing in turn gives each fold its share of every stratum, and of a row's copies."""
     folds = np.empty(len(order), np.uint8)
     turns = np.tile(np.arange(n_folds, dtype=np.uint8), len(order) // n_folds + 1)
     folds[order] = turns[: len(order)]
     return folds
 
 
-def order_by_class(table: Table, hashes: Hashes) -> NDArray[np.intp]:
-    """The rows sorted by class, and then by hash."""
-    class_bits = np.uint64(len(table.classes).bit_length())
-    keys = hashes >> class_bits
-    keys |= table.labels.astype(np.uint64) << (np.uint64(64) - class_bits)
-    return np.argsort(keys)
+def order_by_stratum(table: Table, hashes: Hashes) -> NDArray[np.intp]:
+    """The rows sorted by stratum, then by hash, and then by weight."""
+    stratum_bits = np.uint64(table.n_strata.bit_length())
+    keys = hashes >> stratum_bits
+    keys |= table.strata.astype(np.uint64) << (np.uint64(64) - stratum_bits)
+    order = np.argsort(keys)
+    if table.weights is None or np.diff(keys.take(order)).all():
+        return order
+    return np.lexsort((table.weights, keys))
 
 
 def _number_groups(groups: NDArray[np.float64], hashes: Hashes) -> NDArray[np.intp]:
@@ -74,13 +77,12 @@ def _are_latest(times: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def hash_rows(table: Table) -> Hashes:
+    """Without the weights, so that rescaling them moves no row to another fold or sample."""
     columns = [column.values for column in table.columns]
-    if table.weights is not None:
-        columns.append(table.weights)
     if table.times is not None:
         # Each source has its own unit of time, but all agree on the order.
         columns.append(np.unique(table.times, return_inverse=True)[1])
-    return hash_columns(columns, len(table.labels))
+    return hash_columns(columns, len(table.strata))
 
 
 def hash_columns(columns: list[NDArray[Any]], rows: int) -> Hashes:

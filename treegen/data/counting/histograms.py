@@ -1,7 +1,6 @@
-"""Counting rows in memory by feature, bin and class, with as few passes as numpy allows."""
+"""Counting rows in memory by feature, bin and stratum, with as few passes as numpy allows."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,13 @@ from numpy.typing import NDArray
 from treegen.data.counting.binning import encode
 from treegen.data.counting.counter import Bins
 from treegen.data.counting.counts import (
-    MOST_DENSE_CLASSES,
+    MOST_DENSE_STRATA,
     AnyCounts,
     Counts,
     Floats,
     Ints,
     SparseCounts,
+    rows_and_mass,
 )
 from treegen.data.table import Table
 from treegen.system.threads import in_parallel
@@ -27,17 +27,15 @@ _FEATURES_AT_ONCE = 64
 
 
 class HistogramBuilder:
-    """A table in which each value is replaced by its place in a (classes, width) histogram.
+    """A table in which each value is replaced by its place in a (strata, width) histogram.
 
     The features' bins lie side by side across the width, each followed by a cell for missing
     values. One pass over some rows then counts every feature at once.
     """
 
-    def __init__(self, table: Table, bins: Sequence[Bins | None], mass: Floats | None) -> None:
-        self.labels = table.labels
-        self.classes = len(table.classes)
-        self.sparse = self.classes > MOST_DENSE_CLASSES
-        self.mass = mass
+    def __init__(self, table: Table, bins: Sequence[Bins | None]) -> None:
+        self.strata, self.n_strata = table.strata, table.n_strata
+        self.sparse = self.n_strata > MOST_DENSE_STRATA
         sizes = [
             len(column.feature.categories) + 1 if binned is None else len(binned.edges) + 2
             for column, binned in zip(table.columns, bins, strict=True)
@@ -63,85 +61,72 @@ class HistogramBuilder:
             return narrow
 
         columns = in_parallel(codes, range(len(bins)))
-        dtype = np.min_scalar_type(self.classes * self.width)
-        places = np.empty((len(self.labels), len(columns)), dtype)
+        dtype = np.min_scalar_type(self.n_strata * self.width)
+        places = np.empty((len(self.strata), len(columns)), dtype)
         step = max(4 * PIECE // max(len(columns), 1), 1024)
 
         def fill(start: int) -> None:
             piece = slice(start, start + step)
             block = np.stack([column[piece] for column in columns], dtype=dtype, casting="unsafe")
             block += self.offsets.astype(dtype)[:, None]
-            block += self.labels[piece].astype(dtype) * dtype.type(self.width)
+            block += self.strata[piece].astype(dtype) * dtype.type(self.width)
             places[piece] = block.T
 
         in_parallel(fill, range(0, len(places) if columns else 0, step))
         return places
 
-    def histogram(self, rows: Ints) -> Floats:
-        """Shape (1 or 2, classes, width): the rows and, if weighted, their mass."""
-        size = self.classes * self.width
-        total = np.zeros((1 if self.mass is None else 2, size))
-        for piece, keys in key_blocks(self.places, rows):
-            # Unlike `bincount`, this lets other threads run.
-            np.add.at(total[0], keys.ravel(), 1.0)
-            if self.mass is not None:
-                masses = np.repeat(self.mass.take(rows[piece]), keys.shape[1])
-                np.add.at(total[1], keys.ravel(), masses)
-        return total.reshape(-1, self.classes, self.width)
-
-    def sum_by_cell(self, rows: Ints, amounts: Floats) -> Floats:
-        """Shape (amounts, width), whatever the rows' classes. `amounts` has a column for each."""
+    def histogram(self, rows: Ints, amounts: Floats | None) -> Floats:
+        """Shape (amounts, strata, width). `amounts` is of these rows; without any, each is 1."""
+        size = self.n_strata * self.width
+        if amounts is None:
+            total = np.zeros(size)
+            for _, keys in key_blocks(self.places, rows):
+                # Unlike `bincount`, this lets other threads run.
+                np.add.at(total, keys.ravel(), 1.0)
+            return total.reshape(1, self.n_strata, self.width)
         # As one complex number, two amounts are summed in one pass.
         pairs = np.zeros(((len(amounts) + 1) // 2, len(rows)), complex)
         pairs.real, pairs.imag[: len(amounts) // 2] = amounts[::2], amounts[1::2]
-        total = np.zeros((len(pairs), self.width), complex)
-        for piece, keys in key_blocks(self._cells, rows):
-            for sums, line in zip(total, pairs[:, piece], strict=True):
-                np.add.at(sums, keys.ravel(), np.repeat(line, keys.shape[1]))
-        return np.stack([total.real, total.imag], axis=1).reshape(-1, self.width)[: len(amounts)]
-
-    @cached_property
-    def _cells(self) -> NDArray[Any]:
-        """As `places`, but in a histogram of one line for all the classes."""
-        lines = (self.labels.astype(np.intp) * self.width).astype(self.places.dtype)
-        return np.asarray(self.places - lines[:, None])
+        totals = np.zeros((len(pairs), size), complex)
+        for piece, keys in key_blocks(self.places, rows):
+            for sums, pair in zip(totals, pairs[:, piece], strict=True):
+                np.add.at(sums, keys.ravel(), np.repeat(pair, keys.shape[1]))
+        unpaired = np.stack([totals.real, totals.imag], axis=1)
+        return unpaired.reshape(-1, self.n_strata, self.width)[: len(amounts)]
 
     def from_histograms(self, asked: Ints, histograms: Sequence[Floats]) -> Counts:
-        dense = np.concatenate(histograms, axis=2)
-        return self.counts(asked, *occupied(dense[0], dense[-1] if len(dense) > 1 else None))
+        return self._counts(asked, *occupied(np.concatenate(histograms, axis=2)))
 
-    def from_rows(self, asked: Ints, parts: Sequence[Ints]) -> AnyCounts:
-        """Count many small parts together."""
+    def from_rows(self, asked: Ints, parts: Sequence[Ints], amounts: Floats | None) -> AnyCounts:
+        """Count many small parts together. `amounts` is of their rows, end to end."""
         rows = np.concatenate(parts)
         slots = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-        labels = self.labels.take(rows).astype(np.intp)
+        strata = self.strata.take(rows).astype(np.intp)
         keys = self.places.take(rows, axis=0).astype(np.intp)
-        keys += ((slots - labels) * self.width)[:, None]
+        keys += ((slots - strata) * self.width)[:, None]
+        if amounts is not None:
+            amounts = np.repeat(amounts, len(self.offsets), axis=1)
         if self.sparse:
-            keys = keys * self.classes + labels[:, None]
-            used, entries = tally_sparse(keys.ravel(), self._masses(rows), self.classes)
+            keys = keys * self.n_strata + strata[:, None]
+            used, entries = tally_sparse(keys.ravel(), amounts, self.n_strata)
             starts, values = self._groups(len(asked), used)
-            return SparseCounts(asked, starts, values, *entries, self.classes)
-        # Deep in a tree a part has few of the classes, so each numbers its own.
-        present = np.zeros((len(parts), self.classes), bool)
-        present[slots, labels] = True
-        own = (np.cumsum(present, axis=1) - 1)[slots, labels]
-        classes, span = int(own.max()) + 1, len(parts) * self.width
+            return SparseCounts(asked, starts, values, *entries, self.n_strata)
+        # Deep in a tree a part has few of the strata, so each numbers its own.
+        present = np.zeros((len(parts), self.n_strata), bool)
+        present[slots, strata] = True
+        own = (np.cumsum(present, axis=1) - 1)[slots, strata]
+        n_own, span = int(own.max()) + 1, len(parts) * self.width
         cells = None
-        if classes * span > 4 * keys.size:
+        if n_own * span > 4 * keys.size:
             cells, keys = _distinct(keys)
             span = len(cells)
         keys += (own * span)[:, None]
-        counted, mass = tally(keys.ravel(), self._masses(rows), classes * span)
-        counted, mass = counted.reshape(classes, span), mass.reshape(classes, span)
+        sums = tally(keys.ravel(), amounts, n_own * span).reshape(-1, n_own, span)
         if cells is None:
-            return self.counts(asked, *occupied(counted, None if self.mass is None else mass))
-        return self.counts(asked, cells, counted, mass)
+            return self._counts(asked, *occupied(sums))
+        return self._counts(asked, cells, *rows_and_mass(sums))
 
-    def _masses(self, rows: Ints) -> Floats | None:
-        return None if self.mass is None else np.repeat(self.mass.take(rows), len(self.offsets))
-
-    def counts(self, asked: Ints, cells: Ints, rows: Floats, mass: Floats) -> Counts:
+    def _counts(self, asked: Ints, cells: Ints, rows: Floats, mass: Floats) -> Counts:
         return Counts(asked, *self._groups(len(asked), cells), rows, mass)
 
     def _groups(self, n_parts: int, cells: Ints) -> tuple[Ints, Floats]:
@@ -163,27 +148,28 @@ def key_blocks(places: NDArray[Any], rows: Ints) -> Iterator[tuple[slice, Ints]]
             yield piece, taken[:, first : first + _FEATURES_AT_ONCE].astype(np.intp)
 
 
-def tally(keys: NDArray[Any], mass: Floats | None, size: int) -> tuple[Floats, Floats]:
-    """The rows and the mass at each key below `size`."""
-    rows = np.bincount(keys, minlength=size).astype(np.float64)
-    return rows, rows if mass is None else np.bincount(keys, mass, size).astype(np.float64)
+def tally(keys: NDArray[Any], amounts: Floats | None, size: int) -> Floats:
+    """Shape (amounts, size): the sums at each key. Without any amounts, each key counts 1."""
+    if amounts is None:
+        return np.bincount(keys, minlength=size).astype(np.float64)[None]
+    return np.array([np.bincount(keys, amount, size) for amount in amounts], np.float64)
 
 
 def tally_sparse(
-    keys: Ints, mass: Floats | None, classes: int
+    keys: Ints, amounts: Floats | None, n_strata: int
 ) -> tuple[Ints, tuple[Floats, Floats, Ints, Ints]]:
-    """From each row's `cell * classes + label`: the cells with a row, and their sparse entries."""
+    """From each row's `cell * n_strata + stratum`: the cells with a row, and their entries."""
     keys, inverse = np.unique(keys, return_inverse=True)
-    cells, labels = np.divmod(keys, classes)
+    cells, strata = np.divmod(keys, n_strata)
     is_first = np.append(True, cells[1:] != cells[:-1])
-    return cells[is_first], (*tally(inverse, mass, len(keys)), np.cumsum(is_first) - 1, labels)
+    rows, mass = rows_and_mass(tally(inverse, amounts, len(keys)))
+    return cells[is_first], (rows, mass, np.cumsum(is_first) - 1, strata)
 
 
-def occupied(rows: Floats, mass: Floats | None) -> tuple[Ints, Floats, Floats]:
-    """The cells of a (classes, cells) histogram that hold a row, and their counts."""
-    cells = np.flatnonzero(rows.sum(axis=0) > 0)
-    rows = rows.take(cells, axis=1)
-    return cells, rows, rows if mass is None else mass.take(cells, axis=1)
+def occupied(sums: Floats) -> tuple[Ints, Floats, Floats]:
+    """The cells of an (amounts, strata, cells) histogram that hold a row; their rows and mass."""
+    cells = np.flatnonzero(sums[0].sum(axis=0) > 0)
+    return cells, *rows_and_mass(sums.take(cells, axis=2))
 
 
 def _distinct(keys: Ints) -> tuple[Ints, Ints]:

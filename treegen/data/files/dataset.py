@@ -16,12 +16,12 @@ from treegen.data.cells import (
     map_columns,
     spell,
 )
-from treegen.data.counting.first_met import first_met
 from treegen.data.counting.memory import MemoryCounter
 from treegen.data.dataset import Profile, Storage, TableSchema
 from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
 from treegen.data.files.loading import load_columns
 from treegen.data.files.outcomes import count_distribution, count_outcomes
+from treegen.data.matching import first_met
 from treegen.data.raw import RawTable
 from treegen.data.schema import columns
 from treegen.data.schema.roles import check_weights
@@ -140,12 +140,12 @@ class FileDataset:
             left, totals(None), None if table.weights is None else totals(table.weights)
         )
 
-    def counter(self, schema: TableSchema, options: Options) -> MemoryCounter:
+    def counter(self, schema: TableSchema) -> MemoryCounter:
         table = self.table(schema)
         # The raw cells take more memory than their values, and are not needed again.
         self._profiles = {}
         self._groups = {key: rows for key, rows in self._groups.items() if key == schema.group}
-        return MemoryCounter(table, options)
+        return MemoryCounter(table)
 
     def outcomes(
         self, model: Model, weighting: Weighting, target: str, is_label: IsLabel

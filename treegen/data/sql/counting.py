@@ -27,14 +27,13 @@ from treegen.data.sql.edges import find_all_bins
 from treegen.data.sql.encoding import Encoding
 from treegen.data.sql.first_met import MOST_BITS, Combinations, bits_met, encoded_tests, first_met
 from treegen.data.sql.histograms import Histogram, Layout, counts_of_entries
-from treegen.data.sql.routing import Part, Router
+from treegen.data.sql.routing import Router, SqlPart
 from treegen.data.sql.sampling import sampler_of, sift
 from treegen.data.sql.streaming import sift_in_batches
 from treegen.data.sql.syntax import listed, pick
 from treegen.data.table import Table
 from treegen.model import Split
 from treegen.model.expressions import Expression
-from treegen.model.options import Options
 from treegen.system.threads import batches
 
 # The counts that one query may return, and that are scored at a time. Both bound memory.
@@ -47,14 +46,13 @@ _MOST_CASE_LEAVES = 64
 class SqlCounter:
     """See `RowCounter`, and `encoding` for the columns that the queries read."""
 
-    def __init__(self, encoding: Encoding, options: Options) -> None:
+    def __init__(self, encoding: Encoding, stratum_weights: Floats | None = None) -> None:
         self._encoding, self._relation, self._sql = encoding, encoding.relation, encoding.sql
-        self._factors, unit = encoding.weigh(options)
+        self._factors, unit = encoding.weigh(stratum_weights)
         self._mass = None if self._factors is None else encoding.mass(self._factors)
         schema = encoding.schema
         self.schema = Schema(
-            schema.labels.feature.name,
-            schema.labels.feature.categories,
+            len(encoding.stratum_rows),
             tuple(column.feature for column in schema.features),
             cache(partial(_find_bins, encoding)),
             cache(encoding.category_rows),
@@ -64,7 +62,7 @@ class SqlCounter:
         )
         self._sampler = sampler_of(encoding)
         self._router = Router(self._sql, self.schema)
-        self._classes = len(self.schema.classes)
+        self._n_strata = self.schema.n_strata
         # The encoded rows, once they are needed, and whether they have folds.
         self._table: str | None = None
         self._folds = False
@@ -74,32 +72,37 @@ class SqlCounter:
 
     @cached_property
     def _whole(self) -> Floats:
-        return np.array([self._encoding.class_rows, self._encoding.class_masses(self._factors)])
+        return np.array([self._encoding.stratum_rows, self._encoding.stratum_masses(self._factors)])
 
     @cached_property
     def _layout(self) -> Layout:
         return Layout(self.schema)
 
-    def select(self, folds: Collection[int]) -> Part:
+    def weighted(self, stratum_weights: Floats) -> "SqlCounter":
+        # The new counter's encoded rows will replace these.
+        self._table = None
+        return SqlCounter(self._encoding, stratum_weights)
+
+    def select(self, folds: Collection[int]) -> SqlPart:
         if len(folds) == FOLDS:
-            return Part(object(), tuple(folds), rows=self._encoding.class_rows)
+            return SqlPart(object(), tuple(folds), rows=self._encoding.stratum_rows)
         if not self._folds:
             self._table, self._folds = None, True
-        return Part(object(), tuple(folds))
+        return SqlPart(object(), tuple(folds))
 
-    def fork(self, parts: Sequence[Part]) -> list[Part]:
+    def fork(self, parts: Sequence[SqlPart]) -> list[SqlPart]:
         fork = object()
         return [
             replace(part, tree=(fork, part.tree), inspected=[], remainder=None) for part in parts
         ]
 
-    def divide(self, parts: Sequence[Part], splits: Sequence[Split]) -> list[list[Part]]:
+    def divide(self, parts: Sequence[SqlPart], splits: Sequence[Split]) -> list[list[SqlPart]]:
         return [self._divide(part, split) for part, split in zip(parts, splits, strict=True)]
 
-    def _divide(self, part: Part, split: Split) -> list[Part]:
+    def _divide(self, part: SqlPart, split: Split) -> list[SqlPart]:
         shares = self._router.shares(part, split)
         children = [
-            Part(part.tree, part.folds, part, split, branch, part.depth + 1)
+            SqlPart(part.tree, part.folds, part, split, branch, part.depth + 1)
             for branch in range(count_branches(split))
         ]
         if shares is not None:
@@ -111,14 +114,14 @@ class SqlCounter:
         part.histogram, part.inspected, part.divided = None, [], True
         return children
 
-    def total(self, parts: Sequence[Part]) -> tuple[Floats, Floats]:
-        totals = np.zeros((2, len(parts), self._classes))
+    def total(self, parts: Sequence[SqlPart]) -> tuple[Floats, Floats]:
+        totals = np.zeros((2, len(parts), self._n_strata))
         # The whole table is asked for before it is known whether the encoded rows need folds.
         if all(part.parent is None and len(part.folds) == FOLDS for part in parts):
             totals[:] = self._whole[:, None]
         else:
-            (slots, labels), counts = self._tally(self._routed(parts), "slot", "y")
-            totals[:, slots.astype(np.intp), labels.astype(np.intp)] = counts
+            (slots, strata), counts = self._tally(self._routed(parts), "slot", "y")
+            totals[:, slots.astype(np.intp), strata.astype(np.intp)] = counts
             for part, rows in zip(parts, totals[0], strict=True):
                 self._check(part, rows)
         return totals[0], totals[1]
@@ -126,39 +129,39 @@ class SqlCounter:
     def total_first_met(self, whens: Sequence[Expression]) -> tuple[Floats, Floats]:
         tests = encoded_tests(self._sql, self.schema, whens)
         if len(whens) > MOST_BITS:
-            slots, labels, counts = self._tally_classes(first_met(tests))
+            slots, strata, counts = self._tally_strata(first_met(tests))
         else:
             if not (self._combinations and self._combinations.covers(whens)):
-                self._combinations = Combinations(whens, *self._tally_classes(bits_met(tests)))
+                self._combinations = Combinations(whens, *self._tally_strata(bits_met(tests)))
             known = self._combinations
-            slots, labels, counts = known.first_met(whens), known.labels, known.counts
-        totals = np.zeros((2, len(whens) + 1, self._classes))
-        np.add.at(totals[0], (slots, labels), counts[0])
-        np.add.at(totals[1], (slots, labels), counts[-1])
-        if (totals[0].sum(axis=0) != self._encoding.class_rows).any():
+            slots, strata, counts = known.first_met(whens), known.strata, known.counts
+        totals = np.zeros((2, len(whens) + 1, self._n_strata))
+        np.add.at(totals[0], (slots, strata), counts[0])
+        np.add.at(totals[1], (slots, strata), counts[-1])
+        if (totals[0].sum(axis=0) != self._encoding.stratum_rows).any():
             raise self._relation.changed()
         return totals[0], totals[1]
 
-    def _tally_classes(self, key: str) -> tuple[Ints, Ints, Floats]:
-        """Of all rows: each pair of a whole number and a class, and the counts of `_tally`."""
+    def _tally_strata(self, key: str) -> tuple[Ints, Ints, Floats]:
+        """Of all rows: each pair of a whole number and a stratum, and the counts of `_tally`."""
         mass = f", {self._mass} AS m" if self._mass else ""
         labelled = f"{self._encoding.rows} WHERE y IS NOT NULL"
         rows = f"(SELECT y, {key} AS slot{mass} FROM {labelled}) AS t"
-        (keys, labels), counts = self._tally(rows, "slot", "y")
-        return keys.astype(np.intp), labels.astype(np.intp), counts
+        (keys, strata), counts = self._tally(rows, "slot", "y")
+        return keys.astype(np.intp), strata.astype(np.intp), counts
 
     def sample(self, shares: Floats) -> Table:
         return self._sampler.sample(shares)
 
     def sift(
-        self, counted: Sequence[Part], read: Sequence[Part], features: Sequence[int]
+        self, counted: Sequence[SqlPart], read: Sequence[SqlPart], features: Sequence[int]
     ) -> Sifted:
         if self._sql.vectorised and len(counted) > _MOST_CASE_LEAVES:
             return sift_in_batches(self._encoding, self._mass, counted, read, features)
         slots = {part: str(slot) for slot, part in enumerate(counted)} | dict.fromkeys(read, "-1")
         return sift(self._encoding, self._mass, self._router.case(slots), len(counted), features)
 
-    def count(self, parts: Sequence[Part], use: Callable[[AnyCounts], Result]) -> list[Result]:
+    def count(self, parts: Sequence[SqlPart], use: Callable[[AnyCounts], Result]) -> list[Result]:
         self._gather(parts)
         features = len(self.schema.features)
         sizes = (self.schema.rows if part.rows is None else part.rows.sum() for part in parts)
@@ -166,12 +169,12 @@ class SqlCounter:
         results = []
         for fetched in batches(enumerate(most), _FETCHED):
             found = dict(zip(fetched, self._histograms([parts[at] for at in fetched]), strict=True))
-            costs = ((at, len(each.keys) * self._classes) for at, each in found.items())
+            costs = ((at, len(each.keys) * self._n_strata) for at, each in found.items())
             for batch in batches(costs, _SCORED):
                 results.append(use(self._layout.counts(batch, [found[at] for at in batch])))
         return results
 
-    def _histograms(self, parts: Sequence[Part]) -> Iterator[Histogram]:
+    def _histograms(self, parts: Sequence[SqlPart]) -> Iterator[Histogram]:
         """Of two children only the smaller is counted, and the larger is what remains."""
         for part in parts:
             if part.remainder and part.remainder[1].divided:
@@ -181,7 +184,7 @@ class SqlCounter:
         spread = self._sql.spread(cell=cells)
         base = f"CAST(slot AS BIGINT) * {n_keys} + y AS base"
         rows = f"SELECT {self._carried_mass}{base}, {spread} FROM {self._routed(direct)}"
-        (keys,), counts = self._tally(f"({rows}) AS t", f"base + cell * {self._classes}")
+        (keys,), counts = self._tally(f"({rows}) AS t", f"base + cell * {self._n_strata}")
         keys = keys.astype(np.intp)
         bounds = np.searchsorted(keys, np.arange(len(direct) + 1) * n_keys)
         found = {
@@ -193,10 +196,10 @@ class SqlCounter:
             each = found[part] if whole is None else whole.without(found[sibling])
             if each is None:
                 raise self._relation.changed()
-            class_rows = self._layout.class_rows(each)
-            self._check(part, class_rows)
+            stratum_rows = self._layout.stratum_rows(each)
+            self._check(part, stratum_rows)
             # A histogram is worth its memory once the part's values outnumber its cells.
-            large = class_rows.sum() * len(cells) > 2 * len(each.keys)
+            large = stratum_rows.sum() * len(cells) > 2 * len(each.keys)
             part.histogram, part.remainder = each if large else None, None
             yield each
 
@@ -223,22 +226,22 @@ class SqlCounter:
         clamped = (
             f"CASE WHEN x IS NULL THEN {sql.value(math.nan)} ELSE LEAST(GREATEST(x, low), high) END"
         )
-        (groups, values, labels), counts = self._tally(rows, "asked", clamped, "y")
+        (groups, values, strata), counts = self._tally(rows, "asked", clamped, "y")
         bounds = np.searchsorted(groups, np.arange(len(windows) + 1))
         if not np.diff(bounds).all():
             raise self._relation.changed()
-        labels = labels.astype(np.intp)
+        strata = strata.astype(np.intp)
         for window, (start, end) in zip(windows, pairwise(bounds), strict=True):
-            classes, class_rows = labels[start:end], counts[0, start:end]
-            self._check(window.part, np.bincount(classes, class_rows, self._classes).astype(float))
+            own, stratum_rows = strata[start:end], counts[0, start:end]
+            self._check(window.part, np.bincount(own, stratum_rows, self._n_strata).astype(float))
             # Without its part, so that the two do not keep each other in memory.
             bare = window._replace(part=None)
-            window.part.inspected.append((bare, values[start:end], classes, class_rows))
+            window.part.inspected.append((bare, values[start:end], own, stratum_rows))
         results = []
-        for batch in batches(enumerate((np.diff(bounds) * self._classes).tolist()), _SCORED):
+        for batch in batches(enumerate((np.diff(bounds) * self._n_strata).tolist()), _SCORED):
             run = slice(bounds[batch[0]], bounds[batch[-1] + 1])
             found = counts_of_entries(
-                batch, groups[run], values[run], labels[run], counts[:, run], self._classes
+                batch, groups[run], values[run], strata[run], counts[:, run], self._n_strata
             )
             results.append(use(found))
         return results
@@ -254,13 +257,13 @@ class SqlCounter:
             self._table = self._relation.connection.keep(query)
         return self._table
 
-    def _gather(self, parts: Sequence[Part]) -> None:
+    def _gather(self, parts: Sequence[SqlPart]) -> None:
         """Sort the rows so that neighbours take the same path, which makes deep levels cheap."""
         if self._sql.vectorised and len(parts) >= self._gather_at:
             query = f"SELECT * FROM {self._encoded()} ORDER BY {listed(self._router.cases(parts))}"
             self._table, self._gather_at = self._relation.connection.keep(query), 32 * len(parts)
 
-    def _routed(self, parts: Sequence[Part]) -> str:
+    def _routed(self, parts: Sequence[SqlPart]) -> str:
         """The encoded rows, once for each of the parts that they are in, with its `slot`."""
         slots = self._sql.spread(slot=self._router.cases(parts))
         rows = f"(SELECT *, {slots} FROM {self._encoded()} AS t) AS t"
@@ -278,7 +281,7 @@ class SqlCounter:
         columns = [column.take(order) for column in columns]
         return columns[: len(keys)], np.array(columns[len(keys) :], np.float64)
 
-    def _check(self, part: Part, rows: Floats) -> None:
+    def _check(self, part: SqlPart, rows: Floats) -> None:
         if part.rows is not None and (part.rows != rows).any():
             raise self._relation.changed()
         part.rows = rows

@@ -155,9 +155,9 @@ class SqlDataset:
         left = narrowed(schema, rows_left(schema, recounted))
         return SetAside(left, rows, weights if schema.weights else None)
 
-    def counter(self, schema: TableSchema, options: Options) -> SqlCounter:
+    def counter(self, schema: TableSchema) -> SqlCounter:
         self._check_scorable(schema.features)
-        return SqlCounter(self._encoding(schema), options)
+        return SqlCounter(self._encoding(schema))
 
     def outcomes(
         self, model: Model, weighting: Weighting, target: str, is_label: IsLabel

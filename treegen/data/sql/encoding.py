@@ -1,6 +1,6 @@
 """The query that turns raw rows into the numbers that are counted.
 
-Its columns are the class `y`, the mass `m`, the fold `f` and, for the feature at position `i`,
+Its columns are the stratum `y`, the mass `m`, the fold `f` and, for the feature at position `i`,
 the bin or category `bi` and a number's own value `vi`. A missing value is NULL in both.
 Those are made from the weight `w`, the group `g` and the time `moment`, where there are any.
 """
@@ -22,7 +22,6 @@ from treegen.data.sql.statistics import Statistics
 from treegen.data.sql.syntax import Sql, listed, pick
 from treegen.data.table import Column
 from treegen.model import Feature
-from treegen.model.options import Options
 
 # More cells than this are looked up by a join, not tried in turn.
 _MOST_TRIED = 32
@@ -41,22 +40,24 @@ class Encoding:
         self.statistics, self.labelled = statistics, labelled
         self._joins: list[str] = []
         target = schema.labels.feature.name
-        self.raw_class = self._code(schema.labels, relation.label_cell(target))
+        self.raw_stratum = self._code(schema.labels, relation.label_cell(target))
         # The columns that come straight from the raw rows.
-        self._read = {"y": self.raw_class}
+        self._read = {"y": self.raw_stratum}
         for at, column in enumerate(schema.features):
             if not column.feature.categorical:
                 self._read[f"v{at}"] = relation.value(column.feature)
             else:
                 self._read[f"b{at}"] = self._code(column, relation.cell(column.feature.name))
         self.feature_names = tuple(self._read)[1:]
-        if schema.weights:
-            self._read["w"] = relation.value(schema.weights.feature)
         if schema.time:
             self._read["moment"] = self._time(schema.time)
         # Some hashes skip a NULL, so rows with NULLs in different columns would collide.
         filled = listed(f"COALESCE({name}, -7919)" for name in self._read)
         self.content_hash = self.sql.hash.format(filled)
+        # No hash takes the weight, so that rescaling it moves no row to another fold or sample.
+        self.tie_break = ", w" if schema.weights else ""
+        if schema.weights:
+            self._read["w"] = relation.value(schema.weights.feature)
         # Equal on the rows that must stay together.
         self.unit_hash = self.content_hash
         if schema.group:
@@ -66,17 +67,15 @@ class Encoding:
         self.names = tuple(self._read)
         rows = schema.profiles[target].labelled
         assert rows is not None
-        n_classes = len(schema.labels.feature.categories)
-        self.class_rows: Floats = np.bincount(
-            schema.labels.values, rows[rows > 0], n_classes
+        n_strata = len(schema.labels.feature.categories)
+        self.stratum_rows: Floats = np.bincount(
+            schema.labels.values, rows[rows > 0], n_strata
         ).astype(float)
 
     def raw_unit_hash(self) -> str:
         """As `unit_hash`, but on the raw rows, so that those it leaves out need no cleaning."""
         relation, schema = self.relation, self.schema
-        names = [
-            each.feature.name for each in (*schema.features, schema.weights, schema.time) if each
-        ]
+        names = [each.feature.name for each in (*schema.features, schema.time) if each]
         cells = [
             relation.cell(name) if relation.is_text(name) else relation.columns[name]
             for name in names
@@ -140,35 +139,39 @@ class Encoding:
         rows = self.relation.rows + "".join(self._joins)
         return f"(SELECT {columns} FROM {rows} WHERE {self.labelled} AND {where}) AS t"
 
-    def weigh(self, options: Options) -> tuple[Floats | None, float | None]:
-        """Each class's factor, and the weight that a mass of 1 stands for."""
-        schema = self.schema
-        if not (schema.weights or options.class_weight):
-            return None, None
-        classes = schema.labels.feature.categories
-        return mass_factors(options, classes, schema.rows, self.check_weights(), self.class_masses)
+    def weigh(self, stratum_weights: Floats | None) -> tuple[Floats | None, float | None]:
+        """Each stratum's factor, and the weight that a mass of 1 stands for."""
+        if stratum_weights is None:
+            if not self.schema.weights:
+                return None, None
+            stratum_weights = np.ones(len(self.stratum_rows))
+        lightest, heaviest = self.check_weights()
+        if not lightest:
+            query = f"SELECT MIN(w) FROM {self.rows} WHERE w > 0"
+            [(lightest,)] = self.relation.connection.query(query)
+        return mass_factors(stratum_weights, self.schema.rows, float(lightest), heaviest)
 
     def mass(self, factors: Floats) -> str:
         factor = pick("y", dict(enumerate(map(self.sql.value, factors.tolist()))))
         weighted = f"w * {factor}" if self.schema.weights else factor
         return self.sql.double(f"FLOOR({weighted} + {self.sql.value(0.5)})")
 
-    def class_masses(self, factors: Floats | None) -> Floats:
+    def stratum_masses(self, factors: Floats | None) -> Floats:
         if factors is None:
-            return self.class_rows
+            return self.stratum_rows
         if not self.schema.weights:
-            return self.class_rows * np.floor(factors + 0.5)
-        labels, masses = self.relation.connection.numbers(
+            return self.stratum_rows * np.floor(factors + 0.5)
+        strata, masses = self.relation.connection.numbers(
             f"SELECT y, SUM({self.mass(factors)}) FROM {self.rows} WHERE y IS NOT NULL GROUP BY y"
         )
-        sums = np.zeros_like(self.class_rows)
-        sums[labels.astype(np.intp)] = masses
+        sums = np.zeros_like(self.stratum_rows)
+        sums[strata.astype(np.intp)] = masses
         return sums
 
-    def check_weights(self) -> float:
-        """The greatest weight, if all are valid."""
+    def check_weights(self) -> tuple[float, float]:
+        """The least and the greatest weight, if all are valid."""
         if not self.schema.weights:
-            return 1.0
+            return 1.0, 1.0
         feature = self.schema.weights.feature
         self.statistics.expect(feature, self.labelled, span=True, distinct=False)
         [(least, most)] = self.statistics.spans([feature], self.labelled)
@@ -176,7 +179,7 @@ class Encoding:
         if self.statistics.count_present([feature], self.labelled) != [self.schema.rows]:
             suspect = math.nan
         check_weights(feature.name, suspect, most, self.relation.sample)
-        return float(most)
+        return float(least), float(most)
 
     def category_rows(self) -> tuple[Floats | None, ...]:
         """As `Schema.category_rows`. The profiles have them, so this takes no scan."""
@@ -236,7 +239,8 @@ class Encoding:
             return fold if units >= _MANY_GROUPS else in_turn
         if units >= (1 - _FEW_COPIES) * self.schema.rows:
             return fold
-        return f"({fold} + ROW_NUMBER() OVER (PARTITION BY {unit} ORDER BY y)) % {n_folds}"
+        turn = f"ROW_NUMBER() OVER (PARTITION BY {unit} ORDER BY y{self.tie_break})"
+        return f"({fold} + {turn}) % {n_folds}"
 
 
 def _binned(sql: Sql, rows: str, edges: Mapping[int, Floats]) -> tuple[str, dict[int, str]]:

@@ -21,15 +21,15 @@ MOST_BITS = 53
 
 
 class Combinations(NamedTuple):
-    """The rows of each class by all the conditions that they meet.
+    """The rows of each stratum by all the conditions that they meet.
 
     A list drops its failed rules one at a time, and this answers for each shorter list.
     """
 
     whens: Sequence[Expression]
-    # Shape (entries,): a bit for each condition, and a class.
+    # Shape (entries,): a bit for each condition, and a stratum.
     met: Ints
-    labels: Ints
+    strata: Ints
     # Shape (1 or 2, entries): the rows and, if weighted, their mass.
     counts: Floats
 

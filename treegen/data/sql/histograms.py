@@ -8,12 +8,13 @@ import numpy as np
 
 from treegen.data.counting.counter import Schema
 from treegen.data.counting.counts import (
-    MOST_DENSE_CLASSES,
+    MOST_DENSE_STRATA,
     AnyCounts,
     Counts,
     Floats,
     Ints,
     SparseCounts,
+    rows_and_mass,
 )
 
 
@@ -39,7 +40,7 @@ class Histogram(NamedTuple):
 class Layout:
     """The features' cells lie side by side, each run ending in one for missing values.
 
-    A key is a cell times the number of classes, plus a class.
+    A key is a cell times the number of strata, plus a stratum.
     """
 
     def __init__(self, schema: Schema) -> None:
@@ -48,49 +49,43 @@ class Layout:
             for feature, each in zip(schema.features, schema.bins, strict=True)
         ]
         self._bounds: Ints = np.cumsum([0, *sizes])
-        self._classes = len(schema.classes)
-        self.n_keys = int(self._bounds[-1]) * self._classes
+        self._n_strata = schema.n_strata
+        self.n_keys = int(self._bounds[-1]) * self._n_strata
         # For each feature, SQL for the cell of an encoded row.
         self.cells = [
             f"COALESCE(CAST(b{at} AS INT) + {start}, {end - 1})"
             for at, (start, end) in enumerate(pairwise(self._bounds.tolist()))
         ]
 
-    def class_rows(self, histogram: Histogram) -> Floats:
+    def stratum_rows(self, histogram: Histogram) -> Floats:
         """Each row is in one cell of each feature."""
-        totals = np.bincount(histogram.keys % self._classes, histogram.counts[0], self._classes)
+        totals = np.bincount(histogram.keys % self._n_strata, histogram.counts[0], self._n_strata)
         return totals / len(self.cells)
 
     def counts(self, asked: Sequence[int], histograms: Sequence[Histogram]) -> AnyCounts:
         bounds, features = self._bounds, len(self.cells)
-        cells, labels = np.divmod(np.concatenate([h.keys for h in histograms]), self._classes)
+        cells, strata = np.divmod(np.concatenate([h.keys for h in histograms]), self._n_strata)
         feature = np.searchsorted(bounds, cells, side="right") - 1
         values = np.where(cells + 1 == bounds[feature + 1], np.nan, cells - bounds[feature])
         firsts = np.repeat(np.arange(len(asked)) * features, [len(h.keys) for h in histograms])
         counts = np.concatenate([each.counts for each in histograms], axis=1)
-        return counts_of_entries(asked, firsts + feature, values, labels, counts, self._classes)
+        return counts_of_entries(asked, firsts + feature, values, strata, counts, self._n_strata)
 
 
 def counts_of_entries(
-    asked: Sequence[int], groups: Ints, values: Floats, labels: Ints, counts: Floats, n_classes: int
+    asked: Sequence[int], groups: Ints, values: Floats, strata: Ints, counts: Floats, n_strata: int
 ) -> AnyCounts:
-    """From an entry for each group, value and class, in that order. See `Histogram.counts`."""
+    """From an entry for each group, value and stratum, in that order. See `Histogram.counts`."""
     new_group = np.append(True, groups[1:] != groups[:-1])
     # NaN comes last in its group, and differs even from itself.
     new_cell = new_group | np.append(True, (values[1:] != values[:-1]) & ~np.isnan(values[:-1]))
     cells = np.cumsum(new_cell) - 1
     starts = np.append(cells[new_group], cells[-1] + 1)
-    if n_classes > MOST_DENSE_CLASSES:
-        rows, mass = _rows_and_mass(counts)
+    if n_strata > MOST_DENSE_STRATA:
+        rows, mass = rows_and_mass(counts)
         return SparseCounts(
-            np.array(asked), starts, values[new_cell], rows, mass, cells, labels, n_classes
+            np.array(asked), starts, values[new_cell], rows, mass, cells, strata, n_strata
         )
-    dense = np.zeros((len(counts), n_classes, cells[-1] + 1))
-    dense[:, labels, cells] = counts
-    return Counts(np.array(asked), starts, values[new_cell], *_rows_and_mass(dense))
-
-
-def _rows_and_mass(counts: Floats) -> tuple[Floats, Floats]:
-    """Without weights they are the same array."""
-    rows, *weighted = counts
-    return rows, weighted[0] if weighted else rows
+    dense = np.zeros((len(counts), n_strata, cells[-1] + 1))
+    dense[:, strata, cells] = counts
+    return Counts(np.array(asked), starts, values[new_cell], *rows_and_mass(dense))

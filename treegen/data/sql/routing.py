@@ -17,24 +17,24 @@ from treegen.model import Cut, Match, Split, Value
 
 
 @dataclass(eq=False, slots=True)
-class Part:
+class SqlPart:
     # Shared by the parts that cannot overlap.
     tree: object
     folds: tuple[int, ...]
     # Empty for a root.
-    parent: "Part | None" = None
+    parent: "SqlPart | None" = None
     split: Split | None = None
     branch: int = 0
     depth: int = 0
     divided: bool = False
-    # Per class, once known. Every later count must agree.
+    # Per stratum, once known. Every later count must agree.
     rows: Floats | None = None
     # What was last counted here, until the part is divided.
     histogram: Histogram | None = None
-    # Each window, with a value, a class and the rows for each pair of those that occurs.
+    # Each window, with a value, a stratum and the rows for each pair of those that occurs.
     inspected: list[tuple[Window, Floats, Ints, Floats]] = field(default_factory=list)
     # On the larger of two children: the parent's histogram, and the sibling to take from it.
-    remainder: "tuple[Histogram, Part] | None" = None
+    remainder: "tuple[Histogram, SqlPart] | None" = None
 
 
 @dataclass(frozen=True)
@@ -42,20 +42,20 @@ class Router:
     sql: Sql
     schema: Schema
 
-    def cases(self, parts: Sequence[Part]) -> list[str]:
+    def cases(self, parts: Sequence[SqlPart]) -> list[str]:
         """For each tree, SQL for the position of the part that a row is in, or NULL."""
-        trees: dict[object, dict[Part, str]] = defaultdict(dict)
+        trees: dict[object, dict[SqlPart, str]] = defaultdict(dict)
         for position, part in enumerate(parts):
             trees[part.tree][part] = str(position)
         return [self.case(ends) for ends in trees.values()]
 
-    def case(self, ends: Mapping[Part, str]) -> str:
+    def case(self, ends: Mapping[SqlPart, str]) -> str:
         """For parts of one tree, each with the SQL for its result."""
-        levels: dict[int, dict[Part, str]] = defaultdict(dict)
+        levels: dict[int, dict[SqlPart, str]] = defaultdict(dict)
         for part, result in ends.items():
             levels[part.depth][part] = result
         for depth in range(max(levels), 0, -1):
-            arms: dict[tuple[Part, Split], dict[int, str]] = defaultdict(dict)
+            arms: dict[tuple[SqlPart, Split], dict[int, str]] = defaultdict(dict)
             for part, result in levels.pop(depth).items():
                 assert part.parent and part.split
                 arms[part.parent, part.split][part.branch] = result
@@ -66,19 +66,19 @@ class Router:
             return result
         return f"CASE WHEN f IN ({listed(root.folds)}) THEN {result} END"
 
-    def shares(self, part: Part, split: Split) -> Floats | None:
-        """Shape (branches, classes): the rows that each branch must get, if a window shows it."""
+    def shares(self, part: SqlPart, split: Split) -> Floats | None:
+        """Shape (branches, strata): the rows that each branch must get, if a window shows it."""
         at = self.schema.positions[split.feature]
         thresholds = split.thresholds if isinstance(split, Cut) else ()
-        for window, values, labels, rows in part.inspected:
+        for window, values, strata, rows in part.inspected:
             if window.feature == at and all(window.low <= t < window.high for t in thresholds):
                 if isinstance(split, Cut):
                     branches = branches_of_numbers(split, values)
                 else:
                     codes = np.nan_to_num(values, nan=MISSING).astype(np.intp)
                     branches = CategoryRoutes(split, self._codes[at]).branches(codes)
-                shares = np.zeros((count_branches(split), len(self.schema.classes)))
-                np.add.at(shares, (branches.astype(np.intp), labels), rows)
+                shares = np.zeros((count_branches(split), self.schema.n_strata))
+                np.add.at(shares, (branches.astype(np.intp), strata), rows)
                 return shares
         return None
 

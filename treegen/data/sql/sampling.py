@@ -22,27 +22,28 @@ _BUCKETS = 1 << 30
 def sampler_of(encoding: Encoding) -> Sampler:
     """Each sample takes one scan."""
 
-    def of_class(shares: Floats, y: str = "y") -> str:
+    def of_stratum(shares: Floats, y: str = "y") -> str:
         if shares.min() == shares.max():
             return str(_buckets(shares[0]))
-        return pick(y, {label: _buckets(share) for label, share in enumerate(shares.tolist())})
+        return pick(y, {at: _buckets(share) for at, share in enumerate(shares.tolist())})
 
     def by_hash(shares: Floats) -> Table:
         if shares.min() >= 1:
             return fetch_all(encoding)
         bucket = f"ABS({encoding.raw_unit_hash()} % {_BUCKETS})"
-        picked = f"{bucket} < {of_class(shares, encoding.raw_class)}"
+        picked = f"{bucket} < {of_stratum(shares, encoding.raw_stratum)}"
         return _fetch_table(encoding, encoding.rows_with({}, picked))
 
     def evenly(shares: Floats) -> Table:
         order = encoding.content_hash + (", g" if "g" in encoding.names else "")
+        order += encoding.tie_break
         place = f"CAST(ROW_NUMBER() OVER (PARTITION BY y ORDER BY {order}) AS BIGINT) AS place"
-        picked = f"(place * {of_class(shares)}) % {_BUCKETS} < {of_class(shares)}"
+        picked = f"(place * {of_stratum(shares)}) % {_BUCKETS} < {of_stratum(shares)}"
         return _fetch_table(
             encoding, f"(SELECT *, {place} FROM {encoding.rows}) AS t WHERE {picked}"
         )
 
-    return Sampler(encoding.class_rows, by_hash, evenly)
+    return Sampler(encoding.stratum_rows, by_hash, evenly)
 
 
 def fetch_all(encoding: Encoding) -> Table:
@@ -52,10 +53,8 @@ def fetch_all(encoding: Encoding) -> Table:
 
 
 def check_total(encoding: Encoding, table: Table, also: Floats | int = 0) -> None:
-    """`also` holds each class's rows that are not in the table."""
-    if (
-        np.bincount(table.labels, minlength=len(table.classes)) + also != encoding.class_rows
-    ).any():
+    """`also` holds each stratum's rows that are not in the table."""
+    if (np.bincount(table.strata, minlength=table.n_strata) + also != encoding.stratum_rows).any():
         raise encoding.relation.changed()
 
 
@@ -84,7 +83,7 @@ def fetch_groups(encoding: Encoding, shares: Mapping[Feature, float]) -> list[Ta
 def sift(
     encoding: Encoding, mass: str | None, slot: str, n_slots: int, features: Sequence[int]
 ) -> Sifted:
-    """See `TableCounter.sift`. `slot` is SQL for a row's counted part, or -1 to read the row."""
+    """See `RowCounter.sift`. `slot` is SQL for a row's counted part, or -1 to read the row."""
     names = [encoding.feature_names[at] for at in features]
     read = {name: name for name in names} | ({"w": "m"} if mass else {})
     routed = encoding.sql.fence.format(
@@ -101,9 +100,9 @@ def sift(
     found = _fetch(encoding, [*keys, "n", "total"], grouped)
     slots, rows = found["slot"].astype(np.intp), found["n"].astype(np.intp)
     table = table_of(encoding, found)
-    totals = np.zeros((2, n_slots, len(table.classes)))
+    totals = np.zeros((2, n_slots, table.n_strata))
     counted, others = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
-    totals[:, slots[counted], table.labels[counted]] = rows[counted], found["total"][counted]
+    totals[:, slots[counted], table.strata[counted]] = rows[counted], found["total"][counted]
     table = table.take(others.repeat(rows[others]))
     check_total(encoding, table, also=totals[0].sum(axis=0))
     return Sifted(totals[0], totals[1], table)

@@ -9,14 +9,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from treegen.data.counting.counter import ALL_FOLDS, Sifted
-from treegen.data.counting.memory import MemoryCounter, Rows
+from treegen.data.counting.counter import Sifted
+from treegen.data.counting.memory import MemoryCounter, MemoryPart
 from treegen.data.sql.encoding import Encoding
-from treegen.data.sql.routing import Part
+from treegen.data.sql.routing import SqlPart
 from treegen.data.sql.sampling import check_total, filled, table_of
 from treegen.data.table import Table, stacked
 from treegen.errors import TreegenError
-from treegen.model.options import Options
 
 _CELLS_PER_BATCH = 10_000_000
 
@@ -24,20 +23,18 @@ _CELLS_PER_BATCH = 10_000_000
 def sift_in_batches(
     encoding: Encoding,
     mass: str | None,
-    counted: Sequence[Part],
-    read: Sequence[Part],
+    counted: Sequence[SqlPart],
+    read: Sequence[SqlPart],
     features: Sequence[int],
 ) -> Sifted:
-    """See `TableCounter.sift`."""
-    totals = np.zeros((2, len(counted), len(encoding.class_rows)))
+    """See `RowCounter.sift`."""
+    totals = np.zeros((2, len(counted), len(encoding.stratum_rows)))
     handed_over = []
     for batch in _batches(encoding, mass, features):
-        counter = MemoryCounter(batch, Options())
-        children: dict[Part, list[Rows]] = {}
+        counter = MemoryCounter(batch)
+        children: dict[SqlPart, list[MemoryPart]] = {}
         found = [_rows_of(part, counter, children) for part in (*counted, *read)]
-        rows, masses = counter.total(found[: len(counted)])
-        # The weights are whole numbers, so the counter's own scale loses nothing.
-        totals += rows, masses * (counter.schema.unit or 1)
+        totals += counter.total(found[: len(counted)])
         indices = [np.empty(0, np.intp), *(part.index for part in found[len(counted) :])]
         handed_over.append(batch.take(np.concatenate(indices)))
     sifted = Sifted(totals[0], totals[1], stacked(handed_over))
@@ -57,13 +54,15 @@ def _batches(encoding: Encoding, mass: str | None, features: Sequence[int]) -> I
         raise TreegenError(f"reading {encoding.relation.where} failed: {error}") from None
 
 
-def _rows_of(part: Part, counter: MemoryCounter, children: dict[Part, list[Rows]]) -> Rows:
+def _rows_of(
+    part: SqlPart, counter: MemoryCounter, children: dict[SqlPart, list[MemoryPart]]
+) -> MemoryPart:
     """The batch's rows in a part. `children` has those of each part that has been divided.
 
     As a closure this would be a reference cycle, which keeps every batch until a collection.
     """
     if part.parent is None or part.split is None:
-        return counter.select(ALL_FOLDS)
+        return counter.select_masses()
     if part.parent not in children:
         parent = _rows_of(part.parent, counter, children)
         children[part.parent] = counter.divide([replace(parent)], [part.split])[0]

@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from treegen.data.counting.counter import RowCounter
+from treegen.data.counting.counter import Schema
 from treegen.data.counting.counts import AnyCounts, Flags, Floats, Ints
 from treegen.model import Feature, Value
 
@@ -60,8 +60,7 @@ def fewest_rows(table_rows: int) -> float:
     return min(max(table_rows / 100, _LEAST_ROWS), _ALWAYS_ENOUGH)
 
 
-def find_rare_categories(counter: RowCounter) -> RareCategories:
-    schema = counter.schema
+def find_rare_categories(schema: Schema) -> RareCategories:
     least = fewest_rows(schema.rows)
     flags: list[Flags | None] = [None] * len(schema.features)
     rows: list[Floats | None] = [None] * len(schema.features)

@@ -7,9 +7,9 @@ from itertools import islice
 from treegen.data.counting.counter import RowCounter
 from treegen.errors import option
 from treegen.model.limits import MAX_DEPTH, MAX_LEAVES, check_limit
+from treegen.training.growing.params import TreeParams
 from treegen.training.growing.splitter import best_features, best_splits
 from treegen.training.nodes import Level, TreeNode, next_level
-from treegen.training.params import TreeParams
 
 # Called with the stage, the work done in it, and all its work.
 Progress = Callable[[str, int, int], None]
@@ -82,8 +82,4 @@ def _split_level(
             node.split, node.children = best.split, best.children
         if params.prune and not candidate.significant:
             children_on_probation.update(node.children)
-        for child in node.children:
-            # Rows of no weight have no vote, so a branch of only those answers as its parent.
-            if not child.counts.total_mass:
-                child.default_label = params.objective.label(node)
     return children_on_probation

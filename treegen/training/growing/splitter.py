@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,21 +13,11 @@ from treegen.data.counting.counter import Bins, Part, RowCounter, Schema, Window
 from treegen.data.counting.counts import AnyCounts, Flags, Floats, Ints
 from treegen.model import Cut, Feature, Match, Split
 from treegen.training.growing.categories import RARE
-from treegen.training.growing.impurity import impurity
+from treegen.training.growing.params import TreeParams
 from treegen.training.growing.partitions import Partitions, best_partitions
-from treegen.training.growing.thresholds import threshold_between
-from treegen.training.nodes import ClassCounts, TreeNode
-from treegen.training.params import TreeParams
+from treegen.training.nodes import Sums, TreeNode
 
-# In a table of up to this many rows, every value of the chosen feature is tried as a cut.
-# In a larger one, every value in the two bins that the best cut between bins separates.
-_ALL_CUTS_ROWS = 50_000
-# Trying them all takes a count for each row and class, so many classes make a table large too.
-_ALL_CUTS_COUNTS = 2_000_000
-# A split is significant at odds of twenty to one (in nats), or longer ones among many features.
-_SIGNIFICANT_NATS = 3.0
-# A small node cannot reach such odds, so there it is enough to explain this share of the entropy.
-_SIGNIFICANT_SHARE = 0.3
+_LARGEST = sys.float_info.max
 
 
 class Candidates(NamedTuple):
@@ -54,6 +44,7 @@ def best_features(
         barred = np.arange(n_features) != params.first
     binned = [feature for feature in binned if not barred[feature]]
     directions = _directions(schema, params)
+    bins = [None] * n_features if params.all_cuts else schema.bins
     chosen: dict[int, Candidates] = {}
 
     def rank(counts: AnyCounts) -> None:
@@ -86,14 +77,12 @@ def best_features(
         merit = _gain_ratio(nats, found.split_entropy) if params.gain_ratio else nats
         ranked = np.argsort(-merit, axis=1, kind="stable")[:, :n_best]
         best_nats: Floats = nats[np.arange(len(nats)), ranked[:, 0]]
-        significant = best_nats > (
-            params.min_gain or _significance_level(mass, n_samples, n_features)
-        )
+        significant = best_nats > params.criterion.significance_level(mass, n_samples, n_features)
         for row in np.flatnonzero(wanted).tolist():
             position, first = int(counts.asked[row]), row * n_features
             part = parts[position]
             windows = [
-                Window(part, feature, *_around_cut(schema, feature, counts, found, first + feature))
+                Window(part, feature, *_around_cut(bins[feature], counts, found, first + feature))
                 for feature in ranked[row].tolist()
                 if merit[row, feature] > -math.inf
             ]
@@ -106,22 +95,13 @@ def best_features(
 
 
 def _directions(schema: Schema, params: TreeParams) -> Ints:
-    """Per feature: 1 if the second class's share may only rise with it, -1 if only fall, or 0."""
+    """Per feature: 1 if the answer may only rise with it, -1 if only fall, or 0."""
     directions = np.zeros(len(schema.features), np.intp)
     for name, rises in params.monotone.rises.items() if params.monotone else ():
         # A first split that the user demands is made even where the rows go the other way.
         if schema.positions[name] != params.first:
             directions[schema.positions[name]] = 1 if rises else -1
     return directions
-
-
-def _significance_level(mass: Floats, n_samples: Floats, n_features: int) -> Floats:
-    """The nats that each node's split must gain. `mass` has the shape (classes, nodes)."""
-    # Each further class is a further parameter, at a nat apiece as in AIC.
-    by_odds = max(_SIGNIFICANT_NATS, math.log(n_features)) + np.count_nonzero(mass, axis=0) - 2
-    by_share = _SIGNIFICANT_SHARE * n_samples * impurity(mass) / mass.sum(axis=0)
-    level: Floats = np.minimum(by_odds, by_share)
-    return level
 
 
 def _gain_ratio(gain: Floats, split_entropy: Floats) -> Floats:
@@ -136,18 +116,13 @@ def _gain_ratio(gain: Floats, split_entropy: Floats) -> Floats:
 
 
 def _around_cut(
-    schema: Schema, feature: int, counts: AnyCounts, found: Partitions, group: int
+    bins: Bins | None, counts: AnyCounts, found: Partitions, group: int
 ) -> tuple[float, float]:
     """The range of values in which to seek the exact threshold."""
-    bins = schema.bins[feature]
-    if bins is None or tries_all_cuts(schema):
+    if bins is None:
         return -math.inf, math.inf
     cell = found.order[found.end[group] - 1]
     return range_of_bins(bins, *counts.values[cell : cell + 2].tolist())
-
-
-def tries_all_cuts(schema: Schema) -> bool:
-    return schema.rows <= min(_ALL_CUTS_ROWS, _ALL_CUTS_COUNTS / len(schema.classes))
 
 
 def range_of_bins(bins: Bins, below: float, above: float) -> tuple[float, float]:
@@ -225,7 +200,7 @@ def _children(counts: AnyCounts, branches: Ints) -> Iterator[tuple[list[TreeNode
     branches = branches + np.repeat(group_bounds[:-1], np.diff(counts.starts))
     rows = counts.by_branch(counts.rows, branches)
     mass = rows if counts.mass is counts.rows else counts.by_branch(counts.mass, branches)
-    leaves = list(map(TreeNode, map(ClassCounts, rows, mass)))
+    leaves = list(map(TreeNode, map(Sums, rows, mass)))
     ordered = counts.values.take(np.argsort(branches, kind="stable"))
     bounds = [0, *np.cumsum(np.bincount(branches)).tolist()]
     values = [ordered[start:end] for start, end in pairwise(bounds)]
@@ -264,3 +239,29 @@ def _make_split(
     name = feature.categories.__getitem__
     groups = tuple(tuple(map(name, side.astype(np.intp).tolist())) for side in values)
     return Match(feature.name, groups, unseen, missing, saw_missing)
+
+
+def threshold_between(low: float, high: float) -> float:
+    """The shortest decimal in the middle half of the gap, or `low` if no double lies in the gap.
+
+    Keeping clear of both ends keeps each value on its side when it is rounded, as when a
+    single-precision column is exported as text.
+    """
+    if low == -math.inf:
+        if high == math.inf:
+            return 0.0
+        low = max(high - 2 * max(abs(high), 1), -_LARGEST)
+    elif high == math.inf:
+        high = min(low + 2 * max(abs(low), 1), _LARGEST)
+    middle = low / 2 + high / 2
+    if not low < middle < high:
+        return low + 0.0
+    # Rounding the very largest doubles to one digit would overflow.
+    if abs(middle) > 1e308:
+        decimals = (float(f"{middle:.{digits}e}") for digits in count())
+    else:
+        decimals = (round(middle, places) for places in count(1 - len(f"{abs(middle):.0f}")))
+    reach = (high / 2 - low / 2) / 2
+    inside = (decimal for decimal in decimals if low < decimal < high)
+    # Adding zero turns -0.0 into 0.0.
+    return next(decimal for decimal in inside if abs(decimal - middle) <= reach) + 0.0

@@ -1,18 +1,16 @@
 """What the user demands of the tree: its first split, monotone columns, and locked nodes."""
 
 import logging
-from collections.abc import Mapping, Sequence
 
 from treegen.data.counting.counter import Schema
 from treegen.errors import TreegenError, option
-from treegen.model import Label, Model
-from treegen.model.assembling.cutoffs import label_for
+from treegen.model import Model
 from treegen.model.describing.wording import region_in_words, value_in_words
 from treegen.model.options import Options
 from treegen.model.rules import regions
-from treegen.training.export import Answer
 from treegen.training.nodes import TreeNode
 from treegen.training.policy.monotone import Monotone
+from treegen.training.target.classes import Classes
 
 _log = logging.getLogger("treegen")
 
@@ -51,7 +49,7 @@ def has_first_split(old: Model, options: Options) -> bool:
     return False
 
 
-def monotone_columns(schema: Schema, options: Options, positive: Label | None) -> Monotone | None:
+def monotone_columns(schema: Schema, options: Options, target: Classes) -> Monotone | None:
     rises = {}
     for role in ("increasing", "decreasing"):
         for name in getattr(options, role):
@@ -61,13 +59,13 @@ def monotone_columns(schema: Schema, options: Options, positive: Label | None) -
                     f"{name!r} holds categories, which have no order; "
                     f"make them numbers, or drop it from {option(role)}"
                 )
-            if len(schema.classes) > 2:
+            if len(target.labels) > 2:
                 raise TreegenError(
-                    f"{option(role)} needs two classes, and {schema.target!r} has "
-                    f"{len(schema.classes):,}; merge the others into one"
+                    f"{option(role)} needs two classes, and {target.name!r} has "
+                    f"{len(target.labels):,}; merge the others into one"
                 )
-            rises[name] = (role == "increasing") == (positive == schema.classes[-1])
-    return Monotone(rises) if rises and len(schema.classes) == 2 else None
+            rises[name] = (role == "increasing") == (target.positive == 1)
+    return Monotone(rises) if rises and len(target.labels) == 2 else None
 
 
 def _position(schema: Schema, name: str, role: str) -> int:
@@ -83,55 +81,6 @@ def warn_of_dropped_columns(options: Options, old: Model | None) -> None:
         for name in before:
             if name not in options.increasing + options.decreasing:
                 _log.warning(f"The old model had {option(role, name)}, and this one has not.")
-
-
-def monotone_answers(
-    root: TreeNode,
-    answers: Mapping[TreeNode, Answer],
-    monotone: Monotone,
-    class_weights: Sequence[float],
-    by_label: bool,
-) -> dict[TreeNode, Answer]:
-    """The answers put in order. The tree loses each split that this leaves without a purpose.
-
-    With `by_label`, the purpose of a split is to part two labels, and not two probabilities.
-    """
-    chances = {root: root.counts.share(1)}
-    for node in root.breadth_first():
-        for child in node.children:
-            chances[child] = child.counts.share(1) if child.counts.total_mass else chances[node]
-    masses = {leaf: leaf.counts.total_mass for leaf in answers}
-    chances |= {leaf: answer.estimate[1] for leaf, answer in answers.items() if answer.estimate}
-    while True:
-        ordered = {}
-        for leaf, estimate in monotone.estimates(root, chances, masses).items():
-            weighted = [p * weight for p, weight in zip(estimate, class_weights, strict=True)]
-            ordered[leaf] = Answer(label_for(weighted), estimate)
-        idle = [node for node in root.breadth_first() if _is_idle(node, ordered, chances, by_label)]
-        if not idle:
-            return ordered
-        for node in idle:
-            masses[node] = sum(masses[child] for child in node.children)
-            if masses[node]:
-                total = sum(chances[child] * masses[child] for child in node.children)
-                chances[node] = total / masses[node]
-            node.make_leaf()
-
-
-def _is_idle(
-    node: TreeNode,
-    answers: Mapping[TreeNode, Answer],
-    chances: Mapping[TreeNode, float],
-    by_label: bool,
-) -> bool:
-    """Whether this is a last split whose leaves differed, and have been made to agree."""
-    leaves = node.children
-    if node.required or not leaves or any(leaf.children for leaf in leaves):
-        return False
-    if by_label:
-        return len({answers[leaf].label for leaf in leaves}) == 1
-    were_alike = len({chances[leaf] for leaf in leaves}) == 1
-    return not were_alike and len({answers[leaf].estimate for leaf in leaves}) == 1
 
 
 def check_locked_labels(root: TreeNode, model: Model, monotone: Monotone) -> None:

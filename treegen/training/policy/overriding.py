@@ -9,7 +9,7 @@ from treegen.data import Dataset
 from treegen.data.dataset import TableSchema
 from treegen.data.set_aside import SetAside
 from treegen.errors import TreegenError, nearest, option
-from treegen.model import Feature, Label, Model, Node
+from treegen.model import Feature, Label, Model, Node, rounded_weight
 from treegen.model.assembling.binding import bound_to
 from treegen.model.assembling.cutoffs import class_named, with_cutoff
 from treegen.model.assembling.ordered import Entry, entries, with_ordered
@@ -24,7 +24,6 @@ from treegen.model.expressions import NEVER, Expression, predicates, rewritten
 from treegen.model.options import Options
 from treegen.model.solving.reach import findings
 from treegen.model.values import sorted_classes
-from treegen.training.export import rounded_weight
 from treegen.training.policy.rule_features import listed_features, unseen_categories
 
 _log = logging.getLogger("treegen")
@@ -109,16 +108,11 @@ class Policy:
         return self._taken.schema if self._taken else self._whole
 
     @property
-    def tree_options(self) -> Options:
-        """The positive class is by default the rarer in the whole table."""
-        classes, taken = self._whole.labels.feature.categories, self._taken
-        is_named = self._options.positive is not None or (
-            self._old and self._old.positive in classes
-        )
-        if taken is None or is_named or len(classes) != 2:
-            return self._options
-        first, second = (taken.rows if taken.weights is None else taken.weights).sum(axis=0)
-        return replace(self._options, positive=classes[0] if first < second else classes[1])
+    def class_sizes(self) -> list[float] | None:
+        """Under row weights, in the whole table; None where there are no overrides to take rows."""
+        if (taken := self._taken) is None:
+            return None
+        return list((taken.rows if taken.weights is None else taken.weights).sum(axis=0).tolist())
 
     def put_before(self, tree: Model) -> Model:
         options = self._options

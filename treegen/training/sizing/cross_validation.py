@@ -1,37 +1,84 @@
-"""A tree of the right size, by growing others on some rows and measuring them on the rest."""
+"""Choosing a tree's size by cross-validation: growing others on some folds, and testing them."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from treegen.data.counting.counter import ALL_FOLDS, RowCounter
-from treegen.model.assembling.cutoffs import label_for
+from treegen.data.counting.counts import Floats
+from treegen.data.table import HeldOut
 from treegen.model.options import Options
+from treegen.training import tuning
+from treegen.training.criteria import Objective
 from treegen.training.growing.grower import Progress, grow
-from treegen.training.nodes import ClassCounts, TreeNode, count_classes, recount
-from treegen.training.params import SMALL_ROWS, TreeParams
-from treegen.training.probability.ranking import Folds
-from treegen.training.sizing.held_out import (
-    count_folds,
-    held_out_leaves,
-    is_near,
-    other_sizes,
-    restored,
-)
+from treegen.training.growing.params import TreeParams
+from treegen.training.nodes import NO_ROWS, Sums, TreeNode, recount, sum_parts
 from treegen.training.sizing.pruning import ALPHAS, prune_by_cost, prune_to_size, pruning_path
-from treegen.training.sizing.revising import is_worth_revising, revise
-from treegen.training.sizing.validation import (
-    TrainTest,
-    ValidationCurve,
-    train_test_folds,
-    validation_curve,
-)
+
+# Losses at neighbouring alphas are averaged over about this many steps, to damp their noise.
+_SMOOTHING = 2.0
+
+
+class TrainTest(NamedTuple):
+    """For each fold tree, the folds that it is grown on, and the fold that it is measured on."""
+
+    train: list[list[int]]
+    test: list[list[int]]
+
+
+def train_test_folds(held_out: HeldOut, n_rows: int, *, every_fold: bool = False) -> TrainTest:
+    tested = ALL_FOLDS if n_rows < tuning.LARGE_ROWS or every_fold else ALL_FOLDS[:1]
+    if held_out.kind == "latest":
+        tested = ALL_FOLDS[-1:]
+    training = [[fold for fold in ALL_FOLDS if fold != test] for test in tested]
+    return TrainTest(training, [[test] for test in tested])
+
+
+@dataclass(frozen=True, eq=False)
+class ValidationCurve:
+    """Size and held-out loss per unit of mass, at each of `ALPHAS`."""
+
+    n_leaves: Floats
+    loss: Floats
+    unpruned_loss: float
+    # All the rows that were tested.
+    held_out: Sums
+
+    def best_step(
+        self, *, favour_small: bool, leaf_cost: float = 0, doubling: float = tuning.COST_OF_DOUBLING
+    ) -> int:
+        """A position in `ALPHAS`. `leaf_cost` is per unit of mass."""
+        steps = np.arange(len(ALPHAS))
+        kernel = np.exp(-0.5 * (np.subtract.outer(steps, steps) / _SMOOTHING) ** 2)
+        cost = (kernel * self.loss).sum(axis=1) / kernel.sum(axis=1)
+        cost += leaf_cost * self.n_leaves
+        if favour_small:
+            cost += doubling * self.loss[0] * np.log2(self.n_leaves)
+        # Where the labels follow exact rules, halving a tiny loss is still worth its leaves.
+        cost[self.loss > 2 * self.loss.min() + 1 / self.held_out.n_rows] = np.inf
+        return int(cost.round(9).argmin())
+
+
+def validation_curve(
+    trees: Sequence[TreeNode], held_out: Mapping[TreeNode, Sums], objective: Objective
+) -> ValidationCurve | None:
+    """The mean over these fold trees, or None if the held-out rows have no mass."""
+    tested = sum((held_out[tree] for tree in trees), NO_ROWS)
+    if not (mass := tested.total_mass):
+        return None
+    n_leaves, loss = np.mean([pruning_path(tree, objective, held_out) for tree in trees], axis=0)
+    leaves = [leaf for tree in trees for leaf in tree.leaves()]
+    unpruned = sum(objective.held_out_loss(leaf, held_out[leaf]) for leaf in leaves)
+    return ValidationCurve(n_leaves, loss * len(trees) / mass, unpruned / mass, tested)
 
 
 @dataclass(frozen=True)
 class CrossValidated:
     root: TreeNode
+    # The folds whose rows `root` counts.
+    grown_on: Collection[int]
     # Unpruned, unless the leaves were limited.
     fold_trees: Sequence[TreeNode] = ()
     # None where no rows were held out.
@@ -39,58 +86,16 @@ class CrossValidated:
     curve: ValidationCurve | None = None
     # A position in `ALPHAS`; None for an unpruned tree.
     step: int | None = None
-    # The folds whose rows `root` counts, if it was pruned.
-    grown_on: Collection[int] = ()
 
-    def losses_by_size(self) -> dict[int, float]:
-        """The tree's own size, and others that each at least double the last."""
-        if (curve := self.curve) is None:
-            return {}
-        own_size, last = self.root.count_leaves(), 0
-        own_loss = curve.unpruned_loss if self.step is None else float(curve.loss[self.step])
-        losses = {own_size: own_loss}
-        for size in map(int, np.unique(curve.n_leaves)):
-            if size >= 2 * last and not is_near(size, own_size):
-                losses[size], last = float(np.median(curve.loss[curve.n_leaves == size])), size
-        return dict(sorted(losses.items()))
+    def alpha(self, tree: TreeNode, objective: Objective) -> float:
+        """The cost of a leaf that was chosen, in the mass of this tree."""
+        assert self.step is not None
+        return float(ALPHAS[self.step]) * objective.loss(tree)
 
-    def accuracy_by_size(self, counter: RowCounter, params: TreeParams) -> dict[int, float]:
-        """As `losses_by_size`, but of fold trees of two classes that are made monotone."""
-        by_size = self.folds_by_size(counter, params, lambda each: [each.share(0), each.share(1)])
-        accuracy = {}
-        for size, folds in sorted(by_size.items()):
-            leaves = [leaf for fold in folds for leaf in fold]
-            right = sum(mass[label_for(chances)] for chances, mass in leaves)
-            accuracy[size] = right / sum(sum(mass) for _, mass in leaves)
-        return accuracy
-
-    def folds_by_size(
-        self,
-        counter: RowCounter,
-        params: TreeParams,
-        probabilities: Callable[[ClassCounts], Sequence[float]],
-    ) -> dict[int, Folds]:
-        """`counter` has no class weights."""
-        if self.curve is None or self.folds is None:
-            return {}
-        trees, objective = self.fold_trees, params.objective
-        trained, held_out = count_folds(counter, trees, self.folds)
-
-        def measure() -> Folds:
-            return held_out_leaves(
-                trees, trained, held_out, lambda leaf: probabilities(trained[leaf]), params.monotone
-            )
-
-        own_size, found = self.root.count_leaves(), {}
-        for size in other_sizes(own_size, int(self.curve.n_leaves.max())):
-            with restored(trees):
-                for tree in trees:
-                    prune_to_size(tree, objective, size)
-                found[size] = measure()
+    def prune_fold_trees(self, objective: Objective) -> None:
         if self.step is not None:
-            for tree in trees:
-                prune_by_cost(tree, objective, float(ALPHAS[self.step]) * objective.loss(tree))
-        return found | {own_size: measure()}
+            for tree in self.fold_trees:
+                prune_by_cost(tree, objective.loss, self.alpha(tree, objective))
 
 
 def cross_validate(
@@ -99,23 +104,21 @@ def cross_validate(
     options: Options,
     progress: Progress,
     report: bool,
-    grown_on: Sequence[int] | None = None,
-    *,
-    revised: bool = True,
+    grown_on: Sequence[int] = (),
 ) -> CrossValidated:
-    """Grow a tree, pick its size on held-out rows, prune it and revise it.
+    """Grow a tree, pick its size on held-out rows, and prune it.
 
     Where rows are plentiful, one tree is `grown_on` some folds, and is itself measured on fold 0.
     """
-    objective, n_rows = params.objective, counter.schema.rows
+    objective, n_rows, counted = params.objective, counter.schema.rows, grown_on or ALL_FOLDS
     parts = [counter.select(ALL_FOLDS)]
-    (root,) = map(TreeNode, count_classes(counter, parts))
+    (root,) = map(TreeNode, sum_parts(counter, parts))
     folds = train_test_folds(counter.schema.held_out, n_rows)
     if grown_on:
         folds = TrainTest([list(grown_on)], [[0]])
-    if n_rows > SMALL_ROWS and (params.prune or report):
+    if n_rows > tuning.SMALL_ROWS and (params.prune or report):
         parts += map(counter.select, folds.train)
-    fold_trees = list(map(TreeNode, count_classes(counter, parts[1:])))
+    fold_trees = list(map(TreeNode, sum_parts(counter, parts[1:])))
     roots = list(zip([root, *fold_trees], parts, strict=True))
     grow(counter, roots[1:] if grown_on else roots, params, progress)
     if grown_on:
@@ -126,23 +129,20 @@ def cross_validate(
             root.make_leaf()
             grow(counter, [(root, counter.select(ALL_FOLDS))], replace(params, multiway=False))
         for tree in (root, *fold_trees):
-            prune_to_size(tree, objective, max_leaves)
+            prune_to_size(tree, objective.loss, max_leaves)
     if not fold_trees:
-        return CrossValidated(root)
+        return CrossValidated(root, counted)
     progress("Measuring on held-out rows", 0, 1)
     held_out = recount(counter, list(zip(fold_trees, map(counter.select, folds.test), strict=True)))
     curve = validation_curve(fold_trees, held_out, objective)
     if curve is None:
-        return CrossValidated(root)
+        return CrossValidated(root, counted)
     if not grown_on:
         # The fold trees stand in for the whole tree, so the sizes to choose from are its own.
         n_leaves, _ = pruning_path(root, objective)
         curve = replace(curve, n_leaves=n_leaves)
-    if not params.prune:
-        return CrossValidated(root, fold_trees, folds, curve)
-    step = curve.best_step(favour_small=not max_leaves)
-    alpha = float(ALPHAS[step]) * objective.loss(root)
-    prune_by_cost(root, objective, alpha)
-    if revised and is_worth_revising(counter.schema) and not grown_on:
-        revise(counter, root, params, alpha, progress)
-    return CrossValidated(root, fold_trees, folds, curve, step, grown_on or ALL_FOLDS)
+    step = curve.best_step(favour_small=not max_leaves) if params.prune else None
+    sized = CrossValidated(root, counted, fold_trees, folds, curve, step)
+    if params.prune:
+        prune_by_cost(root, objective.loss, sized.alpha(root, objective))
+    return sized

@@ -3,13 +3,15 @@
 A tree's cost is its loss plus `alpha` for each leaf, as in CART.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from treegen.data.counting.counts import Floats, Ints
-from treegen.training.nodes import ClassCounts, TreeNode
-from treegen.training.objective import Objective
+from treegen.training.criteria import Objective
+from treegen.training.nodes import Sums, TreeNode
+
+LeafLoss = Callable[[TreeNode], float]
 
 # The values of alpha that are tried, as shares of the loss at the root. The first leaves only
 # the root; the last removes just the splits that gain nothing.
@@ -17,7 +19,7 @@ ALPHAS = np.append(2.0 ** -np.arange(0, 16, 0.25), 2.0**-40)
 
 
 def pruning_path(
-    root: TreeNode, objective: Objective, held_out: Mapping[TreeNode, ClassCounts] | None = None
+    root: TreeNode, objective: Objective, held_out: Mapping[TreeNode, Sums] | None = None
 ) -> tuple[Floats, Floats]:
     """What `prune_by_cost` would leave at each of `ALPHAS`: the leaves, and the held-out loss."""
     alphas = ALPHAS * objective.loss(root)
@@ -26,7 +28,7 @@ def pruning_path(
     best: dict[TreeNode, Floats] = {}
     for node in root.bottom_up():
         best[node] = as_leaf = empty_leaf.copy()
-        as_leaf[cost] += _loss_as_leaf(node, objective)
+        as_leaf[cost] += _loss_as_leaf(node, objective.loss)
         if held_out:
             as_leaf[held_out_loss] = objective.held_out_loss(node, held_out[node])
         if node.children:
@@ -36,11 +38,11 @@ def pruning_path(
     return best[root][n_leaves], best[root][held_out_loss]
 
 
-def prune_by_cost(root: TreeNode, objective: Objective, alpha: float) -> None:
+def prune_by_cost(root: TreeNode, loss: LeafLoss, alpha: float) -> None:
     """Keep the subtree of the least cost."""
     costs: dict[TreeNode, float] = {}
     for node in root.bottom_up():
-        costs[node] = _loss_as_leaf(node, objective) + alpha
+        costs[node] = _loss_as_leaf(node, loss) + alpha
         as_split = sum(costs[child] for child in node.children)
         if node.children and as_split < costs[node]:
             costs[node] = as_split
@@ -48,7 +50,7 @@ def prune_by_cost(root: TreeNode, objective: Objective, alpha: float) -> None:
             node.make_leaf()
 
 
-def prune_to_size(root: TreeNode, objective: Objective, max_leaves: int) -> None:
+def prune_to_size(root: TreeNode, loss: LeafLoss, max_leaves: int) -> None:
     """Keep the subtree of at most so many leaves that has the least loss."""
     if root.count_leaves() <= max_leaves:
         return
@@ -60,7 +62,7 @@ def prune_to_size(root: TreeNode, objective: Objective, max_leaves: int) -> None
         by_size = losses.pop(node.children[0]) if node.children else np.empty(1)
         for child in node.children[1:]:
             by_size, allotted[child] = _combine(by_size, losses.pop(child), max_leaves)
-        by_size[0] = _loss_as_leaf(node, objective)
+        by_size[0] = _loss_as_leaf(node, loss)
         losses[node] = by_size
     stack = [(root, int(losses[root].argmin()) + 1)]
     while stack:
@@ -75,8 +77,8 @@ def prune_to_size(root: TreeNode, objective: Objective, max_leaves: int) -> None
         stack.append((node.children[0], n_leaves))
 
 
-def _loss_as_leaf(node: TreeNode, objective: Objective) -> float:
-    return np.inf if node.required and node.children else objective.loss(node)
+def _loss_as_leaf(node: TreeNode, loss: LeafLoss) -> float:
+    return np.inf if node.required and node.children else loss(node)
 
 
 def _combine(first: Floats, second: Floats, max_leaves: int) -> tuple[Floats, Ints]:

@@ -4,11 +4,12 @@ from dataclasses import replace
 from itertools import islice
 
 from treegen.data.counting.counter import ALL_FOLDS, RowCounter, Schema
+from treegen.training import tuning
+from treegen.training.criteria import Objective
 from treegen.training.growing.grower import Progress, grow
+from treegen.training.growing.params import TreeParams
 from treegen.training.growing.splitter import best_features, best_splits
 from treegen.training.nodes import Level, TreeNode, levels, next_level
-from treegen.training.objective import Objective
-from treegen.training.params import TreeParams
 from treegen.training.sizing.pruning import prune_by_cost, prune_to_size
 
 # In this many levels from the root, this many of the best features are each grown out.
@@ -17,18 +18,18 @@ _FEATURES = 3
 # The best of several alternatives is always a little ahead on the rows that it was fitted to, so
 # one of the same size must win by this many standard errors.
 _MARGIN = 0.5
-# Revising costs as much as ten more trees, so it is kept for tables of up to this many cells.
-_MOST_CELLS = 1_000_000
 
 
 def is_worth_revising(schema: Schema) -> bool:
-    return schema.rows * len(schema.features) <= _MOST_CELLS
+    return schema.rows * len(schema.features) <= tuning.MOST_REVISED_CELLS
 
 
 def revise(
     counter: RowCounter, root: TreeNode, params: TreeParams, alpha: float, progress: Progress
 ) -> None:
     """Replace a subtree wherever another first split gives a cheaper one that is no larger."""
+    if not is_worth_revising(counter.schema):
+        return
     objective = params.objective
     params = replace(params, min_loss=max(params.min_loss, alpha))
     top = islice(levels(counter, [(root, counter.select(ALL_FOLDS))]), _LEVELS)
@@ -41,8 +42,8 @@ def revise(
         below = params.at_depth(depth + 1)
         below = replace(below, max_depth=min(below.max_depth or 0, max(sizes.values()) - 2))
         for node, alternative in _alternatives(counter, inner, below):
-            prune_by_cost(alternative, objective, alpha)
-            prune_to_size(alternative, objective, sizes[node])
+            prune_by_cost(alternative, objective.loss, alpha)
+            prune_to_size(alternative, objective.loss, sizes[node])
             if _is_better(alternative, node, objective, alpha):
                 node.take_subtree(alternative)
 

@@ -1,0 +1,68 @@
+"""A training run, from a dataset to a model and its report."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from treegen.data import Dataset, infer_schema
+from treegen.model import Label, Model
+from treegen.model.options import Options
+from treegen.system.garbage_collection import collector_paused
+from treegen.training.answers import leaf_answers
+from treegen.training.counting import count_all_rows
+from treegen.training.export import to_model
+from treegen.training.growing.grower import Progress, no_progress
+from treegen.training.learned import Learned
+from treegen.training.learners.probability import has_teacher, learn_probabilities
+from treegen.training.learners.retraining.learner import retrain
+from treegen.training.learners.rule_list.learner import learn_list
+from treegen.training.learners.tree import learn_tree
+from treegen.training.notices import log_notices
+from treegen.training.policy.constraints import has_first_split
+from treegen.training.policy.overriding import Overrides, Policy, without_overrides
+from treegen.training.report import Fit, summarize
+from treegen.training.run import Run, check_shape, resolve
+
+
+@collector_paused()
+def train(
+    dataset: Dataset,
+    target: str | None,
+    options: Options,
+    *,
+    old: Model | None = None,
+    overrides: Model | None = None,
+    class_names: Sequence[Label] = (),
+    progress: Progress = no_progress,
+    explain: bool = False,
+    report: bool = True,
+) -> Fit:
+    """Learn a model, or retrain `old`. Without new `overrides`, those of `old` stay.
+
+    With `class_names`, the target holds positions in them. Without `report`, rows are held out
+    only to choose the size.
+    """
+    rules = Overrides(overrides, old)
+    old = old and without_overrides(old)
+    check_shape(options, old, explain)
+    schema = infer_schema(dataset, target, options, old, rules.columns)
+    if class_names:
+        schema = schema.with_class_names(class_names)
+    policy = Policy(rules, dataset, schema, options)
+    run = resolve(dataset, policy, options, old, progress, explain=explain, report=report)
+
+    learned = _learner(run)(run)
+    count_all_rows(run, learned)
+    answers = leaf_answers(run, learned)
+    model = to_model(run, learned, answers)
+
+    fit = summarize(run, learned, model)
+    log_notices(fit, options)
+    return replace(fit, model=policy.put_before(model))
+
+
+def _learner(run: Run) -> Callable[[Run], Learned]:
+    if run.options.shape == "list":
+        return learn_list
+    if run.old and has_first_split(run.old, run.options):
+        return retrain
+    return learn_probabilities if has_teacher(run) else learn_tree

@@ -1,1 +1,0 @@
-"""A tree for probabilities: a teacher of boosted trees, and the student that is shipped."""

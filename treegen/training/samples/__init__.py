@@ -1,1 +1,0 @@
-"""Growing on a part of a large table, and then counting all of it."""

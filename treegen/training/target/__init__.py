@@ -1,0 +1,1 @@
+"""What is predicted: its impurity, its losses, and what a leaf answers."""
