@@ -23,6 +23,7 @@ from treegen.model import Label
 from treegen.model.importance import feature_importances
 from treegen.model.limits import MAX_CLASSES, check_limit
 from treegen.model.options import Options
+from treegen.model.resolving import resolve
 from treegen.model.values import checked_label
 from treegen.scoring.prediction import find_leaves, node_probabilities
 
@@ -181,19 +182,12 @@ class TreegenClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return open_table(X, Reading(columns=self._names()))
 
     def _options(self) -> Options:
-        # A search over np.arange hands in numpy scalars.
-        given = {
-            name: value.item() if isinstance(value, np.generic) else value
-            for name, value in self.get_params().items()
-        }
-        for name in ("ignore", "categorical", "numeric", "missing", "increasing", "decreasing"):
-            names = given[name]
-            given[name] = (names,) if isinstance(names, str) else tuple(map(str, names))
+        given = self.get_params()
         # scikit-learn expects a `class_weight` to outvote pure leaves, which its own trees manage
         # only under a least weight per leaf. The trainer has none, so the name is not used.
         given["class_weight"] = "balanced" if given.pop("balanced") else None
         del given["overrides"]
-        return Options(**given)
+        return resolve(given)[0]
 
 
 def _plain_labels(classes: NDArray[Any]) -> tuple[Label, ...]:

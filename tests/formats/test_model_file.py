@@ -37,6 +37,22 @@ def test_a_version_2_file_opens_whole():
     assert treegen.classify(model, row | {"age": 18}) == "approve"
 
 
+def test_version_2_told_the_origin_of_a_rule_by_a_flag_and_by_its_name():
+    model = treegen.load(VERSION_2.with_name("version-2-list.model.json"))
+    assert [rule.origin for rule in model.ordered] == ["written", "unseen", "learned"]
+    assert [rule.id for rule in rules(model)] == [
+        "r74096e20",
+        "rad0338a9",
+        "rd6d7fe57",
+        "re3b0c442",
+    ]
+    cells = [("UK", 12), ("MX", 30), ("UK", 30), ("US", 70), ("EU", 30)]
+    labels = [treegen.classify(model, {"region": region, "age": age}) for region, age in cells]
+    assert labels == ["deny", "review", "approve", "approve", "deny"]
+    assert model.overall.rows == 1200
+    assert loads(to_text(model).encode(), "file") == model
+
+
 def test_a_version_1_file_opens_whole():
     model = treegen.load(VERSION_1)
     saved = json.loads(VERSION_1.read_bytes()) | {"version": 3}

@@ -113,6 +113,7 @@ def assert_holds(decided, history):
             assert (sign * np.diff(chances) >= 0).all(), history
     if "overrides" in decided:
         when, label = OVERRIDES[decided["overrides"]]
+        assert [rule.origin for rule in model.ordered][:1] == ["written"], history
         assert treegen.prove(model, when, always=label), history
     if "unseen" in decided:
         assert model.options.unseen == "no", history

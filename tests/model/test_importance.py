@@ -9,13 +9,13 @@ FEATURES = tuple(Feature(name, "number", False) for name in "wxyz")
 
 
 def test_learned_rules_share_their_gain_among_their_features():
-    def entry(when, counts, label, learned=True):
-        return Entry(parse_condition(when, FEATURES), Node(label, counts), learned=learned)
+    def entry(when, counts, label, origin="learned"):
+        return Entry(parse_condition(when, FEATURES), Node(label, counts), origin=origin)
 
     model = with_ordered(
         Model("t", ("a", "b", "c"), FEATURES, (Node("c", (0, 0, 2)),)),
         [
-            entry("w > 0", (9, 0, 0), "a", learned=False),
+            entry("w > 0", (9, 0, 0), "a", origin="written"),
             entry("x > 0 AND y > 0", (4, 0, 0), "a"),
             entry("z > 0", (0, 2, 0), "b"),
         ],

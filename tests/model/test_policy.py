@@ -1,6 +1,7 @@
 """What `--from` and `edit` keep of a person's decisions, and what another model would lose."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from treegen.formats import loads
 from treegen.formats.model_file import to_text
 from treegen.model.policy import Policy
 from treegen.model.resolving import resolve
+from treegen.model.rules import rules
 
 
 def table(rate=0.2, seed=0, rows=2000):
@@ -144,3 +146,70 @@ def test_the_notice_of_a_hand_edit_says_how_to_keep_it(cli, tmp_path):
     model = treegen.load(path)
     assert (model.nodes[0].split.thresholds, model.nodes[0].rows) == ((55,), 500)
     assert treegen.predict(model, [{"x": 54}, {"x": 56}]) == [False, True]
+
+
+def test_a_rule_that_takes_the_same_rows_keeps_its_counts(case):
+    low, high, wide = "WHEN a < 10 THEN 'no'", "WHEN a > 90 THEN 'yes'", "WHEN b < 50 THEN 'no'"
+    model = treegen.train(table(), overrides=case(low, high))
+    of_low, of_high = (rule.leaf.counts for rule in rules(model)[:2])
+
+    def counts(*lines):
+        edited = treegen.edit(model, overrides=case(*lines))
+        return [rule.leaf.counts for rule in rules(edited)[: len(lines)]], edited.outdated_counts
+
+    assert counts(low, high, wide) == ([of_low, of_high, ()], True)
+    assert counts(low, wide, high) == ([of_low, (), ()], True)
+    assert counts(high) == ([of_high], True)
+    assert counts(high, low) == ([of_high, of_low], False)
+    drift = treegen.drift(treegen.edit(model, overrides=case(low, high, wide)), table())
+    assert (drift.psi, len(drift.rules)) == (pytest.approx(0), model.n_leaves + 1)
+
+
+def test_edit_applies_unseen_to_the_columns_that_train_does(case):
+    def overrides(model):
+        return [
+            (rule.when, rule.origin, model.nodes[rule.position].label) for rule in model.ordered
+        ]
+
+    model = treegen.train(table(), unseen="review")
+    assert not model.ordered
+    for line in "WHEN plan IN ('gold', 'new') AND a < 9 THEN 'no'", "WHEN b > 90 THEN 'no'":
+        model = treegen.edit(model, overrides=case(line))
+        trained = treegen.train(table(), unseen="review", overrides=case(line))
+        assert (overrides(model), model.classes) == (overrides(trained), trained.classes)
+    model = treegen.edit(model, overrides=case("WHEN plan = 'gold' THEN 'no'"))
+    plans = [{"a": 1, "plan": plan} for plan in ("gold", "basic", "new")]
+    assert treegen.predict(model, plans) == ["no", "no", "review"]
+
+
+@pytest.mark.parametrize("objective", ["label", "probability"])
+def test_an_override_whose_rows_weigh_nothing_has_counts_and_no_probabilities(case, objective):
+    data = table().with_columns(w=(pl.col("b") <= 90).cast(int))
+    written = case("WHEN b > 90 THEN 'no'")
+    model = treegen.train(data, "y", weight="w", overrides=written, objective=objective)
+    taken, leaf = Counter(data.filter(w=0)["y"]), rules(model)[0].leaf
+    assert (leaf.counts, leaf.probabilities) == ((taken["no"], taken["yes"]), ())
+    assert loads(to_text(model).encode(), "m.json") == model
+    assert np.isnan(treegen.predict_proba(model, [{"a": 1, "b": 99, "plan": "gold"}])).all()
+    assert all(result.ok for result in treegen.verify(model, ["python", "sqlite", "json"]))
+    assert f"({leaf.rows} rows, {taken['no']} right)" in str(model)
+    for to in ("markdown", "mermaid", "json"):
+        assert "0.0% yes" not in treegen.compile(model, to)
+    assert not treegen.diff(model, model, data).changes
+    assert not treegen.drift(model, data).drifted
+
+
+@pytest.mark.parametrize("shape", ["tree", "list"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_category_that_is_gone_keeps_its_answer_or_is_unseen(shape, seed):
+    def month(*regions):
+        region = rng.choice(regions, 3000)
+        is_denied = rng.random(3000) < np.where(np.isin(region, ["EU", "US"]), 0.9, 0.1)
+        return pl.DataFrame({"region": region, "y": np.where(is_denied, "deny", "approve")})
+
+    rng = np.random.default_rng(seed)
+    model = treegen.train(month("EU", "UK", "US"), unseen="review", shape=shape)
+    assert treegen.classify(model, {"region": "US"}) == "deny"
+    for _ in range(2):
+        model = treegen.train(month("EU", "UK", "MX"), old=model)
+        assert treegen.classify(model, {"region": "US"}) in ("deny", "review")

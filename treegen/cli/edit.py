@@ -85,16 +85,26 @@ def edit(
 
 
 def _changed_overrides(old: "Model", new: "Model") -> Iterator[str]:
-    from treegen.model.assembling.overrides import written_entries
+    from treegen.model.assembling.ordered import entries
+    from treegen.model.assembling.overrides import can_be_unseen, seen_categories
     from treegen.model.solving.reach import findings
 
-    yield f"Overrides: {len(written_entries(old)):,} -> {len(written_entries(new)):,}"
+    before, after = (len(entries(model, "written")) for model in (old, new))
+    yield f"Overrides: {before:,} -> {after:,}"
     columns = [[each.name for each in model.features] for model in (old, new)]
     for what, (known, now) in (("column", columns), ("label", (old.classes, new.classes))):
         for name in (each for each in now if each not in known):
             close = nearest(str(name), list(map(str, known)))
             hint = "." if close is None else f"; did you mean {close!r}?"
             yield f"The overrides add the {what} {name!r}, which the model did not have{hint}"
+    if new.options and new.options.unseen is not None:
+        seen = seen_categories(new)
+        for name, feature in new.tested.items():
+            if can_be_unseen(feature) and name not in seen:
+                yield (
+                    f"--unseen does not cover {name!r} until you retrain, "
+                    "as the model does not list its categories."
+                )
     yield from findings(new)
     if new.outdated_counts:
         yield "Rows per leaf are not shown until you retrain, as the overrides take some of them."

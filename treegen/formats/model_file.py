@@ -67,8 +67,8 @@ def _tree_lines(model: Model) -> tuple[list[dict[str, Any]], list[str]]:
 def _rule_entry(model: Model, rule: OrderedRule) -> dict[str, Any]:
     entry: dict[str, Any] = {"name": rule.name} if rule.name else {}
     entry |= {"when": expression_entry(rule.when)} | _node_entry(model.nodes[rule.position])
-    if rule.learned:
-        entry["learned"] = True
+    if rule.origin != "written":
+        entry["origin"] = rule.origin
     return entry
 
 

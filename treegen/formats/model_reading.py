@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, fields, replace
 from itertools import pairwise
 from math import inf
-from typing import Any
+from typing import Any, get_args
 
 from treegen.errors import TreegenError
 from treegen.formats.feature_entries import check_choice, read_feature
@@ -25,6 +25,7 @@ from treegen.formats.json_entries import (
 from treegen.formats.model_file import FORMAT, VERSION
 from treegen.model import Cut, Label, Match, Model, Node, OrderedRule, Split
 from treegen.model.describing.wording import rule_title
+from treegen.model.nodes import Origin
 from treegen.model.options import ALGORITHMS, CRITERIA, OBJECTIVES, Options
 from treegen.model.values import checked_label, checked_number, checked_text
 
@@ -38,7 +39,7 @@ _BRANCH_KEYS = {"in", "unseen", "missing", *BOUND_KEYS}
 _SPLIT_KEYS = {"split", "saw_missing", "branches"}
 _LEAF_KEYS = {"label", "counts", "weights", "estimate", "locked"}
 _NODE_KEYS = {*_LEAF_KEYS, *_SPLIT_KEYS, *_BRANCH_KEYS}
-_RULE_KEYS = {"name", "when", "learned", *_LEAF_KEYS}
+_RULE_KEYS = {"name", "when", "origin", *_LEAF_KEYS}
 _NEEDING_COUNTS = ("objective", "cutoff", "outdated_counts")
 
 
@@ -104,6 +105,8 @@ def _read_model(document: dict[str, Any], where: str | None) -> Model:
     nodes, node_entries = _read_nodes(document["tree"], classes)
     ordered = []
     for index, entry in enumerate(as_list(document.get("rules", []))):
+        if document["version"] < 3:
+            entry = _with_origin(entry, is_trained=options is not None)
         rule, leaf = _read_rule(entry, index, len(nodes), classes)
         ordered.append(rule)
         nodes.append(leaf)
@@ -130,6 +133,16 @@ def _read_model(document: dict[str, Any], where: str | None) -> Model:
     )
 
 
+def _with_origin(rule: dict[str, Any], *, is_trained: bool) -> dict[str, Any]:
+    """Version 2 flagged a learned rule, and told the rule for unseen categories by its name."""
+    entry = {key: value for key, value in rule.items() if key != "learned"}
+    if read_flag(rule, "learned"):
+        entry["origin"] = "learned"
+    elif is_trained and rule.get("name") == "unseen category":
+        entry["origin"] = "unseen"
+    return entry
+
+
 def _for_retraining(options: Options, document: dict[str, Any]) -> Options:
     """The options take over the objective and the cutoff, which a model needs counts to have."""
     if document.get("objective", "label") != "label":
@@ -152,8 +165,9 @@ def _read_rule(
     name = checked_text(entry["name"]) if "name" in entry else None
     with _entry_errors(rule_title(index, name)):
         check_keys(entry, _RULE_KEYS)
-        when, learned = read_expression(entry["when"]), read_flag(entry, "learned")
-        return OrderedRule(name, when, position, learned), _read_node(entry, (), classes)
+        check_choice(entry, "origin", get_args(Origin))
+        when, origin = read_expression(entry["when"]), entry.get("origin", "written")
+        return OrderedRule(name, when, position, origin), _read_node(entry, (), classes)
 
 
 def _read_nodes(root: Any, classes: tuple[Label, ...]) -> tuple[list[Node], list[dict[str, Any]]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from treegen.model.conditions import ANY_VALUE, Condition
 from treegen.model.expressions import Expression
@@ -13,6 +13,8 @@ from treegen.model.features import Label, Value
 Child = TypeVar("Child")
 # The values that take a branch, and where it leads.
 Branch = tuple[Condition, Child]
+# Where an ordered rule comes from: a person, `Options.unseen`, or a learned list.
+Origin = Literal["written", "unseen", "learned"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,9 +79,14 @@ class Node:
 
     @property
     def probabilities(self) -> tuple[float, ...]:
-        """The estimate, or else each class's share of the weight; empty without counts."""
+        """The estimate, or else each class's share of the weight.
+
+        Empty without counts, and where the rows all weigh 0.
+        """
         if self.estimate:
             return self.estimate
+        if self.rows and not self.weight:
+            return ()
         total = self.weight or 1
         return tuple(part / total for part in self.weights or self.counts)
 
@@ -92,8 +99,12 @@ class OrderedRule:
     when: Expression
     # Of its leaf in `Model.nodes`. That has no counts, and so no probabilities, if it has no rows.
     position: int
-    # Whether training made it. A rule that a person wrote keeps its label under any cutoff.
-    learned: bool = False
+    origin: Origin = "written"
+
+    @property
+    def learned(self) -> bool:
+        """Any other rule is an override, which keeps its label under any cutoff."""
+        return self.origin == "learned"
 
 
 def branch_conditions(split: Split) -> list[Condition]:

@@ -8,7 +8,6 @@ from treegen.errors import TreegenError, option
 from treegen.model import Label, Match, Model, OrderedRule, Split
 from treegen.model.assembling.binding import bound_to
 from treegen.model.assembling.cutoffs import as_class, positive_class
-from treegen.model.assembling.overrides import written_entries
 from treegen.model.describing.wording import (
     expression_in_words,
     region_in_words,
@@ -60,7 +59,7 @@ class Policy:
         flag = None if model.has_counts and model.cutoff is None else options.flag
         monotone = {name: way for way in _OPPOSITE for name in getattr(options, way)}
         has_positive = options.positive is not None or cutoff or flag or monotone
-        written = model.ordered[: len(written_entries(model))]
+        written = [rule for rule in model.ordered if rule.origin == "written"]
         return cls(
             positive=positive_class(model) if has_positive else None,
             cutoff=None if flag else cutoff,

@@ -199,9 +199,11 @@ def _auc(scored: _Scored, weights: Floats) -> float | None:
         for label in scored.model.classes
     ]
     counts = np.array(by_class).T.tolist()
-    groups = [(node.probabilities, counts[at]) for at, node in enumerate(nodes) if node.counts]
+    groups = [
+        (node.probabilities, counts[at]) for at, node in enumerate(nodes) if node.probabilities
+    ]
     # Rows that a rule answers without a probability cannot be ranked.
-    is_whole = not any(any(counts[at]) for at, node in enumerate(nodes) if not node.counts)
+    is_whole = not any(any(counts[at]) for at, node in enumerate(nodes) if not node.probabilities)
     return metrics.auc(groups) if is_whole else None
 
 

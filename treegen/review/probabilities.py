@@ -46,7 +46,9 @@ class Comparison:
         """A class that the model lacks has the probability 0. A rule without rows has None."""
         own = {identity(label): index for index, label in enumerate(model.classes)}
         places = [own.get(identity(label), -1) for label in self.classes]
-        padded = ((*node.probabilities, 0.0) if node.counts else None for node in model.nodes)
+        padded = (
+            (*node.probabilities, 0.0) if node.probabilities else None for node in model.nodes
+        )
         return [each and tuple(each[place] for place in places) for each in padded]
 
     def moved(self, old: object, new: object) -> bool:

@@ -139,7 +139,7 @@ def drift(model: Model, dataset: Dataset) -> Drift:
             "this model has no counts of its training rows, so there is nothing to compare with; "
             "train it with treegen, or import it from scikit-learn"
         )
-    written = [entry for entry in entries(model) if not entry.learned]
+    written = entries(model, "written", "unseen")
     if model.outdated_counts and not written:
         raise Unsupported(
             "this model's counts lack the rows that its old overrides took; "
@@ -157,15 +157,17 @@ def drift(model: Model, dataset: Dataset) -> Drift:
         return _compare(model, dataset, weighting)
     # Overrides without counts may have been added after training. The other rules' counts then
     # include the rows that the overrides would take, so those rules are compared without them.
-    trained = with_ordered(model, (entry for entry in entries(model) if entry.learned))
+    counted = [entry for entry in written if entry.leaf.counts]
+    trained = with_ordered(model, [*counted, *entries(model, "learned")])
     result = _compare(trained, dataset, weighting)
-    alone = with_ordered(Model(model.target, model.classes, model.features, (Node(),)), written)
+    bare = Model(model.target, model.classes, model.features, (Node(),))
+    alone = with_ordered(bare, (entry._replace(leaf=Node(entry.leaf.label)) for entry in written))
     found = dataset.distribution(alone, weighting)
     shares = {at: tally.weight / found.total.weight for at, tally in found.leaves.items()}
     overrides = [
         _rule_share(rule, None, shares.get(rule.position, 0.0), None)
         for rule in rules(alone)
-        if rule.is_ordered
+        if rule.is_ordered and not written[rule.index].leaf.counts
     ]
     return replace(result, rules=(*overrides, *result.rules))
 

@@ -1,7 +1,6 @@
 """From a dataset to a model. pipeline.py shows a whole run."""
 
 from treegen.training.pipeline import train
-from treegen.training.policy.overriding import without_overrides
 from treegen.training.report import Fit
 from treegen.training.textbook import entropy, entropy_of_counts, information_gain
 
@@ -11,5 +10,4 @@ __all__ = [
     "entropy_of_counts",
     "information_gain",
     "train",
-    "without_overrides",
 ]

@@ -33,7 +33,7 @@ def to_model(run: Run, learned: Learned, answers: Mapping[TreeNode, Answer]) -> 
             label, estimate = target.labels[answers[node].label], answers[node].estimate
             nodes.append(Node(label, counts, weights, estimate=estimate, locked=node.locked))
     ordered = tuple(
-        OrderedRule(None, when, positions[leaf], learned=True) for when, leaf in learned.rules
+        OrderedRule(None, when, positions[leaf], origin="learned") for when, leaf in learned.rules
     )
     features = _features(run, learned)
     model = Model(target.name, target.labels, features, tuple(nodes), run.options, ordered=ordered)

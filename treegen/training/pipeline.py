@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from treegen.data import Dataset, infer_schema
 from treegen.model import Label, Model
+from treegen.model.assembling.overrides import without_overrides
 from treegen.model.options import Options
 from treegen.system.garbage_collection import collector_paused
 from treegen.training.answers import leaf_answers
@@ -18,7 +19,7 @@ from treegen.training.learners.rule_list.learner import learn_list
 from treegen.training.learners.tree import learn_tree
 from treegen.training.notices import log_notices
 from treegen.training.policy.constraints import has_first_split
-from treegen.training.policy.overriding import Overrides, Policy, without_overrides
+from treegen.training.policy.overriding import OverriddenTable, Overrides
 from treegen.training.report import Fit, summarize
 from treegen.training.run import Run, check_shape, resolve
 
@@ -47,8 +48,8 @@ def train(
     schema = infer_schema(dataset, target, options, old, rules.columns)
     if class_names:
         schema = schema.with_class_names(class_names)
-    policy = Policy(rules, dataset, schema, options)
-    run = resolve(dataset, policy, options, old, progress, explain=explain, report=report)
+    table = OverriddenTable(rules, dataset, schema, options)
+    run = resolve(dataset, table, options, old, progress, explain=explain, report=report)
 
     learned = _learner(run)(run)
     count_all_rows(run, learned)
@@ -57,7 +58,7 @@ def train(
 
     fit = summarize(run, learned, model)
     log_notices(fit, options)
-    return replace(fit, model=policy.put_before(model))
+    return replace(fit, model=table.put_before(model))
 
 
 def _learner(run: Run) -> Callable[[Run], Learned]:

@@ -17,7 +17,7 @@ from treegen.training.growing.grower import Progress
 from treegen.training.growing.params import TreeParams
 from treegen.training.nodes import Sums, TreeNode, sum_all_rows
 from treegen.training.policy import constraints
-from treegen.training.policy.overriding import Policy
+from treegen.training.policy.overriding import OverriddenTable
 from treegen.training.sampling import Sample, Source, open_source
 from treegen.training.target.classes import Classes, resolve_classes
 from treegen.training.textbook import check_explainable
@@ -85,7 +85,7 @@ class Run:
 
 def resolve(
     dataset: Dataset,
-    policy: Policy,
+    table: OverriddenTable,
     options: Options,
     old: Model | None,
     progress: Progress,
@@ -93,18 +93,17 @@ def resolve(
     explain: bool,
     report: bool,
 ) -> Run:
-    source = open_source(dataset, policy.schema, options)
+    source = open_source(dataset, table.schema, options)
     if explain:
         check_explainable(source.counter)
     target = resolve_classes(
-        policy.schema.labels.feature,
+        table.schema.labels.feature,
         source.whole,
-        policy.class_sizes,
+        table.class_sizes,
         options,
         old,
         is_pruned(options, source.whole.n_rows),
     )
-    constraints.warn_of_dropped_columns(options, old)
     progress = _log_progress if dataset.in_engine else progress
     return Run(source, target, options, old, progress, explain, report)
 

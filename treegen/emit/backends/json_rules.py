@@ -56,7 +56,8 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
         leaf, entry = rule.leaf, dict[str, Any]()
         if settings.counts and leaf.counts and leaf.label is not None:
             entry["rows"] = leaf.rows
-            entry["confidence"] = leaf.probabilities[model.classes.index(leaf.label)]
+            if leaf.probabilities:
+                entry["confidence"] = leaf.probabilities[model.classes.index(leaf.label)]
         if "probability" in settings.outputs:
             entry["probabilities"] = leaf.probabilities or None
         if "reason" in settings.outputs:

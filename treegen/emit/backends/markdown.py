@@ -80,7 +80,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
             label=rule.leaf.label,
             rows=rule.leaf.rows,
             confidence=_confidence(model, rule.leaf),
-            rate=rate_of(model, rule.leaf) if rated and rule.leaf.counts else None,
+            rate=rate_of(model, rule.leaf) if rated and rule.leaf.probabilities else None,
         )
 
     first = [row(rule, number) for number, rule in enumerate(ordered[:_MOST_RULES], 1)]
@@ -143,5 +143,5 @@ def _parts(when: Expression) -> Code:
 
 
 def _confidence(model: Model, leaf: Node) -> float | None:
-    known = leaf.counts and leaf.label is not None
+    known = leaf.probabilities and leaf.label is not None
     return leaf.probabilities[model.classes.index(leaf.label)] if known else None

@@ -136,7 +136,7 @@ def _boxes(model: Model, settings: Settings) -> Iterator[PictureBox]:
             continue
         position = item[0]
         node = model.nodes[position]
-        if not node.counts and not node.split:
+        if not node.probabilities and not node.split:
             fill = plain if highest else _class_fill(model, node)
             yield PictureBox(*item, (_brief(value_in_words(node.label)),), "leaf", fill)
             continue

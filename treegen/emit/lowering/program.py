@@ -51,6 +51,6 @@ def lower_program(
     features = [each.feature for each in inputs]
     trims = {each.trim for each in features if each.kind == "text" and not each.verbatim}
     padding = trims.pop() if len(trims) == 1 else None
-    lacking = [rule for rule in every_rule if rule.is_ordered and not rule.leaf.probabilities]
+    lacking = [rule for rule in every_rule if not rule.leaf.probabilities]
     lacks_probabilities = "probability" in settings.outputs and bool(lacking)
     return Program(steps, every_rule, columns, inputs, features, padding, lacks_probabilities)

@@ -86,7 +86,8 @@ def steps_of(
             return Leaf(result(tree.result), None, None, name)
         rows = sum(node.rows for node in nodes)
         right = sum(map(model.correct_rows, nodes))
-        figure = _rate(model, nodes) if model.objective == "probability" else f"{right:,} right"
+        has_rate = model.objective == "probability" and all(node.probabilities for node in nodes)
+        figure = _rate(model, nodes) if has_rate else f"{right:,} right"
         figures = f"{count_in_words(rows, 'row')}, {figure}"
         return Leaf(
             result(tree.result), rows, right, Code(f"{name}: {figures}" if name else figures)

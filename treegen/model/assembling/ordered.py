@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from treegen.model import Model, Node, OrderedRule
 from treegen.model.expressions import Expression
+from treegen.model.nodes import Origin
 
 
 class Entry(NamedTuple):
@@ -14,13 +15,15 @@ class Entry(NamedTuple):
     when: Expression
     leaf: Node
     name: str | None = None
-    learned: bool = False
+    origin: Origin = "written"
 
 
-def entries(model: Model) -> list[Entry]:
+def entries(model: Model, *origins: Origin) -> list[Entry]:
+    """The ordered rules of these origins, or else all."""
     return [
-        Entry(rule.when, model.nodes[rule.position], rule.name, rule.learned)
+        Entry(rule.when, model.nodes[rule.position], rule.name, rule.origin)
         for rule in model.ordered
+        if not origins or rule.origin in origins
     ]
 
 
@@ -29,7 +32,7 @@ def with_ordered(model: Model, listed: Iterable[Entry]) -> Model:
     nodes = list(model.tree_nodes)
     ordered = []
     for entry in listed:
-        ordered.append(OrderedRule(entry.name, entry.when, len(nodes), entry.learned))
+        ordered.append(OrderedRule(entry.name, entry.when, len(nodes), entry.origin))
         # Without rows there is no rate to give.
-        nodes.append(entry.leaf if entry.leaf.weight else Node(entry.leaf.label))
+        nodes.append(entry.leaf if entry.leaf.rows else Node(entry.leaf.label))
     return replace(model, nodes=tuple(nodes), ordered=tuple(ordered))

@@ -1,40 +1,73 @@
-"""Putting hand-written rules before a model's own."""
+"""A model's overrides: hand-written rules, and the rule for unseen categories, before its own."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from treegen.errors import TreegenError
-from treegen.model import Feature, Label, Model, Node
+from treegen.model import Feature, Label, Model, Node, Value
 from treegen.model.assembling.binding import bound_to, feature_named, typed_by, with_usual_cleaning
-from treegen.model.assembling.cutoffs import class_named, positive_class
+from treegen.model.assembling.cutoffs import as_class, positive_class
 from treegen.model.assembling.ordered import Entry, entries, with_ordered
+from treegen.model.conditions import Condition
 from treegen.model.describing.wording import rule_title
-from treegen.model.expressions import Expression, all_of, complement
+from treegen.model.expressions import (
+    Expression,
+    all_of,
+    any_of,
+    complement,
+    listed_values,
+    predicate,
+)
 from treegen.model.rules import rules
 from treegen.model.solving.reach import Reach
+from treegen.model.solving.solver import Solver
 from treegen.model.values import sorted_classes
 
-# The name of the rule that answers the categories that training never saw.
-UNSEEN_RULE = "unseen category"
+# For each column, the categories that do not count as unseen.
+SeenCategories = Mapping[str, Collection[Value]]
 
 _Number = TypeVar("_Number", int, float)
 
 
-def written_entries(model: Model) -> list[Entry]:
-    """The ordered rules that came from a file of overrides."""
-    return [entry for entry in entries(model) if not _is_made_by_training(entry, model)]
+def put_before(model: Model, written: Sequence[Entry], seen: SeenCategories) -> Model:
+    """What the model learned, behind these rules and the one that its `Options.unseen` asks for.
 
-
-def _is_made_by_training(entry: Entry, model: Model) -> bool:
-    return entry.learned or (entry.name == UNSEEN_RULE and model.options is not None)
+    The model must have the rules' columns. Their counts are of its classes, and a label that only
+    they give is added to those.
+    """
+    learned = entries(model, "learned")
+    overrides = list(written)
+    if model.options and model.options.unseen is not None:
+        tested = {*with_ordered(model, learned).tested, *listed_values(r.when for r in written)}
+        tests = [
+            predicate(name, Condition(excluded=frozenset(categories), missing=False))
+            for name, categories in seen.items()
+            if name in tested
+        ]
+        if tests:
+            leaf = Node(as_class(model.options.unseen, model.classes))
+            overrides.append(Entry(any_of(tests), leaf, "unseen category", "unseen"))
+        # Later overrides may test another column, and the rule must then know its categories.
+        features = tuple(
+            replace(each, categories=tuple(sorted(seen[each.name])))
+            if each.name in seen and each.name not in tested
+            else each
+            for each in model.features
+        )
+        model = replace(model, features=features)
+    labels = [rule.leaf.label for rule in overrides if rule.leaf.label is not None]
+    classes = sorted_classes([*model.classes, *labels])
+    widened = with_classes(with_ordered(model, learned), classes)
+    overrides = [rule._replace(leaf=_by_class(rule.leaf, model, classes)) for rule in overrides]
+    return with_ordered(widened, [*overrides, *entries(widened)])
 
 
 def with_overrides(model: Model, written: Model) -> Model:
-    """The model behind the rules of `written`, in place of any overrides that it had.
+    """The model behind the rules of `written`, in place of any that a person wrote for it.
 
-    A column or a label that only they name is added to the model. Unless they take the very rows
-    that the old ones took, they have no counts, and the model's other counts are outdated.
+    A rule keeps its counts if it takes the very rows that it took, and otherwise has none. Unless
+    that is so of every rule, old and new, the model's other counts are outdated.
     """
     if model.ordered and not model.depth and model.options is None:
         raise TreegenError(
@@ -42,30 +75,74 @@ def with_overrides(model: Model, written: Model) -> Model:
             "put the new rules first in its own file"
         )
     features, overrides = bound_overrides(written, model.features, model.classes)
-    old = written_entries(model)
-    own = [entry for entry in entries(model) if _is_made_by_training(entry, model)]
-    in_use = {node.label for node in with_ordered(model, own).nodes}
-    in_use |= {model.default, model.positive}
-    in_use.update(
-        label for label, rows in zip(model.classes, model.overall.counts, strict=False) if rows
-    )
-    stale = {entry.leaf.label for entry in old} - in_use
-    labels = [entry.leaf.label for entry in overrides if entry.leaf.label is not None]
-    kept = [label for label in model.classes if label not in stale]
-    same_rows = [entry.when for entry in old] == [entry.when for entry in overrides]
-    # Without their labels, the old overrides are sound under the new classes.
-    unlabelled = [entry._replace(leaf=replace(entry.leaf, label=None)) for entry in old]
-    counted = with_ordered(model, [*unlabelled, *own])
-    counted = with_classes(replace(counted, features=features), sorted_classes([*kept, *labels]))
-    listed = entries(counted)
-    if same_rows:
-        overrides = [
-            new._replace(leaf=replace(was.leaf, label=new.leaf.label))
-            for new, was in zip(overrides, listed, strict=False)
-        ]
-    elif model.has_counts:
-        counted = replace(counted, outdated_counts=True, positive=positive_class(counted))
-    return with_ordered(counted, [*overrides, *listed[len(old) :]])
+    old, seen = entries(model, "written"), seen_categories(model)
+    same = _same_rows([rule.when for rule in old], [rule.when for rule in overrides], features)
+    for index, old_index in same.items():
+        leaf = replace(old[old_index].leaf, label=overrides[index].leaf.label)
+        overrides[index] = overrides[index]._replace(leaf=leaf)
+    if model.has_counts and not len(same) == len(old) == len(overrides):
+        model = replace(model, outdated_counts=True, positive=positive_class(model))
+    edited = put_before(replace(model, features=features), overrides, seen)
+    return _without_unused_labels(edited, model)
+
+
+def without_overrides(model: Model) -> Model:
+    """What was learned, without the rules, columns and labels that people added."""
+    learned = entries(model, "learned")
+    if len(learned) == len(model.ordered):
+        return model
+    own = with_ordered(model, learned)
+    if offered := [each.name for each in model.features if _was_offered(each)]:
+        kept = {*offered, *own.tested}
+        own = replace(own, features=tuple(each for each in model.features if each.name in kept))
+    return _without_unused_labels(own, model)
+
+
+def seen_categories(model: Model) -> dict[str, Collection[Value]]:
+    """Of each column for which the model knows them all, as it does under `Options.unseen`."""
+    in_rule = listed_values(rule.when for rule in entries(model, "unseen"))
+    return {
+        feature.name: in_rule.get(feature.name, feature.categories)
+        for feature in model.features
+        if feature.name in in_rule
+        or (can_be_unseen(feature) and feature.categories and feature.n_rare == 0)
+    }
+
+
+def can_be_unseen(feature: Feature) -> bool:
+    """Whether `Options.unseen` applies to the column, once something tests it."""
+    return _was_offered(feature) and feature.categorical and feature.kind != "boolean"
+
+
+def _was_offered(feature: Feature) -> bool:
+    """Training counts the missing values of the features that it may split on, and of no others."""
+    return feature.n_missing is not None
+
+
+def _same_rows(
+    old: Sequence[Expression], new: Sequence[Expression], features: Sequence[Feature]
+) -> dict[int, int]:
+    """For each new condition that takes the rows that an old one took, the old one's position."""
+    solver = Solver(features)
+    same = {}
+    for index, when in enumerate(new):
+        if when not in old:
+            continue
+        old_index = index if old[index : index + 1] == [when] else old.index(when)
+        was_before, is_before = set(old[:old_index]), set(new[:index])
+        # Only a rule that has come or gone before it can change its rows.
+        changed = ((was_before - is_before, is_before), (is_before - was_before, was_before))
+        if not any(solver.exists([when, each], rest) for moved, rest in changed for each in moved):
+            same[index] = old_index
+    return same
+
+
+def _without_unused_labels(model: Model, old: Model) -> Model:
+    """Without each class that only an override of `old` gave, and that nothing gives now."""
+    in_use = {node.label for node in model.nodes} | {model.default, model.positive}
+    in_use.update(each for each, rows in zip(old.classes, old.overall.counts, strict=False) if rows)
+    unused = {rule.leaf.label for rule in entries(old, "written", "unseen")} - in_use
+    return with_classes(model, tuple(label for label in model.classes if label not in unused))
 
 
 def holds_overrides(model: Model, written: Model) -> bool:
@@ -73,7 +150,7 @@ def holds_overrides(model: Model, written: Model) -> bool:
     wanted = bound_overrides(written, model.features, model.classes)[1]
     held, given = (
         [(entry.when, entry.leaf.label, entry.name) for entry in listed]
-        for listed in (written_entries(model), wanted)
+        for listed in (entries(model, "written"), wanted)
     )
     return held == given
 
@@ -98,54 +175,31 @@ def bound_overrides(
         except TreegenError as error:
             raise TreegenError(f"{rule_title(index, rule.name)}: {error}") from None
         if rule.leaf.label is not None:
-            leaf = Node(_as_class(rule.leaf.label, classes))
-            # Retraining remakes the rule of that name, and would lose a person's.
-            name = f"{rule.name} (by hand)" if rule.name == UNSEEN_RULE else rule.name
-            bound.append(Entry(all_of([when, *passed_on]), leaf, name))
+            leaf = Node(as_class(rule.leaf.label, classes))
+            bound.append(Entry(all_of([when, *passed_on]), leaf, rule.name))
         elif rule.is_ordered:
             passed_on.append(complement(when))
     return tuple(known.values()), bound
 
 
-def _as_class(label: Label, classes: Sequence[Label]) -> Label:
-    try:
-        return class_named(classes, label)
-    except TreegenError:
-        return label
-
-
 def with_classes(model: Model, classes: tuple[Label, ...]) -> Model:
     if classes == model.classes:
         return model
-
-    def by_class(numbers: tuple[_Number, ...], zero: _Number) -> tuple[_Number, ...]:
-        known = dict(zip(model.classes, numbers, strict=False))
-        return tuple(known.get(label, zero) for label in classes) if numbers else ()
-
-    nodes = tuple(
-        replace(
-            node,
-            counts=by_class(node.counts, 0),
-            weights=by_class(node.weights, 0.0),
-            estimate=by_class(node.estimate, 0.0),
-        )
-        for node in model.nodes
-    )
+    nodes = tuple(_by_class(node, model, classes) for node in model.nodes)
     # The rarer of two classes stays the positive one when a third is added.
     return replace(model, classes=classes, nodes=nodes, positive=positive_class(model))
 
 
-def without_overrides(old: Model) -> Model:
-    """What was learned, without the rules, columns and labels that people added."""
-    learned = [entry for entry in entries(old) if entry.learned]
-    if len(learned) == len(old.ordered):
-        return old
-    own = with_ordered(old, learned)
-    # Training counts the missing values of the features that it was offered, and of no others.
-    offered = [each.name for each in old.features if each.n_missing is not None]
-    if offered:
-        kept = {*offered, *own.tested}
-        own = replace(own, features=tuple(each for each in old.features if each.name in kept))
-    in_use = {node.label for node in own.nodes} | {old.default, old.positive}
-    in_use.update(each for each, rows in zip(old.classes, old.overall.counts, strict=False) if rows)
-    return with_classes(own, tuple(label for label in old.classes if label in in_use))
+def _by_class(node: Node, model: Model, classes: tuple[Label, ...]) -> Node:
+    """A node with figures for the model's classes, with figures for these instead."""
+
+    def spread(numbers: tuple[_Number, ...], zero: _Number) -> tuple[_Number, ...]:
+        known = dict(zip(model.classes, numbers, strict=False))
+        return tuple(known.get(label, zero) for label in classes) if numbers else ()
+
+    return replace(
+        node,
+        counts=spread(node.counts, 0),
+        weights=spread(node.weights, 0.0),
+        estimate=spread(node.estimate, 0.0),
+    )

@@ -73,7 +73,7 @@ def _answer(model: Model, leaf: Node) -> str:
 def _figures(model: Model, leaf: Node) -> str | None:
     if not leaf.counts or leaf.label is None:
         return None
-    if shows_rates(model):
+    if shows_rates(model) and leaf.probabilities:
         rate = rate_of(model, leaf)
         chance = f"{percent_in_words(rate.rate)} {value_in_words(rate.label)}"
         if model.outdated_counts:

@@ -24,7 +24,7 @@ def shows_rates(model: Model) -> bool:
 
 def rate_of(model: Model, node: Node) -> Rate:
     """For a leaf or a split that has counts."""
-    probabilities, root = node.probabilities, model.overall
+    probabilities, root = node.probabilities or (0.0,) * len(model.classes), model.overall
     positive = positive_class(model)
     if positive is None:
         index = probabilities.index(max(probabilities))

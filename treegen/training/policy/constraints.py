@@ -1,7 +1,5 @@
 """What the user demands of the tree: its first split, monotone columns, and locked nodes."""
 
-import logging
-
 from treegen.data.counting.counter import Schema
 from treegen.errors import TreegenError, option
 from treegen.model import Model
@@ -11,8 +9,6 @@ from treegen.model.rules import regions
 from treegen.training.nodes import TreeNode
 from treegen.training.policy.monotone import Monotone
 from treegen.training.target.classes import Classes
-
-_log = logging.getLogger("treegen")
 
 
 def first_feature(schema: Schema, options: Options) -> int | None:
@@ -72,15 +68,6 @@ def _position(schema: Schema, name: str, role: str) -> int:
     if name not in schema.positions:
         raise TreegenError(f"{name!r} is not among the features; drop it from {option(role)}")
     return schema.positions[name]
-
-
-def warn_of_dropped_columns(options: Options, old: Model | None) -> None:
-    """A list that is given replaces the old model's, which is easy to overlook."""
-    for role in ("increasing", "decreasing"):
-        before = getattr(old.options, role) if old and old.options else ()
-        for name in before:
-            if name not in options.increasing + options.decreasing:
-                _log.warning(f"The old model had {option(role, name)}, and this one has not.")
 
 
 def check_locked_labels(root: TreeNode, model: Model, monotone: Monotone) -> None:

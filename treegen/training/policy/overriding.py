@@ -11,20 +11,14 @@ from treegen.data.set_aside import SetAside
 from treegen.errors import TreegenError, nearest, option
 from treegen.model import Feature, Label, Model, Node, rounded_weight
 from treegen.model.assembling.binding import bound_to
-from treegen.model.assembling.cutoffs import class_named, with_cutoff
-from treegen.model.assembling.ordered import Entry, entries, with_ordered
-from treegen.model.assembling.overrides import (
-    UNSEEN_RULE,
-    bound_overrides,
-    with_classes,
-    written_entries,
-)
+from treegen.model.assembling.cutoffs import as_class, with_cutoff
+from treegen.model.assembling.ordered import Entry, entries
+from treegen.model.assembling.overrides import bound_overrides, put_before
 from treegen.model.describing.wording import rule_title, value_in_words
 from treegen.model.expressions import NEVER, Expression, predicates, rewritten
 from treegen.model.options import Options
 from treegen.model.solving.reach import findings
-from treegen.model.values import sorted_classes
-from treegen.training.policy.rule_features import listed_features, unseen_categories
+from treegen.training.policy.rule_features import known_categories, listed_features
 
 _log = logging.getLogger("treegen")
 
@@ -38,7 +32,7 @@ class Overrides:
 
     @cached_property
     def _kept(self) -> list[Entry]:
-        return written_entries(self.old) if self.old and not self.written else []
+        return entries(self.old, "written") if self.old and not self.written else []
 
     @property
     def columns(self) -> list[Feature]:
@@ -60,29 +54,13 @@ class Overrides:
             if feature.name.casefold() not in map(str.casefold, known):
                 known[feature.name] = replace(feature, n_missing=None, n_rare=None)
         return known, [
-            Entry(bound_to(when, known), Node(_as_class(leaf.label, classes)), name)
+            Entry(bound_to(when, known), Node(as_class(leaf.label, classes)), name)
             for when, leaf, name, _ in self._kept
         ]
 
 
-def without_overrides(old: Model) -> Model:
-    """What was learned, without the rules, columns and labels that people added."""
-    learned = [entry for entry in entries(old) if entry.learned]
-    if len(learned) == len(old.ordered):
-        return old
-    own = with_ordered(old, learned)
-    # Training counts the missing values of the features that it was offered, and of no others.
-    offered = [each.name for each in old.features if each.n_missing is not None]
-    if offered:
-        kept = {*offered, *own.tested}
-        own = replace(own, features=tuple(each for each in old.features if each.name in kept))
-    in_use = {node.label for node in own.nodes} | {old.default, old.positive}
-    in_use.update(each for each, rows in zip(old.classes, old.overall.counts, strict=False) if rows)
-    return with_classes(own, tuple(label for label in old.classes if label in in_use))
-
-
-class Policy:
-    """Overrides and `Options.unseen`, on one table."""
+class OverriddenTable:
+    """A table from which the overrides have taken their rows."""
 
     def __init__(
         self, overrides: Overrides, dataset: Dataset, schema: TableSchema, options: Options
@@ -120,27 +98,13 @@ class Policy:
             return tree
         listed = [entry._replace(leaf=self._leaf(at)) for at, entry in enumerate(self._entries)]
         in_rules = [entry.when for entry in listed]
-        if options.unseen is not None:
-            when = unseen_categories(self._whole, _names(in_rules) | tree.tested.keys(), self._old)
-            if when == NEVER:
-                _log.warning(f"The model tests no categories, so {option('unseen')} does nothing.")
-            else:
-                listed.append(
-                    Entry(when, Node(_as_class(options.unseen, tree.classes)), UNSEEN_RULE)
-                )
-        features = listed_features(tree, self._features, self._whole, [e.when for e in listed])
-        labels = [entry.leaf.label for entry in listed if entry.leaf.label is not None]
-        unlabelled = [entry._replace(leaf=replace(entry.leaf, label=None)) for entry in listed]
-        # The rules' counts are widened with the tree's, and only then are their labels sound.
-        model = with_ordered(replace(tree, features=features), [*unlabelled, *entries(tree)])
-        model = with_classes(model, sorted_classes([*tree.classes, *labels]))
-        widened = entries(model)
-        for at, entry in enumerate(listed):
-            widened[at] = entry._replace(leaf=replace(widened[at].leaf, label=entry.leaf.label))
-        model = with_ordered(model, widened)
+        seen = {} if options.unseen is None else known_categories(self._whole, tree, self._old)
+        features = listed_features(tree, self._features, self._whole, in_rules, seen)
+        model = put_before(replace(tree, features=features, options=options), listed, seen)
+        if options.unseen is not None and not entries(model, "unseen"):
+            _log.warning(f"The model tests no categories, so {option('unseen')} does nothing.")
         if options.flag is not None:
             model = with_cutoff(model, flag=options.flag)
-        model = replace(model, options=options)
         for finding in findings(model):
             _log.warning(finding)
         for name in sorted(_names(in_rules) & {*options.increasing, *options.decreasing}):
@@ -174,7 +138,7 @@ class Policy:
                     said += _absent_categories(title, named, feature)
             if leaf.label is not None and leaf.label not in classes:
                 said.append(_new_label(title, leaf.label, classes))
-        if (unseen := _as_class(self._options.unseen, classes)) not in (None, *classes):
+        if (unseen := as_class(self._options.unseen, classes)) not in (None, *classes):
             said.append(_new_label(option("unseen"), unseen, classes))
         for notice in dict.fromkeys(said):
             _log.warning(notice)
@@ -197,13 +161,6 @@ def _new_label(title: str, label: Label | None, classes: Sequence[Label]) -> str
 def _hint(name: Label | None, known: Iterable[Label]) -> str:
     close = nearest(str(name), map(str, known))
     return "" if close is None else f"; did you mean {close!r}?"
-
-
-def _as_class(label: Label | None, classes: Sequence[Label]) -> Label | None:
-    try:
-        return None if label is None else class_named(classes, label)
-    except TreegenError:
-        return label
 
 
 def _names(whens: Iterable[Expression]) -> set[str]:

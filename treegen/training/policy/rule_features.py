@@ -1,42 +1,55 @@
 """The categories of a model with overrides: those that it lists, and those that it never saw."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from treegen.data.dataset import TableSchema
 from treegen.data.table import Column
-from treegen.model import Feature, Model, Value
-from treegen.model.assembling.overrides import UNSEEN_RULE
-from treegen.model.conditions import Condition
-from treegen.model.expressions import Expression, any_of, predicate, predicates
+from treegen.model import Feature, Match, Model, Value
+from treegen.model.assembling.ordered import entries
+from treegen.model.assembling.overrides import SeenCategories, can_be_unseen
+from treegen.model.expressions import Expression, listed_values
+from treegen.model.tree import regions
 from treegen.training.growing.categories import fewest_rows
 
 
-def unseen_categories(
-    schema: TableSchema, tested: Collection[str], old: Model | None
-) -> Expression:
-    """True where a tested feature has a category that neither this training nor an earlier saw.
+def known_categories(schema: TableSchema, tree: Model, old: Model | None) -> SeenCategories:
+    """For each feature, the categories of these rows, and those of earlier ones that keep a route.
 
     A category that was too rare for a split to name was still seen, so it is listed here.
     """
-    earlier: dict[str, set[Value]] = defaultdict(set)
-    if old:
-        for rule in old.ordered:
-            for test in predicates(rule.when) if rule.name == UNSEEN_RULE else ():
-                earlier[test.feature].update(test.condition.excluded)
-        for name, known in old.tested.items():
-            earlier.setdefault(name, set(known.categories))
-    tests = []
-    for column in schema.features:
-        feature = column.feature
-        if feature.name in tested and feature.categorical and feature.kind != "boolean":
-            readable = (each for each in earlier[feature.name] if _is_category(each, feature))
-            seen = frozenset({*feature.categories, *readable})
-            tests.append(predicate(feature.name, Condition(excluded=seen, missing=False)))
-    return any_of(tests)
+    seen = {}
+    for feature in (column.feature for column in schema.features):
+        if can_be_unseen(feature):
+            earlier = _still_known(feature.name, tree, old) if old else set()
+            readable = (each for each in earlier if _is_category(each, feature))
+            seen[feature.name] = {*feature.categories, *readable}
+    return seen
+
+
+def _still_known(name: str, tree: Model, old: Model) -> set[Value]:
+    """The old model's categories, but for those that had a route of their own and have lost it.
+
+    The new tree would give such a category the answer for unseen ones, which nothing backs.
+    """
+    if name not in old.tested:
+        return set()
+    in_rule = listed_values(rule.when for rule in entries(old, "unseen"))
+    known = in_rule.get(name, set(old.tested[name].categories))
+    if entries(old, "learned"):
+        # A list routes a category by leaving it out of a rule too, so none can be told to be rare.
+        in_list = listed_values(rule.when for rule in entries(tree, "learned"))
+        return known & in_list.get(name, set())
+    splits = (node.split for node in old.tree_nodes if isinstance(node.split, Match))
+    routed = {value for split in splits if split.feature == name for value in split.branch_of}
+    for position, region in regions(tree):
+        split = tree.nodes[position].split
+        if isinstance(split, Match) and split.feature == name:
+            unnamed = routed - split.branch_of.keys()
+            known -= {value for value in unnamed if name not in region or value in region[name]}
+    return known
 
 
 def _is_category(value: Value, feature: Feature) -> bool:
@@ -46,14 +59,17 @@ def _is_category(value: Value, feature: Feature) -> bool:
 
 
 def listed_features(
-    tree: Model, features: Mapping[str, Feature], schema: TableSchema, whens: Sequence[Expression]
+    tree: Model,
+    features: Mapping[str, Feature],
+    schema: TableSchema,
+    whens: Sequence[Expression],
+    seen: SeenCategories,
 ) -> tuple[Feature, ...]:
     """As `export.model_features`, but for the rules too, and counted on the whole table."""
-    named: dict[str, set[Value]] = {
-        name: set(feature.categories) for name, feature in tree.tested.items()
-    }
-    for test in (test for when in whens for test in predicates(when)):
-        named.setdefault(test.feature, set()).update(test.condition.only or test.condition.excluded)
+    named = listed_values(whens)
+    of_tree = {name: feature.categories for name, feature in tree.tested.items()}
+    for name, values in (*of_tree.items(), *seen.items()):
+        named.setdefault(name, set()).update(values)
     columns = {column.feature.name: column for column in schema.features + schema.others}
     listed = []
     for name, feature in features.items():
