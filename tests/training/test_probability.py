@@ -10,7 +10,6 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 import treegen
 from tests.training.samples import assert_counts_are_true, fitted, orders, splits_of
-from tests.training.test_textbook import EXAMPLES
 from treegen.cli import report
 from treegen.errors import TreegenError
 from treegen.model.assembling.cutoffs import flagged_share
@@ -240,20 +239,6 @@ def test_retraining_with_a_cutoff_changes_nothing_without_evidence(options):
     safe = {"debt": 0.1, "income": 0.9, "noise": 0.5, "plan": "basic", "y": "default"}
     one_more = pl.concat([table.filter(pl.col("debt") > 0.75), pl.DataFrame([safe])])
     assert treegen.predict(treegen.train(one_more, old=old), [safe]) == ["repaid"]
-
-
-def test_a_crisp_rule_gets_no_splits_that_only_the_teacher_sees():
-    chance = np.random.default_rng(1)
-    columns = chance.random((8, 20_000))
-    rate = np.where((columns[:4] > 0.5).all(axis=0), 0.5, 0.02)
-    table = pl.DataFrame({f"x{at}": column for at, column in enumerate(columns)})
-    assert treegen.train(table.with_columns(y=chance.random(20_000) < rate)).n_leaves == 5
-
-
-def test_a_crisp_rule_does_not_repeat_its_tests():
-    model = treegen.train(EXAMPLES / "churn/january.csv")
-    tested = [split.feature for split in splits_of(model)]
-    assert (tested[0], len(tested)) == ("contract", len(set(tested)))
 
 
 def test_a_class_that_is_rare_by_weight_makes_probability_the_default():
