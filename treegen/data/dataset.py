@@ -77,6 +77,8 @@ class TableSchema:
     time: Column | None = None
     # The columns that overrides test and that are no features.
     others: tuple[Column, ...] = ()
+    # The column that says how many rows each row stands for. `rows` and the profiles sum it.
+    counts: Feature | None = None
 
     def is_listed(self, column: Column) -> bool:
         """Whether the column's profile has all its cells."""
@@ -125,10 +127,17 @@ class Dataset(Protocol):
 
     def storage(self, name: str) -> Storage: ...
 
-    def profile_labels(self, target: str) -> Profile: ...
+    def profile_all_rows(self, name: str) -> Profile:
+        """Of a column that is read before the labels are known: the counts, or the target."""
+
+    def first_wrong_count(self, counts: Column) -> tuple[float, int | None] | None:
+        """A number that is not whole and 0 or more, with NaN for a missing one, and its line."""
+
+    def repeat_rows(self, counts: Column) -> None:
+        """From now on, answer as if each row came as often as this column says."""
 
     def profile(self, names: Sequence[str], labels: Column) -> dict[str, Profile]:
-        """`labels` has a value for each cell that `profile_labels` gave."""
+        """`labels` has a value for each cell that `profile_all_rows` last gave."""
 
     def count_values(self, features: Sequence[Feature]) -> list[tuple[int, int]]:
         """For each, the labelled rows that have a value, and the distinct values among them."""
@@ -136,8 +145,14 @@ class Dataset(Protocol):
     def count_present(self, features: Sequence[Feature]) -> list[int]:
         """For each, the labelled rows that have a value."""
 
+    def count_distinct_rows(self, schema: TableSchema) -> tuple[int, int]:
+        """The distinct labelled rows, and the rows whose features no other has.
+
+        The weights play no part, and a group or a time counts as a feature.
+        """
+
     def table(self, schema: TableSchema) -> Table:
-        """The labelled rows, in memory."""
+        """The labelled rows in memory, with their counts."""
 
     def set_aside(self, schema: TableSchema, whens: Sequence[Expression]) -> SetAside:
         """From now on, leave out the rows that meet any of the conditions, as if unlabelled."""

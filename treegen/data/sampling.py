@@ -1,6 +1,7 @@
 """Picking some of a table's rows by their content, so that their order makes no difference."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,7 +28,13 @@ class Sampler:
         self._hash_is_fair = True
 
     def sample(self, shares: Floats) -> Table:
-        """About this share of the rows of each stratum. Groups stay whole unless they are large."""
+        """About this share of the rows of each stratum. Groups stay whole unless they are large.
+
+        A sample has no counts: a row that is drawn several times is repeated.
+        """
+        return self._draw(shares).expanded()
+
+    def _draw(self, shares: Floats) -> Table:
         if shares.min() >= 1:
             return self._by_hash(shares)
         if self._hash_is_fair:
@@ -39,13 +46,12 @@ class Sampler:
 
 
 def _is_fair(sample: Table, expected: float) -> bool:
-    n_rows = len(sample.strata)
+    n_rows = sample.total_rows
     if sample.groups is not None:
         return abs(n_rows - expected) <= _SIZE_TOLERANCE * expected
     if abs(n_rows - expected) > 5 * expected**0.5:
         return False
-    hashes = np.sort(hash_rows(sample))
-    return int(np.count_nonzero(hashes[1:] == hashes[:-1])) <= _FEW_COPIES * expected
+    return n_rows - len(np.unique(hash_rows(sample))) <= _FEW_COPIES * expected
 
 
 def sampler_of(table: Table) -> Sampler:
@@ -54,7 +60,6 @@ def sampler_of(table: Table) -> Sampler:
     if table.groups is not None:
         units = np.where(np.isnan(table.groups), hashes, _hash_groups(table.groups))
         hashes = hashes ^ _hash_groups(table.groups)
-    stratum_rows = np.bincount(table.strata, minlength=table.n_strata)
 
     def by_hash(shares: Floats) -> Table:
         # Most rows fail the greatest share, which spares looking up their own.
@@ -62,21 +67,17 @@ def sampler_of(table: Table) -> Sampler:
         return table.take(rows[_within(units[rows], shares.take(table.strata[rows]))])
 
     def evenly(shares: Floats) -> Table:
-        runs = np.split(order_by_stratum(table, hashes), stratum_rows.cumsum()[:-1])
-        picked = [
-            rows[np.arange(0.5 / share, len(rows), 1 / share).astype(np.intp)]
-            for rows, share in zip(runs, shares, strict=True)
-        ]
-        return table.take(np.sort(np.concatenate(picked)))
+        order = order_by_stratum(table, hashes)
+        counts = np.ones(len(order), np.intp) if table.counts is None else table.counts
+        drawn = np.zeros(len(order), np.intp)
+        runs = np.split(order, np.bincount(table.strata, minlength=table.n_strata).cumsum()[:-1])
+        for rows, share in zip(runs, shares, strict=True):
+            ends = counts.take(rows).cumsum()
+            places = np.arange(0.5 / share, ends[-1:].sum(), 1 / share).astype(np.intp)
+            np.add.at(drawn, rows[ends.searchsorted(places, "right")], 1)
+        return replace(table, counts=drawn).take(np.flatnonzero(drawn))
 
-    return Sampler(stratum_rows.astype(np.float64), by_hash, evenly)
-
-
-def whole_groups(table: Table, share: float) -> Table:
-    """About this share of the groups, and no row that is in none."""
-    assert table.groups is not None
-    picked = _within(_hash_groups(table.groups), share) & ~np.isnan(table.groups)
-    return table.take(np.flatnonzero(picked))
+    return Sampler(table.stratum_rows, by_hash, evenly)
 
 
 def _hash_groups(groups: Floats) -> Hashes:

@@ -48,6 +48,8 @@ class Table:
     # Shape (rows,): greater on later rows, NaN where missing.
     times: NDArray[np.float64] | None = None
     held_out: HeldOut = RANDOM_ROWS
+    # Shape (rows,): the rows that each stands for, 1 or more. Each of those has the row's weight.
+    counts: NDArray[np.intp] | None = None
 
     @property
     def strata(self) -> NDArray[np.integer[Any]]:
@@ -58,6 +60,21 @@ class Table:
     def n_strata(self) -> int:
         return len(self.classes)
 
+    @property
+    def stratum_rows(self) -> NDArray[np.float64]:
+        """The rows of each stratum that the table stands for."""
+        return np.bincount(self.strata, self.counts, self.n_strata).astype(np.float64)
+
+    @property
+    def total_rows(self) -> int:
+        return len(self.strata) if self.counts is None else int(self.counts.sum())
+
+    def expanded(self) -> "Table":
+        """With each row repeated as often as its count says."""
+        if self.counts is None:
+            return self
+        return replace(self, counts=None).take(np.arange(len(self.counts)).repeat(self.counts))
+
     def take(self, rows: NDArray[np.intp]) -> "Table":
         return replace(
             self,
@@ -66,6 +83,7 @@ class Table:
             weights=None if self.weights is None else self.weights.take(rows),
             groups=None if self.groups is None else self.groups.take(rows),
             times=None if self.times is None else self.times.take(rows),
+            counts=None if self.counts is None else self.counts.take(rows),
         )
 
 
@@ -77,7 +95,11 @@ def stacked(tables: Sequence[Table]) -> Table:
         for at, column in enumerate(first.columns)
     )
     weights = [table.weights for table in tables if table.weights is not None]
-    labels = np.concatenate([table.labels for table in tables])
+    counts = [table.counts for table in tables if table.counts is not None]
     return replace(
-        first, columns=columns, labels=labels, weights=np.concatenate(weights) if weights else None
+        first,
+        columns=columns,
+        labels=np.concatenate([table.labels for table in tables]),
+        weights=np.concatenate(weights) if weights else None,
+        counts=np.concatenate(counts) if counts else None,
     )

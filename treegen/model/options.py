@@ -68,6 +68,9 @@ class Options:
 
     def __post_init__(self) -> None:
         self._freeze()
+        if self.weight == self.count:
+            # As when a model whose weights were read as counts is retrained with the same flags.
+            object.__setattr__(self, "weight", None)
         if self.shape not in SHAPES:
             raise unknown("shape", str(self.shape), SHAPES)
         if self.algorithm not in ALGORITHMS:

@@ -134,6 +134,8 @@ def _settle(
                 gains = left - right
                 if table.weights is not None:
                     gains *= table.weights.take(near)
+                if table.counts is not None:
+                    gains *= table.counts.take(near)
                 values = table.columns[position].values.take(near)
                 threshold = _best_threshold(values, gains, low, high)
                 node.split = replace(_cut(node), thresholds=(threshold,))

@@ -48,6 +48,8 @@ def train(
     schema = infer_schema(dataset, target, options, old, rules.columns)
     if class_names:
         schema = schema.with_class_names(class_names)
+    if schema.counts:
+        options = replace(options, count=schema.counts.name)
     table = OverriddenTable(rules, dataset, schema, options)
     run = resolve(dataset, table, options, old, progress, explain=explain, report=report)
 

@@ -99,7 +99,11 @@ class Source:
         """About so many rows, shared equally among the strata, in an order set by their content."""
         schema = self.counter.schema
         steps = np.ones(schema.n_strata)
-        if schema.rows > tuning.BALANCED_ROWS and not self.options.all_rows:
+        most_whole = tuning.BALANCED_ROWS
+        if self.options.all_rows:
+            # A sample repeats each row as often as its count says, which memory may not allow.
+            size = most_whole = tuning.UNSAMPLED_ROWS if self.options.count else schema.rows
+        if schema.rows > most_whole:
             per_stratum = max(size, self.rows_for_categories) / schema.n_strata
             steps = np.maximum(np.rint(self._stratum_rows / per_stratum), 1)
         # With whole multiples, a row stands for a whole number of others, and sums are exact.

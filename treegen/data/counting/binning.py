@@ -24,7 +24,9 @@ def edge_ranks(kept: int) -> Ints:
     return np.arange(1, MAX_BINS) * kept // MAX_BINS
 
 
-def find_bins(numbers: Floats) -> Bins:
+def find_bins(numbers: Floats, counts: Ints | None = None) -> Bins:
+    if counts is not None:
+        return _find_bins_of_counts(numbers, counts)
     ordered = np.sort(numbers)
     ordered = ordered[: np.searchsorted(ordered, np.nan)]
     rises = ordered[:-1] != ordered[1:]
@@ -35,6 +37,17 @@ def find_bins(numbers: Floats) -> Bins:
     if not counted.all():
         ordered = np.concatenate([ordered[:cap], ordered[cap:][counted]])
     return Bins(np.unique(ordered[edge_ranks(len(ordered))]), exact=False)
+
+
+def _find_bins_of_counts(numbers: Floats, counts: Ints) -> Bins:
+    present = ~np.isnan(numbers)
+    distinct, positions = np.unique(numbers[present], return_inverse=True)
+    if len(distinct) <= MAX_BINS:
+        return Bins(distinct[:-1], exact=True)
+    repeats = np.bincount(positions, counts[present]).astype(np.intp)
+    ends = np.minimum(repeats, most_repeats(int(repeats.sum()))).cumsum()
+    edges = distinct[ends.searchsorted(edge_ranks(int(ends[-1])), "right")]
+    return Bins(np.unique(edges), exact=False)
 
 
 def encode(numbers: Floats, bins: Bins) -> NDArray[np.uint8]:

@@ -85,7 +85,7 @@ class Sifted(NamedTuple):
     # As from `RowCounter.total`.
     rows: Floats
     mass: Floats
-    # Its weights are the rows' masses.
+    # Its weights are the rows' masses. It may have counts.
     table: Table
 
 

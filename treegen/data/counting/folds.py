@@ -16,27 +16,50 @@ Hashes = NDArray[np.uint64]
 
 
 def deal_folds(table: Table, n_folds: int = FOLDS) -> NDArray[np.uint8]:
-    """Each row's fold. Groups stay whole, and with times the last fold holds the latest rows."""
+    """Each row's fold. Groups stay whole, and with times the last fold holds the latest rows.
+
+    A row goes whole into one fold whatever its count; see `deal_counts`.
+    """
     if table.times is not None:
         n_folds -= 1
     hashes = hash_rows(table)
     if table.groups is None:
         folds = _deal(order_by_stratum(table, hashes), n_folds)
         if table.times is not None:
-            folds[_are_latest(table.times)] = n_folds
+            folds[_are_latest(table.times, table.counts)] = n_folds
         return folds
     groups = _number_groups(table.groups, hashes)
-    sizes = np.bincount(groups)
+    sizes = np.bincount(groups, table.counts)
     contents = np.zeros(len(sizes), np.uint64)
-    np.add.at(contents, groups, hashes)
-    mean_strata = np.bincount(groups, table.strata) / sizes
+    counts = np.ones(len(groups), np.intp) if table.counts is None else table.counts
+    np.add.at(contents, groups, hashes * counts.astype(np.uint64))
+    mean_strata = np.bincount(groups, table.strata * counts) / sizes
     folds = _deal(np.lexsort((contents, sizes, mean_strata)), n_folds)[groups]
     if table.times is not None:
         last_times = np.full(len(sizes), -np.inf)
         np.fmax.at(last_times, groups, table.times)
         ranks = np.lexsort((contents, last_times)).argsort()
-        folds[_are_latest(ranks[groups])] = n_folds
+        folds[_are_latest(ranks[groups], table.counts)] = n_folds
     return folds
+
+
+def deal_counts(table: Table) -> NDArray[np.intp]:
+    """Shape (folds, rows): how each row's count is shared, if its copies are dealt one by one."""
+    assert table.counts is not None
+    if table.groups is not None:
+        return np.where(deal_folds(table) == np.arange(FOLDS)[:, None], table.counts, 0)
+    n_folds = FOLDS if table.times is None else FOLDS - 1
+    order = order_by_stratum(table, hash_rows(table))
+    ends = np.append(0, table.counts.take(order).cumsum())
+    shares = np.zeros((FOLDS, len(order)), np.intp)
+    for fold in range(n_folds):
+        # Of the first `ends` copies, the fold has had every `n_folds`-th, starting with its own.
+        shares[fold, order] = np.diff((ends + n_folds - 1 - fold) // n_folds)
+    if table.times is not None:
+        latest = _are_latest(table.times, table.counts)
+        shares[:, latest] = 0
+        shares[-1, latest] = table.counts[latest]
+    return shares
 
 
 def _deal(order: NDArray[np.intp], n_folds: int) -> NDArray[np.uint8]:
@@ -67,11 +90,13 @@ def _number_groups(groups: NDArray[np.float64], hashes: Hashes) -> NDArray[np.in
     return numbers
 
 
-def _are_latest(times: NDArray[Any]) -> NDArray[np.bool_]:
+def _are_latest(times: NDArray[Any], counts: NDArray[np.intp] | None) -> NDArray[np.bool_]:
     """As near to a fold's share of the rows as ties allow. A missing time counts as earliest."""
     times = np.fmax(times, -np.inf)
     distinct, rows = np.unique(times, return_counts=True)
-    middles = (rows.cumsum() - rows / 2) / len(times)
+    if counts is not None:
+        rows = np.bincount(distinct.searchsorted(times), counts).astype(np.intp)
+    middles = (rows.cumsum() - rows / 2) / rows.sum()
     first = min(int(middles.searchsorted(1 - 1 / FOLDS, "right")), len(distinct) - 1)
     return np.asarray(times >= distinct[first])
 

@@ -28,7 +28,7 @@ from treegen.data.counting.counts import (
     SparseCounts,
     rows_and_mass,
 )
-from treegen.data.counting.folds import deal_folds
+from treegen.data.counting.folds import deal_counts, deal_folds
 from treegen.data.counting.histograms import PIECE, HistogramBuilder, occupied, tally, tally_sparse
 from treegen.data.counting.weights import row_masses
 from treegen.data.matching import first_met
@@ -67,17 +67,17 @@ class MemoryCounter:
         self.table, self._given_folds = table, folds
         self._n_strata = table.n_strata
         self._strata = table.strata.astype(np.min_scalar_type(self._n_strata))
-        self._amounts, unit = None, None
+        self._masses, unit = None, None
         if table.weights is not None or stratum_weights is not None:
-            masses, unit = row_masses(table, stratum_weights)
-            self._amounts = np.array([np.ones(len(masses)), masses])
+            self._masses, unit = row_masses(table, stratum_weights)
+        self._amounts = _amounts(table.counts, self._masses)
         self._codes: dict[int, Mapping[Value, int]] = {}
         self.schema = Schema(
             table.n_strata,
             tuple(column.feature for column in table.columns),
             cache(partial(_find_bins, table)),
             cache(partial(_count_categories, table)),
-            len(table.strata),
+            table.total_rows,
             unit,
             table.held_out,
         )
@@ -85,6 +85,10 @@ class MemoryCounter:
     @cached_property
     def _folds(self) -> NDArray[np.uint8]:
         return deal_folds(self.table) if self._given_folds is None else self._given_folds
+
+    @cached_property
+    def _counts_by_fold(self) -> Ints:
+        return deal_counts(self.table)
 
     @cached_property
     def builder(self) -> HistogramBuilder:
@@ -95,14 +99,13 @@ class MemoryCounter:
         return sampler_of(self.table)
 
     def sample(self, shares: Floats) -> Table:
-        return self.table if shares.min() >= 1 else self._sampler.sample(shares)
+        return self.table.expanded() if shares.min() >= 1 else self._sampler.sample(shares)
 
     def sift(
         self, counted: Sequence[MemoryPart], read: Sequence[MemoryPart], features: Sequence[int]
     ) -> Sifted:
         columns = tuple(self.table.columns[at] for at in features)
-        masses = None if self._amounts is None else self._amounts[-1]
-        table = replace(self.table, columns=columns, weights=masses, groups=None, times=None)
+        table = replace(self.table, columns=columns, weights=self._masses, groups=None, times=None)
         rows = np.concatenate([np.empty(0, np.intp), *(part.index for part in read)])
         return Sifted(*self.total(counted), table.take(rows))
 
@@ -114,14 +117,15 @@ class MemoryCounter:
         amounts = self._amounts if amounts is None else amounts
         if len(folds) == FOLDS:
             return MemoryPart(np.arange(len(self._strata)), amounts)
+        if self.table.counts is not None:
+            counts = self._counts_by_fold[list(folds)].sum(axis=0)
+            return MemoryPart(np.flatnonzero(counts), _amounts(counts, self._masses))
         wanted = np.array([fold in folds for fold in range(FOLDS)])
         return MemoryPart(np.flatnonzero(wanted.take(self._folds)), amounts)
 
     def select_masses(self) -> MemoryPart:
         """Every row of a table whose weights are masses already, as those of `Sifted` are."""
-        masses = self.table.weights
-        amounts = None if masses is None else np.array([np.ones(len(masses)), masses])
-        return self.select(ALL_FOLDS, amounts)
+        return self.select(ALL_FOLDS, _amounts(self.table.counts, self.table.weights))
 
     def fork(self, parts: Sequence[MemoryPart]) -> list[MemoryPart]:
         return [MemoryPart(part.index, part.amounts) for part in parts]
@@ -301,6 +305,14 @@ class MemoryCounter:
         return values, counts
 
 
+def _amounts(counts: Ints | None, masses: Floats | None) -> Floats | None:
+    """See `MemoryPart.amounts`. A row's mass is that of each of the rows that it stands for."""
+    if masses is None:
+        return None if counts is None else counts.astype(np.float64)[None]
+    rows = np.ones(len(masses)) if counts is None else counts
+    return np.array([rows, rows * masses])
+
+
 def _amounts_end_to_end(parts: Sequence[MemoryPart]) -> Floats | None:
     taken = [part.amounts.take(part.index, axis=1) for part in parts if part.amounts is not None]
     return np.concatenate(taken, axis=1) if taken else None
@@ -308,7 +320,7 @@ def _amounts_end_to_end(parts: Sequence[MemoryPart]) -> Floats | None:
 
 def _find_bins(table: Table) -> tuple[Bins | None, ...]:
     def find(column: Column) -> Bins | None:
-        return None if column.feature.categorical else find_bins(column.values)
+        return None if column.feature.categorical else find_bins(column.values, table.counts)
 
     return tuple(in_parallel(find, table.columns))
 
@@ -319,7 +331,7 @@ def _count_categories(table: Table) -> tuple[Floats | None, ...]:
             return None
         # A missing value is -1, and so lands in the spare place at the end.
         rows = np.zeros(len(column.feature.categories) + 1)
-        np.add.at(rows, column.values, 1.0)
+        np.add.at(rows, column.values, 1.0 if table.counts is None else table.counts)
         return rows[:-1]
 
     return tuple(in_parallel(count, table.columns))

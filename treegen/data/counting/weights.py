@@ -38,5 +38,5 @@ def row_masses(table: Table, stratum_weights: Floats | None = None) -> tuple[Flo
     # A sample may hold only rows of weight 0.
     heaviest = float(weights.max(initial=0)) or 1.0
     lightest = float(weights.min(where=weights > 0, initial=heaviest))
-    factors, unit = mass_factors(stratum_weights, len(weights), lightest, heaviest)
+    factors, unit = mass_factors(stratum_weights, table.total_rows, lightest, heaviest)
     return np.floor(weights * factors.take(table.strata) + 0.5), unit

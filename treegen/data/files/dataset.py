@@ -16,6 +16,7 @@ from treegen.data.cells import (
     map_columns,
     spell,
 )
+from treegen.data.counting.folds import hash_columns
 from treegen.data.counting.memory import MemoryCounter
 from treegen.data.dataset import Profile, Storage, TableSchema
 from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
@@ -24,6 +25,7 @@ from treegen.data.files.outcomes import count_distribution, count_outcomes
 from treegen.data.matching import first_met
 from treegen.data.raw import RawTable
 from treegen.data.schema import columns
+from treegen.data.schema.counts import check_total
 from treegen.data.schema.roles import check_weights
 from treegen.data.set_aside import SetAside, narrowed
 from treegen.data.table import Column, Table
@@ -40,6 +42,7 @@ class FileDataset:
         self._profiles: dict[str, Profile] = {}
         self._groups: dict[Feature, NDArray[np.float64]] = {}
         self._labelled: NDArray[np.bool_] | None = None
+        self._counts: NDArray[np.intp] | None = None
         self._n_rows = 0
 
     def load(self, names: Sequence[str], by_value: Collection[str], options: Options) -> int:
@@ -52,7 +55,7 @@ class FileDataset:
             self._profiles[name] = replace(
                 self._profiles[name], missing=missing, decimal=found.decimal
             )
-        self._groups, self._n_rows = {}, len(batch)
+        self._groups, self._counts, self._n_rows = {}, None, len(batch)
         return batch.empty_rows
 
     def storage(self, name: str) -> Storage:
@@ -65,23 +68,54 @@ class FileDataset:
             return "number"
         return "nested" if is_nested(cells) else "text"
 
-    def profile_labels(self, target: str) -> Profile:
-        return self._profiles[target]
+    def profile_all_rows(self, name: str) -> Profile:
+        return replace(self._profiles[name], rows=self._counts, labelled=self._counts)
+
+    def first_wrong_count(self, counts: Column) -> tuple[float, int | None] | None:
+        numbers, lines = counts.values, self._profiles[counts.feature.name].lines
+        assert lines is not None
+        is_count = np.isfinite(numbers) & (numbers >= 0) & (numbers == np.floor(numbers))
+        row = int(is_count.argmin())
+        return None if is_count[row] else (numbers[row], lines[row])
+
+    def repeat_rows(self, counts: Column) -> None:
+        check_total(counts.values.sum(), counts.feature.name, self.sample.where)
+        self._counts, self._groups = counts.values.astype(np.intp), {}
 
     def profile(self, names: Sequence[str], labels: Column) -> dict[str, Profile]:
         has_label = labels.values >= 0
+        if self._counts is not None:
+            has_label &= self._counts > 0
         self._labelled = None if has_label.all() else has_label
-        return {name: replace(self._profiles[name], labelled=self._labelled) for name in names}
+        labelled = self._labelled if self._counts is None else self._counts * has_label
+        return {name: replace(self.profile_all_rows(name), labelled=labelled) for name in names}
+
+    def _labelled_counts(self) -> NDArray[np.intp] | None:
+        if self._counts is None or self._labelled is None:
+            return self._counts
+        return self._counts[self._labelled]
 
     def count_values(self, features: Sequence[Feature]) -> list[tuple[int, int]]:
         def count(feature: Feature) -> tuple[int, int]:
             values = self._group_of_rows(feature)
-            return _count_present(values), len(distinct_numbers(values))
+            return self._count_present(values), len(distinct_numbers(values))
 
         return map_columns(count, features, self._n_rows)
 
     def count_present(self, features: Sequence[Feature]) -> list[int]:
-        return [_count_present(self._group_of_rows(feature)) for feature in features]
+        return [self._count_present(self._group_of_rows(feature)) for feature in features]
+
+    def _count_present(self, values: NDArray[np.float64]) -> int:
+        present, counts = ~np.isnan(values), self._labelled_counts()
+        return int(np.count_nonzero(present) if counts is None else counts[present].sum())
+
+    def count_distinct_rows(self, schema: TableSchema) -> tuple[int, int]:
+        table = self.table(schema)
+        keys = [column.values for column in table.columns]
+        keys += [each for each in (table.groups, table.times) if each is not None]
+        _, copies = np.unique(hash_columns(keys, schema.rows), return_counts=True)
+        distinct = np.unique(hash_columns([*keys, table.labels], schema.rows))
+        return len(distinct), int(np.count_nonzero(copies == 1))
 
     def _group_of_rows(self, feature: Feature) -> NDArray[np.float64]:
         """For each labelled row, the number itself or the position of its text in sorted order."""
@@ -108,6 +142,7 @@ class FileDataset:
             self._group_of_rows(schema.group) if schema.group else None,
             columns.as_doubles(schema.time) if schema.time else None,
             schema.held_out,
+            self._labelled_counts(),
         )
 
     def _weights(self, schema: TableSchema) -> NDArray[np.float64] | None:
@@ -128,6 +163,9 @@ class FileDataset:
         cells = slots * shape[1] + table.labels
 
         def totals(weights: NDArray[np.float64] | None) -> NDArray[np.float64]:
+            if table.counts is not None:
+                counts = table.counts.astype(np.float64)
+                weights = counts if weights is None else counts * weights
             return np.bincount(cells, weights, shape[0] * shape[1]).astype(float).reshape(shape)
 
         is_left = slots == len(whens)
@@ -135,7 +173,8 @@ class FileDataset:
         labelled[labelled.copy()] = is_left
         self._labelled = labelled
         self._groups = {feature: rows[is_left] for feature, rows in self._groups.items()}
-        left = narrowed(schema, dict.fromkeys(schema.profiles, labelled))
+        rows_left = labelled if self._counts is None else self._counts * labelled
+        left = narrowed(schema, dict.fromkeys(schema.profiles, rows_left))
         return SetAside(
             left, totals(None), None if table.weights is None else totals(table.weights)
         )
@@ -154,7 +193,3 @@ class FileDataset:
 
     def distribution(self, model: Model, weighting: Weighting) -> Distribution:
         return count_distribution(model, self.sample, weighting)
-
-
-def _count_present(values: NDArray[np.float64]) -> int:
-    return len(values) - int(np.count_nonzero(np.isnan(values)))

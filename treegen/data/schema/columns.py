@@ -36,6 +36,7 @@ def read_column(
     rows: NDArray[np.intp] | None,
     settle: Settle,
     kind: Kind | None,
+    warn: kinds.Warn,
 ) -> Column | Text:
     """The cells as doubles, which booleans are too, or else as text; see `kinds.type_text`.
 
@@ -52,7 +53,7 @@ def read_column(
     # Text is always trimmed, so that a padded file scores as its clean copy in every output.
     as_text = replace(untyped, kind="text", categorical=True, trim=PADDING)
     text = notation.clean(as_text, coded.cells)
-    typed = kinds.type_text(untyped, coded, text, settle, kind)
+    typed = kinds.type_text(untyped, coded, text, settle, kind, warn)
     if typed is None:
         return Text(as_text, coded, text)
     return Column(replace(typed, categorical=False), _parse(typed, coded))
@@ -119,9 +120,9 @@ def coded_of(column: Column, rows: NDArray[np.intp] | None = None) -> Coded:
 
 
 def why_misleading(
-    column: Column | Text, profile: Profile, rows: int, is_first: bool
+    column: Column | Text, profile: Profile, rows: int, stored_rows: int, is_first: bool
 ) -> str | None:
-    """The reason to leave out a column of a table of so many rows."""
+    """The reason to leave out a column. Under counts, `stored_rows` stand for the `rows`."""
     feature, unlisted = column.feature, profile.unlisted
     if isinstance(column, Text):
         count_values = partial(unlisted.count_values, feature) if unlisted else None
@@ -138,10 +139,10 @@ def why_misleading(
     # The cheap tests come first, as the others may cost a scan.
     if not _all_differ(values[:_HEAD]):
         return None
-    if not misleading.may_number_rows(feature.name, is_first, *span(), rows):
+    if not misleading.may_number_rows(feature.name, is_first, *span(), stored_rows):
         return None
     distinct = unlisted.count_values(feature)[1] if unlisted else len(values)
-    return "row numbers" if distinct == rows and _all_differ(values) else None
+    return "row numbers" if distinct == stored_rows and _all_differ(values) else None
 
 
 def _all_differ(numbers: NDArray[np.float64]) -> bool:

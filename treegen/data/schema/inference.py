@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from treegen.data.cells import map_columns
 from treegen.data.counting.counter import FOLDS
 from treegen.data.dataset import Dataset, Profile, TableSchema
-from treegen.data.schema import columns, keys, misleading, summary
+from treegen.data.schema import columns, counts, keys, misleading, summary
 from treegen.data.schema.roles import NEW, ColumnReader
 from treegen.data.schema.selection import choose_columns, inherit, new_columns, tested_columns
 from treegen.data.schema.target import other_sheets
@@ -39,7 +40,7 @@ def infer_schema(
     if old:
         named, options = inherit(table.names, named, options, old)
     target, names = choose_columns(table.names, table.where, named, options)
-    measures = [name for name in (options.weight, options.time) if name is not None]
+    measures = [name for name in (options.weight, options.count, options.time) if name is not None]
     group = [] if options.group is None else [options.group]
     used = dict.fromkeys([*names, *measures, *group, target])
     unused = [name for name in table.names if name not in used]
@@ -54,16 +55,11 @@ def infer_schema(
         list(dict.fromkeys([*used, *unused_keys, *tested])), by_value, options
     )
 
-    label_profile = dataset.profile_labels(target)
-    if not label_profile.n_rows:
-        raise TreegenError(f"{table.where} has no rows")
     new = new_columns(names, options, old)
-    old_classes = old.classes if old else ()
-    reader = ColumnReader(
-        dataset, options, old_features, old_classes, label_profile.n_rows, names, new
-    )
-    labels = reader.labels(target, label_profile, is_guessed=named is None)
-    schema, left_out = _read_columns(reader, labels, label_profile, measures)
+    reader = ColumnReader(dataset, options, old_features, old.classes if old else (), names, new)
+    reader, labels, schema, left_out = _read_table(reader, target, is_guessed=named is None)
+    for notice in reader.notices:
+        log.warning(notice)
     for key in _find_keys(reader, schema, labels, unused_keys):
         left_out[key.feature.name] = "a repeated identifier" if key.repeats else "an identifier"
         if key.repeats and not schema.group:
@@ -95,12 +91,69 @@ def infer_schema(
     return schema
 
 
+class _Read(NamedTuple):
+    reader: ColumnReader
+    # With a value for every cell of its profile.
+    labels: Column
+    # The columns on the labelled rows, and the reason for each that is left out.
+    schema: TableSchema
+    left_out: dict[str, str]
+
+
+def _read_table(reader: ColumnReader, target: str, is_guessed: bool) -> _Read:
+    """With the counts that the options name, or with weights that prove to be counts."""
+    dataset, options = reader.dataset, reader.options
+    if options.count is not None:
+        column, stored_rows = _read_counts(reader, options.count)
+        counts.check_counts(dataset, column)
+        return _read_counted(replace(reader, stored_rows=stored_rows), target, is_guessed, column)
+    read = _read_columns(reader, target, is_guessed, {})
+    if options.weight is None or not counts.is_group_by(dataset, read.schema):
+        return read
+    column, _ = _read_counts(reader, options.weight)
+    if dataset.first_wrong_count(column):
+        return read
+    reader = replace(
+        read.reader,
+        options=replace(options, weight=None, count=options.weight),
+        notices=[summary.counts_notice(options.weight)],
+    )
+    return _read_counted(reader, target, is_guessed, column, read.left_out)
+
+
+def _read_counts(reader: ColumnReader, name: str) -> tuple[Column, int]:
+    """The column, and the rows that hold it."""
+    profile = reader.dataset.profile_all_rows(name)
+    if not profile.n_rows:
+        raise TreegenError(f"{reader.dataset.sample.where} has no rows")
+    return reader.numbers(name, profile), profile.n_rows
+
+
+def _read_counted(
+    reader: ColumnReader,
+    target: str,
+    is_guessed: bool,
+    column: Column,
+    left_out: Mapping[str, str] | None = None,
+) -> _Read:
+    reader.dataset.repeat_rows(column)
+    read = _read_columns(reader, target, is_guessed, left_out or {})
+    return read._replace(schema=replace(read.schema, counts=column.feature))
+
+
 def _read_columns(
-    reader: ColumnReader, labels: Column, label_profile: Profile, measures: Sequence[str]
-) -> tuple[TableSchema, dict[str, str]]:
-    """The columns on the labelled rows, and the reason for each that is left out."""
-    dataset, options, target = reader.dataset, reader.options, labels.feature.name
-    left_out = {name: why for name in reader.candidates if (why := reader.why_unreadable(name))}
+    reader: ColumnReader, target: str, is_guessed: bool, left_out: Mapping[str, str]
+) -> _Read:
+    """All but those that are `left_out` already."""
+    dataset, options = reader.dataset, reader.options
+    label_profile = dataset.profile_all_rows(target)
+    if not (rows := label_profile.n_rows):
+        raise TreegenError(f"{dataset.sample.where} has no rows")
+    reader = replace(reader, rows=rows, stored_rows=reader.stored_rows or rows)
+    labels = reader.labels(target, label_profile, is_guessed)
+    measures = [name for name in (options.weight, options.time) if name is not None]
+    unreadable = {name: why for name in reader.candidates if (why := reader.why_unreadable(name))}
+    left_out = {**left_out, **unreadable}
     readable = [name for name in reader.candidates if name not in left_out]
     profiles = dataset.profile([*readable, *measures], labels)
     read = map_columns(
@@ -116,7 +169,7 @@ def _read_columns(
 
     weights = group = time = None
     if options.weight is not None:
-        weights = on_labelled_rows(reader.weights(options.weight, profiles[options.weight]))
+        weights = on_labelled_rows(reader.numbers(options.weight, profiles[options.weight]))
     if options.group is not None:
         group = reader.group(options.group)
         _check_groups(dataset, group)
@@ -125,8 +178,8 @@ def _read_columns(
     features = tuple(on_labelled_rows(column) for column in read if isinstance(column, Column))
     labelled = profiles[target].labelled
     rows = label_profile.n_rows if labelled is None else int(labelled.sum())
-    labels = on_labelled_rows(labels)
-    return TableSchema(labels, features, weights, profiles, rows, group, time), left_out
+    schema = TableSchema(on_labelled_rows(labels), features, weights, profiles, rows, group, time)
+    return _Read(reader, labels, schema, left_out)
 
 
 def _with_others(
@@ -153,14 +206,17 @@ def _count_labelled(reader: ColumnReader, profile: Profile, labels: Column) -> P
     if has_label.all():
         return profile
     labelled = has_label if profile.rows is None else profile.rows * has_label
-    skipped = count_in_words(profile.n_rows - int(labelled.sum()), "row")
-    notice = f"skipped {skipped} with no label in {labels.feature.name!r}"
+    skipped = ~has_label if profile.rows is None else profile.rows - labelled
+    notice = f"skipped {count_in_words(int(skipped.sum()), 'row')}"
+    notice += f" with no label in {labels.feature.name!r}"
     if profile.lines is not None:
-        notice += f"; the first is {reader.dataset.sample.place(profile.lines[has_label.argmin()])}"
+        first = profile.lines[(skipped > 0).argmax()]
+        notice += f"; the first is {reader.dataset.sample.place(first)}"
     words = [word for word in labels.feature.missing if word not in reader.options.missing]
     if words and labels.feature.kind == "text":
         notice += f"; {option('categorical', labels.feature.name)} makes a class of {words[0]!r}"
-    log.warning(notice)
+    if skipped.any():
+        reader.notices.append(notice)
     return replace(profile, labelled=labelled)
 
 

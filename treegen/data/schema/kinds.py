@@ -1,6 +1,6 @@
 """What a column is, decided from its distinct cells and their counts, never from rows."""
 
-import logging
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,8 @@ from treegen.data.notation import BadCell, Settle
 from treegen.errors import option
 from treegen.model import Feature, Kind
 
-log = logging.getLogger("treegen")
+# Takes a notice for the user.
+Warn = Callable[[str], None]
 
 # Under the id3 algorithm, this many distinct whole numbers are still categories.
 MOST_ID3_VALUES = 12
@@ -39,7 +40,7 @@ def fewest_rows(table_rows: int) -> float:
 
 
 def type_text(
-    untyped: Feature, coded: Coded, text: pl.Series, settle: Settle, kind: Kind | None
+    untyped: Feature, coded: Coded, text: pl.Series, settle: Settle, kind: Kind | None, warn: Warn
 ) -> Feature | None:
     """`untyped` as booleans or numbers, with the cleaning that fits, or None if it stays text.
 
@@ -74,7 +75,7 @@ def type_text(
         return None
     if kind is None and notation.has_codes(text):
         if not (untyped.categorical or stray.any()) and numbers.n_unique() > MANY:
-            log.warning(
+            warn(
                 f"column {untyped.name!r} is read as text, as it has codes with leading zeros; "
                 f"{option('numeric')} reads it as numbers"
             )
@@ -92,7 +93,7 @@ def type_text(
         long = kind is None and untyped.categorical and loses_digits(numbers)
         return None if long else as_number
     if kind or not untyped.categorical:
-        _check_non_numbers(untyped.name, coded, text, stray, required=kind is not None)
+        _check_non_numbers(untyped.name, coded, text, stray, warn, required=kind is not None)
     return None
 
 
@@ -108,7 +109,7 @@ def _mixed_percentages(
 
 
 def _check_non_numbers(
-    name: str, coded: Coded, text: pl.Series, stray: pl.Series, required: bool
+    name: str, coded: Coded, text: pl.Series, stray: pl.Series, warn: Warn, required: bool
 ) -> None:
     """Refuse a column of numbers with some cells that are not, or say why it became text."""
     cells, counts = coded.cells, coded.counts
@@ -128,7 +129,7 @@ def _check_non_numbers(
         raise BadCell(name, cell, f"is not a number; {fix}")
     rare = counts[stray.to_numpy()].sum() <= (1 - NEARLY_ALL) * counts.sum()
     if distinct > 5 or (distinct and (rare or text.str.contains(r"[0-9][.,][0-9]").any())):
-        log.warning(
+        warn(
             f"column {name!r} is read as text, because {cell!r:.80} is not a number; "
             f"correct it or pass {option('missing')}, or keep the text with {option('categorical')}"
         )

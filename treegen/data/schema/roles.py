@@ -1,9 +1,9 @@
-"""A column read for its role: as a feature, as the labels, or as the weights."""
+"""A column read for its role: as a feature, as the labels, or as the weights or counts."""
 
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 import numpy as np
@@ -34,10 +34,14 @@ class ColumnReader:
     # The features whose types are kept.
     old: Mapping[str, Feature]
     old_classes: Sequence[Label]
-    rows: int
     candidates: Sequence[str]
     # Those that retraining will leave out, as the old model lacks them.
     new: frozenset[str]
+    # The rows that the table stands for, and those that it holds, which differ under counts.
+    rows: int = 0
+    stored_rows: int = 0
+    # What the user is to be told, once it is settled how the table is read.
+    notices: list[str] = field(default_factory=list)
 
     def why_unreadable(self, name: str) -> str | None:
         """The reason to leave out a column that shows without reading its cells."""
@@ -72,7 +76,9 @@ class ColumnReader:
         column = self._read(name, profile, kind, categorical)
         if not self._must_stay(name):
             is_first = name == table.names[0]
-            if why := columns.why_misleading(column, profile, self.rows, is_first):
+            if why := columns.why_misleading(
+                column, profile, self.rows, self.stored_rows, is_first
+            ):
                 return why
         if isinstance(column, Column) and column.feature.kind == "number" and not categorical:
             by_threshold = is_ordered or self._has_given_type(name) or profile.unlisted is not None
@@ -121,7 +127,7 @@ class ColumnReader:
             self._refuse_continuous(column.feature)
         if is_guessed and not are_classes:
             labelled = columns.coded_of(column, profile.rows).count_rows()
-            check_guess(self.dataset, column.feature, self.rows, labelled)
+            check_guess(self.dataset, column.feature, self.rows, labelled, self.notices.append)
         if column.feature.kind != "number":
             return column
         if storage == "number":
@@ -130,7 +136,7 @@ class ColumnReader:
             return self.as_text(name, profile)
         return column
 
-    def weights(self, name: str, profile: Profile) -> Column:
+    def numbers(self, name: str, profile: Profile) -> Column:
         column = self._read(name, profile, "number", categorical=False)
         assert isinstance(column, Column)
         return column
@@ -201,7 +207,9 @@ class ColumnReader:
         missing = self.options.missing + profile.missing
         untyped = Feature(name, "text", categorical, missing=missing, decimal=profile.decimal)
         with table.placing(cells, profile.lines):
-            return columns.read_column(untyped, cells, profile.rows, settle, kind)
+            return columns.read_column(
+                untyped, cells, profile.rows, settle, kind, self.notices.append
+            )
 
     def _refuse_continuous(self, labels: Feature) -> None:
         table, name, classes = self.dataset.sample, labels.name, labels.categories

@@ -61,7 +61,7 @@ def choose_columns(
     """The target, by default the last column that is free, and the candidate features."""
     if not names:
         raise TreegenError(f"{where} is empty")
-    roles = {"weight": options.weight, "group": options.group, "time": options.time}
+    roles = {role: getattr(options, role) for role in ("weight", "count", "group", "time")}
     lists = (*options.ignore, *options.only, *options.categorical, *options.numeric)
     for name in (target, *roles.values(), *lists, *options.constrained):
         if name is not None and name not in names:

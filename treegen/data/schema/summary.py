@@ -31,6 +31,8 @@ def summary(
     if schema.time:
         groups["latest rows held out by"] = [_name(schema.time.feature.name)]
     read = f"Read {count_in_words(schema.rows, 'row')} from {where}"
+    if schema.counts:
+        read += f", as counted in {_name(schema.counts.name)}"
     if empty_rows:
         read += f", skipping {count_in_words(empty_rows, 'empty row')}"
     target = schema.labels.feature
@@ -72,6 +74,13 @@ def _can_order_rows(name: str, reader: ColumnReader, profile: Profile | None) ->
     except TreegenError:
         return False
     return True
+
+
+def counts_notice(name: str) -> str:
+    return (
+        f"read {name!r} as a count of rows, as {option('count', name)} does: the table is the "
+        "result of a GROUP BY, with whole weights and one row for each set of features and label"
+    )
 
 
 def groups_notice(name: str, are_held_out: bool) -> str:

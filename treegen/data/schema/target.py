@@ -1,6 +1,5 @@
 """Whether the last column, taken as the target because none was named, can be a label."""
 
-import logging
 import re
 
 import polars as pl
@@ -9,19 +8,17 @@ from treegen.data.cells import is_nested, spell
 from treegen.data.dataset import Dataset
 from treegen.data.raw import RawTable
 from treegen.data.schema.dates import are_dates
-from treegen.data.schema.kinds import MANY, NEARLY_ALL
+from treegen.data.schema.kinds import MANY, NEARLY_ALL, Warn
 from treegen.data.schema.misleading import is_free_text, is_named_as_a_date, may_count_time
 from treegen.errors import TreegenError, option
 from treegen.model import Feature
-
-log = logging.getLogger("treegen")
 
 _LABEL_NAME = re.compile(r"(?i)class|label|target|outcome|y")
 _HEAD = 1000
 _MOST_NAMED = 5
 
 
-def check_guess(dataset: Dataset, labels: Feature, rows: int, labelled: int) -> None:
+def check_guess(dataset: Dataset, labels: Feature, rows: int, labelled: int, warn: Warn) -> None:
     """Stop at a target that cannot be a label, and point out a column that is named as one."""
     table = dataset.sample
     if why := _why_not_a_label(dataset, labels, rows, labelled):
@@ -33,7 +30,7 @@ def check_guess(dataset: Dataset, labels: Feature, rows: int, labelled: int) -> 
         return
     named = [name for name in table.names if _LABEL_NAME.fullmatch(name)]
     if named and (likely := _likely_labels(table, named)):
-        log.warning(
+        warn(
             f"the target is the last column, {labels.name!r}; "
             f"pass {option('target', likely[0])} if that is the label"
         )

@@ -145,8 +145,9 @@ class SqlCounter:
     def _tally_strata(self, key: str) -> tuple[Ints, Ints, Floats]:
         """Of all rows: each pair of a whole number and a stratum, and the counts of `_tally`."""
         mass = f", {self._mass} AS m" if self._mass else ""
+        columns = listed(["y", *self._encoding.count_names])
         labelled = f"{self._encoding.rows} WHERE y IS NOT NULL"
-        rows = f"(SELECT y, {key} AS slot{mass} FROM {labelled}) AS t"
+        rows = f"(SELECT {columns}, {key} AS slot{mass} FROM {labelled}) AS t"
         (keys, strata), counts = self._tally(rows, "slot", "y")
         return keys.astype(np.intp), strata.astype(np.intp), counts
 
@@ -183,7 +184,7 @@ class SqlCounter:
         n_keys, cells = self._layout.n_keys, self._layout.cells
         spread = self._sql.spread(cell=cells)
         base = f"CAST(slot AS BIGINT) * {n_keys} + y AS base"
-        rows = f"SELECT {self._carried_mass}{base}, {spread} FROM {self._routed(direct)}"
+        rows = f"SELECT {self._carried}{base}, {spread} FROM {self._routed(direct)}"
         (keys,), counts = self._tally(f"({rows}) AS t", f"base + cell * {self._n_strata}")
         keys = keys.astype(np.intp)
         bounds = np.searchsorted(keys, np.arange(len(direct) + 1) * n_keys)
@@ -220,7 +221,7 @@ class SqlCounter:
             for at in sorted({window.feature for window in windows})
         }
         rows = (
-            f"(SELECT {self._carried_mass}y, asked, low, high, {pick('feature', read)} AS x "
+            f"(SELECT {self._carried}y, asked, low, high, {pick('feature', read)} AS x "
             f"FROM {self._routed(parts)} JOIN {asked} USING (slot)) AS t"
         )
         clamped = (
@@ -247,9 +248,10 @@ class SqlCounter:
         return results
 
     @property
-    def _carried_mass(self) -> str:
-        """What starts a SELECT list, so that `_tally` finds any mass."""
-        return "" if self.schema.unit is None else "m, "
+    def _carried(self) -> str:
+        """What starts a SELECT list, so that `_tally` finds any count and mass."""
+        names = self._encoding.count_names + ([] if self.schema.unit is None else ["m"])
+        return "".join(f"{name}, " for name in names)
 
     def _encoded(self) -> str:
         if self._table is None:
@@ -271,7 +273,9 @@ class SqlCounter:
 
     def _tally(self, rows: str, *keys: str) -> tuple[list[Any], Floats]:
         """The distinct keys, sorted, and shape (1 or 2, keys): the rows and any mass at each."""
-        sums = "COUNT(*)" if self.schema.unit is None else "COUNT(*), SUM(m)"
+        sums = self._encoding.total_rows
+        if self.schema.unit is not None:
+            sums += f", {self._encoding.total_mass()}"
         named = listed(f"{key} AS key{at}" for at, key in enumerate(keys))
         places = listed(range(1, len(keys) + 1))
         columns = self._relation.connection.numbers(

@@ -1,7 +1,9 @@
 """The `Dataset` of rows in an engine. Only counts and a bounded sample leave it."""
 
 import logging
+import math
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,6 +14,7 @@ from treegen.data.dataset import Profile, Storage, TableSchema
 from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
 from treegen.data.raw import RawTable
 from treegen.data.schema import keys, kinds, misleading
+from treegen.data.schema.counts import check_total
 from treegen.data.set_aside import SetAside, narrowed
 from treegen.data.sql.counting import SqlCounter
 from treegen.data.sql.encoding import Encoding
@@ -22,6 +25,7 @@ from treegen.data.sql.relation import Relation
 from treegen.data.sql.sampling import fetch_all
 from treegen.data.sql.set_aside import rows_left, total_by_slot
 from treegen.data.sql.statistics import Statistics
+from treegen.data.sql.syntax import listed
 from treegen.data.table import Column, Table
 from treegen.model import PADDING, Feature, Model
 from treegen.model.expressions import Expression
@@ -50,6 +54,7 @@ class SqlDataset:
 
     def load(self, names: Sequence[str], by_value: Collection[str], options: Options) -> int:
         self._loaded, self._options = names, options
+        self._use_counts(None)
         # Where the sample shows that numbers are split by threshold, it stands in for them.
         for name, cells in next(self.sample.batches(names)).columns.items():
             if self.storage(name) == "number" and name not in by_value:
@@ -65,19 +70,40 @@ class SqlDataset:
     def storage(self, name: str) -> Storage:
         return self._relation.storage(name)
 
-    def profile_labels(self, target: str) -> Profile:
-        cell = self._relation.label_cell(target)
-        self._labels = count_cells(self._relation, {target: cell}, "TRUE", self._unlisted)[target]
+    def profile_all_rows(self, name: str) -> Profile:
+        cell = self._relation.label_cell(name)
+        self._labels = count_cells(self._relation, {name: cell}, "TRUE", self._unlisted)[name]
         return self._labels
+
+    def first_wrong_count(self, counts: Column) -> tuple[float, int | None] | None:
+        relation = self._relation
+        rows = f"(SELECT {relation.value(counts.feature)} AS n FROM {relation.rows}) AS t"
+        is_wrong = f"n IS NULL OR n < 0 OR n = {relation.sql.value(math.inf)} OR n <> FLOOR(n)"
+        found = relation.connection.query(f"SELECT n FROM {rows} WHERE {is_wrong} LIMIT 1")
+        return next(((math.nan if number is None else number, None) for (number,) in found), None)
+
+    def repeat_rows(self, counts: Column) -> None:
+        relation, feature = self._relation, counts.feature
+        query = f"SELECT SUM({relation.value(feature)}) FROM {relation.rows}"
+        check_total(relation.connection.query(query)[0][0], feature.name, relation.where)
+        self._use_counts(feature)
+
+    def _use_counts(self, counts: Feature | None) -> None:
+        if counts != self._relation.counts:
+            self._relation = replace(self._relation, counts=counts)
+            self._statistics = Statistics(self._relation)
 
     def profile(self, names: Sequence[str], labels: Column) -> dict[str, Profile]:
         assert self._labels is not None
         relation = self._relation
         label = relation.label_cell(labels.feature.name)
+        self._labelled = "TRUE"
         if (labels.values < 0).any():
             self._labelled = f"{label} IS NOT NULL"
         if missing := self._labels.cells.filter(labels.values < 0).drop_nulls().to_list():
             self._labelled = f"{label} NOT IN ({relation.sql.values(missing)})"
+        if relation.counts:
+            self._labelled += f" AND {relation.count} > 0"
         counted = {name: relation.cell(name) for name in names if name not in self._sampled}
         profiles = count_cells(relation, counted, self._labelled, self._unlisted)
         sampled = [name for name in names if name in self._sampled]
@@ -126,6 +152,16 @@ class SqlDataset:
 
     def count_present(self, features: Sequence[Feature]) -> list[int]:
         return self._statistics.count_present(features, self._labelled)
+
+    def count_distinct_rows(self, schema: TableSchema) -> tuple[int, int]:
+        encoding = self._encoding(schema)
+        keys = listed(name for name in encoding.names if name not in ("y", "w"))
+        alike = f"SELECT COUNT(*) AS copies, COUNT(DISTINCT y) AS labels FROM {encoding.rows}"
+        [(distinct, alone)] = self._relation.connection.query(
+            "SELECT SUM(labels), COUNT(CASE WHEN copies = 1 THEN 1 END) "
+            f"FROM ({alike} GROUP BY {keys}) AS t"
+        )
+        return int(distinct), alone
 
     def _encoding(self, schema: TableSchema) -> Encoding:
         return Encoding(self._relation, self._statistics, schema, self._labelled)

@@ -94,11 +94,14 @@ class _Numbers:
         labelled: str,
     ) -> None:
         self._relation, self._sql, self._columns = relation, relation.sql, len(features)
-        values = (f"{relation.value(each)} AS v{at}" for at, each in enumerate(features))
+        values = [f"{relation.value(each)} AS v{at}" for at, each in enumerate(features)]
+        self._total = "CAST(SUM(copies) AS BIGINT)" if relation.counts else "COUNT(*)"
         spread = self._sql.spread(
             square=[self._square(at, *span) for at, span in enumerate(spans)],
             v=[f"v{at}" for at in range(len(features))],
         )
+        if relation.counts:
+            values, spread = [*values, f"{relation.count} AS copies"], f"copies, {spread}"
         rows = f"(SELECT {', '.join(values)} FROM {relation.rows} WHERE {labelled}) AS t"
         self._rows = f"(SELECT * FROM (SELECT {spread} FROM {rows}) AS t WHERE v IS NOT NULL) AS t"
 
@@ -116,7 +119,7 @@ class _Numbers:
 
     def grids(self) -> list[_Grid]:
         squares, rows, least, greatest = self._relation.connection.numbers(
-            f"SELECT square, COUNT(*), MIN(v), MAX(v) FROM {self._rows} GROUP BY square"
+            f"SELECT square, {self._total}, MIN(v), MAX(v) FROM {self._rows} GROUP BY square"
         )
         order = np.argsort(squares)
         bounds = np.searchsorted(squares[order], np.arange(1, self._columns) * _STRIDE)
@@ -128,7 +131,7 @@ class _Numbers:
     def _capped(self, caps: Iterable[tuple[int, int]]) -> str:
         """Each distinct number of these squares, with its repeats `n` up to the square's cap."""
         return (
-            f"(SELECT square, v, LEAST(COUNT(*), cap) AS n FROM {self._rows} "
+            f"(SELECT square, v, LEAST({self._total}, cap) AS n FROM {self._rows} "
             f"JOIN {self._sql.table('caps', 'square, cap', caps)} USING (square) "
             "GROUP BY square, cap, v) AS t"
         )

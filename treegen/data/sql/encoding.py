@@ -2,6 +2,7 @@
 
 Its columns are the stratum `y`, the mass `m`, the fold `f` and, for the feature at position `i`,
 the bin or category `bi` and a number's own value `vi`. A missing value is NULL in both.
+Under counts, a row stands for `n` rows, each of that mass.
 Those are made from the weight `w`, the group `g` and the time `moment`, where there are any.
 """
 
@@ -64,7 +65,12 @@ class Encoding:
             self._read["g"] = self.group(schema.group)
             by_group = self.sql.hash.format("g")
             self.unit_hash = f"CASE WHEN g IS NULL THEN {self.content_hash} ELSE {by_group} END"
+        if relation.counts:
+            self._read["n"] = self.sql.double(relation.count)
         self.names = tuple(self._read)
+        # The sums of some encoded rows, and the column that those need besides any mass.
+        self.total_rows = "SUM(n)" if relation.counts else "COUNT(*)"
+        self.count_names = ["n"] if relation.counts else []
         rows = schema.profiles[target].labelled
         assert rows is not None
         n_strata = len(schema.labels.feature.categories)
@@ -156,13 +162,17 @@ class Encoding:
         weighted = f"w * {factor}" if self.schema.weights else factor
         return self.sql.double(f"FLOOR({weighted} + {self.sql.value(0.5)})")
 
+    def total_mass(self, mass: str = "m") -> str:
+        return f"SUM({mass} * n)" if self.relation.counts else f"SUM({mass})"
+
     def stratum_masses(self, factors: Floats | None) -> Floats:
         if factors is None:
             return self.stratum_rows
         if not self.schema.weights:
             return self.stratum_rows * np.floor(factors + 0.5)
         strata, masses = self.relation.connection.numbers(
-            f"SELECT y, SUM({self.mass(factors)}) FROM {self.rows} WHERE y IS NOT NULL GROUP BY y"
+            f"SELECT y, {self.total_mass(self.mass(factors))} FROM {self.rows} "
+            "WHERE y IS NOT NULL GROUP BY y"
         )
         sums = np.zeros_like(self.stratum_rows)
         sums[strata.astype(np.intp)] = masses
@@ -196,8 +206,8 @@ class Encoding:
 
     def unbinned(self, mass: str | None) -> str:
         """The rows as `query` gives them, but for the numbers' bins and the fold."""
-        columns = listed(["y", *self.feature_names, *([f"{mass} AS m"] if mass else [])])
-        return self.sql.fence.format(f"SELECT {columns} FROM {self.rows}")
+        columns = ["y", *self.feature_names, *self.count_names, *([f"{mass} AS m"] if mass else [])]
+        return self.sql.fence.format(f"SELECT {listed(columns)} FROM {self.rows}")
 
     def query(self, all_bins: Sequence[Bins | None], mass: str | None, folds: bool) -> str:
         edges = {at: each.edges for at, each in enumerate(all_bins) if each is not None}
@@ -212,7 +222,21 @@ class Encoding:
             columns.append(f"{mass} AS m")
         if folds:
             columns.append(f"CAST({self._fold()} AS SMALLINT) AS f")
-        return f"SELECT {listed(columns)} FROM {rows}"
+        query = f"SELECT {listed(columns + self.count_names)} FROM {rows}"
+        if not (folds and self.relation.counts) or self.schema.group:
+            return query
+        kept = ["y", *self.feature_names, *(f"b{at}" for at in bins), *(["m"] if mass else [])]
+        return self._share_counts(query, kept)
+
+    def _share_counts(self, query: str, kept: Sequence[str]) -> str:
+        """Each row once for each fold, with an even share of its count, dealt from fold `f` on."""
+        n_folds = FOLDS - 1 if self.schema.time else FOLDS
+        turns = f"(SELECT *, {self.sql.spread(turn=range(n_folds))} FROM ({query}) AS t) AS t"
+        # The latest rows keep their fold, which is past those that are dealt.
+        fold = f"CASE WHEN f < {n_folds} THEN (f + turn) % {n_folds} ELSE f END"
+        share = self.sql.double(f"FLOOR((n + {n_folds - 1} - turn) / {n_folds})")
+        shared = f"CAST({fold} AS SMALLINT) AS f, {share} AS n"
+        return f"SELECT {listed(kept)}, {shared} FROM {turns} WHERE turn < n"
 
     def _fold(self) -> str:
         """As `folds.deal_folds`, but by the engine's own hash."""
@@ -223,6 +247,11 @@ class Encoding:
             order = f"last_moment NULLS FIRST, {self.unit_hash}"
         before = f"PERCENT_RANK() OVER (ORDER BY {order})"
         through = f"CUME_DIST() OVER (ORDER BY {order})"
+        if self.relation.counts:
+            # By default a window's frame ends with the row's peers.
+            through = f"SUM(n) OVER (ORDER BY {order}) / {self.schema.rows}"
+            peers = f"SUM(n) OVER (PARTITION BY {order.replace(' NULLS FIRST', '')})"
+            before = f"({through} - {peers} / {self.schema.rows})"
         is_latest = f"{through} = 1 OR ({before} + {through}) / 2 > {1 - 1 / FOLDS}"
         return f"CASE WHEN {is_latest} THEN {FOLDS - 1} ELSE {self._deal(FOLDS - 1)} END"
 

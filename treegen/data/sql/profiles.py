@@ -16,7 +16,11 @@ from treegen.model import Feature
 # The most cells of a column that are fetched.
 MOST_CELLS = 100_000
 PLAIN_NUMBER = "^-?(0|[1-9][0-9]*)([.][0-9]+)?$"
-_COUNTS = "COUNT(*) AS n, COUNT(labelled) AS n_labelled"
+_TOTALS = "COUNT(*) AS n, COUNT(labelled) AS n_labelled"
+_TOTALS_OF_COUNTS = (
+    "CAST(SUM(copies) AS BIGINT) AS n, "
+    "CAST(SUM(copies * COALESCE(labelled, 0)) AS BIGINT) AS n_labelled"
+)
 
 
 @dataclass(frozen=True)
@@ -75,11 +79,15 @@ def _query(relation: Relation, cells: Mapping[str, str], labelled: str) -> str:
         type_ = "text" if relation.is_text(name) else relation.types[name]
         by_type[f"{type_}_cell"].append(key)
     read = listed(f"{cell} AS {key}" for cell, key in zip(cells.values(), keys, strict=True))
+    totals, carried = _TOTALS, "labelled"
+    if relation.counts:
+        totals, carried = _TOTALS_OF_COUNTS, "labelled, copies"
+        read += f", {relation.count} AS copies"
     rows = f"(SELECT {read}, CASE WHEN {labelled} THEN 1 END AS labelled FROM {relation.rows}) AS t"
     if sql.has_quick_grouping_sets:
-        counted = _by_grouping_sets(rows, keys, by_type)
+        counted = _by_grouping_sets(rows, keys, by_type, totals)
     else:
-        counted = _by_spreading(sql, rows, keys, by_type)
+        counted = _by_spreading(sql, rows, keys, by_type, totals, carried)
     order = f"n DESC, {listed(by_type)}"
     if "text_cell" in by_type:
         # Among many numbers held as text, the few odd cells decide how the column is cleaned.
@@ -92,20 +100,28 @@ def _query(relation: Relation, cells: Mapping[str, str], labelled: str) -> str:
     return f"SELECT {selected} FROM {ranked} WHERE place <= {MOST_CELLS + 1} ORDER BY place"
 
 
-def _by_grouping_sets(rows: str, keys: Sequence[str], by_type: Mapping[str, Sequence[str]]) -> str:
+def _by_grouping_sets(
+    rows: str, keys: Sequence[str], by_type: Mapping[str, Sequence[str]], totals: str
+) -> str:
     positions = " ".join(f"WHEN GROUPING({key}) = 0 THEN {at}" for at, key in enumerate(keys))
     values = listed(f"COALESCE({listed(own)}, NULL) AS {name}" for name, own in by_type.items())
     return (
-        f"SELECT CASE {positions} END AS k, {_COUNTS}, {values} "
+        f"SELECT CASE {positions} END AS k, {totals}, {values} "
         f"FROM {rows} GROUP BY GROUPING SETS ({listed(f'({key})' for key in keys)})"
     )
 
 
 def _by_spreading(
-    sql: Sql, rows: str, keys: Sequence[str], by_type: Mapping[str, Sequence[str]]
+    sql: Sql,
+    rows: str,
+    keys: Sequence[str],
+    by_type: Mapping[str, Sequence[str]],
+    totals: str,
+    carried: str,
 ) -> str:
+    """`totals` is SQL on the `carried` columns."""
     values = {
         name: [key if key in own else "NULL" for key in keys] for name, own in by_type.items()
     }
-    spread = f"(SELECT labelled, {sql.spread(k=range(len(keys)), **values)} FROM {rows}) AS t"
-    return f"SELECT k, {_COUNTS}, {listed(values)} FROM {spread} GROUP BY k, {listed(values)}"
+    spread = f"(SELECT {carried}, {sql.spread(k=range(len(keys)), **values)} FROM {rows}) AS t"
+    return f"SELECT k, {totals}, {listed(values)} FROM {spread} GROUP BY k, {listed(values)}"

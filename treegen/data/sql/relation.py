@@ -55,6 +55,8 @@ class Relation:
     decimal: str | None
     # The engine's name for the type of each column that is read as its text, but is no string.
     cast_types: Mapping[str, str]
+    # The column that says how many rows each row stands for.
+    counts: Feature | None = None
 
     @property
     def sql(self) -> Sql:
@@ -102,6 +104,19 @@ class Relation:
             column = Code(self.sql.dialect.text.format(column))
         prepared = prepare_column(self.sql.dialect, feature, column, may_be_empty=text)
         return prepared.inline(checked=text and feature.kind != "text")
+
+    @property
+    def count(self) -> str:
+        """How many rows a row stands for."""
+        return f"CAST({self.value(self.counts)} AS BIGINT)" if self.counts else "1"
+
+    def count_rows(self, value: str = "*") -> str:
+        """As COUNT(value), but of the rows that these stand for."""
+        if not self.counts:
+            return f"COUNT({value})"
+        if value == "*":
+            return f"CAST(SUM({self.count}) AS BIGINT)"
+        return f"CAST(SUM(CASE WHEN {value} IS NULL THEN 0 ELSE {self.count} END) AS BIGINT)"
 
     def check_scorable(self, feature: Feature) -> None:
         """Training reads any type as its text, which the generated query does only for some."""

@@ -14,7 +14,6 @@ from treegen.data.sampling import Sampler
 from treegen.data.sql.encoding import Encoding
 from treegen.data.sql.syntax import listed, pick
 from treegen.data.table import Column, Table
-from treegen.model import Feature
 
 _BUCKETS = 1 << 30
 
@@ -37,10 +36,16 @@ def sampler_of(encoding: Encoding) -> Sampler:
     def evenly(shares: Floats) -> Table:
         order = encoding.content_hash + (", g" if "g" in encoding.names else "")
         order += encoding.tie_break
-        place = f"CAST(ROW_NUMBER() OVER (PARTITION BY y ORDER BY {order}) AS BIGINT) AS place"
-        picked = f"(place * {of_stratum(shares)}) % {_BUCKETS} < {of_stratum(shares)}"
-        return _fetch_table(
-            encoding, f"(SELECT *, {place} FROM {encoding.rows}) AS t WHERE {picked}"
+        size = "n" if encoding.relation.counts else "1"
+        # The running sum is the place of a row's last copy.
+        window = f"PARTITION BY y ORDER BY {order} ROWS UNBOUNDED PRECEDING"
+        rows = f"(SELECT *, SUM({size}) OVER ({window}) AS place FROM {encoding.rows}) AS t"
+        share = f"({encoding.sql.double(of_stratum(shares))} / {_BUCKETS})"
+        drawn = f"FLOOR(place * {share}) - FLOOR((place - {size}) * {share})"
+        columns = listed(name for name in encoding.names if name != "n")
+        rows = f"(SELECT {columns}, {encoding.sql.double(drawn)} AS n FROM {rows}) AS t WHERE n > 0"
+        return table_of(
+            encoding, _fetch(encoding, list(dict.fromkeys([*encoding.names, "n"])), rows)
         )
 
     return Sampler(encoding.stratum_rows, by_hash, evenly)
@@ -54,30 +59,13 @@ def fetch_all(encoding: Encoding) -> Table:
 
 def check_total(encoding: Encoding, table: Table, also: Floats | int = 0) -> None:
     """`also` holds each stratum's rows that are not in the table."""
-    if (np.bincount(table.strata, minlength=table.n_strata) + also != encoding.stratum_rows).any():
+    if (table.stratum_rows + also != encoding.stratum_rows).any():
         raise encoding.relation.changed()
 
 
 def _fetch_table(encoding: Encoding, rows: str) -> Table:
     """`rows` has the columns of `encoding.rows`."""
     return table_of(encoding, _fetch(encoding, encoding.names, rows))
-
-
-def fetch_groups(encoding: Encoding, shares: Mapping[Feature, float]) -> list[Table]:
-    """For each feature, about that share of its groups, all from one scan."""
-    keys = {f"key{at}": feature for at, feature in enumerate(shares)}
-    picked = {}
-    for key, feature in keys.items():
-        group = encoding.group(feature)
-        bucket = f"ABS({encoding.sql.hash.format(group)} % {_BUCKETS})"
-        picked[key] = f"CASE WHEN {bucket} < {_buckets(shares[feature])} THEN {group} END"
-    rows = encoding.rows_with(picked, f"COALESCE({listed(picked.values())}, NULL) IS NOT NULL")
-    found = _fetch(encoding, [*encoding.names, *keys], rows)
-    table = table_of(encoding, found)
-    return [
-        replace(table, groups=found[key]).take(np.flatnonzero(~np.isnan(found[key])))
-        for key in keys
-    ]
 
 
 def sift(
@@ -92,9 +80,9 @@ def sift(
     # A row that is only counted shows no values, and so falls into one group with its like.
     values = (f"CASE WHEN slot < 0 THEN {value} END AS {name}" for name, value in read.items())
     keys = ["slot", "y", *read]
-    total = "SUM(m)" if mass else "COUNT(*)"
+    total = encoding.total_mass() if mass else encoding.total_rows
     grouped = (
-        f"(SELECT {listed(['slot', 'y', *values])}, COUNT(*) AS n, {total} AS total "
+        f"(SELECT {listed(['slot', 'y', *values])}, {encoding.total_rows} AS n, {total} AS total "
         f"FROM {routed} AS t GROUP BY {listed(range(1, len(keys) + 1))}) AS t"
     )
     found = _fetch(encoding, [*keys, "n", "total"], grouped)
@@ -103,7 +91,7 @@ def sift(
     totals = np.zeros((2, n_slots, table.n_strata))
     counted, others = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
     totals[:, slots[counted], table.strata[counted]] = rows[counted], found["total"][counted]
-    table = table.take(others.repeat(rows[others]))
+    table = table.take(others) if encoding.relation.counts else table.take(others).expanded()
     check_total(encoding, table, also=totals[0].sum(axis=0))
     return Sifted(totals[0], totals[1], table)
 
@@ -150,4 +138,5 @@ def table_of(encoding: Encoding, found: Mapping[str, NDArray[Any]]) -> Table:
         doubles("g"),
         doubles("moment"),
         schema.held_out,
+        found["n"].astype(np.intp) if "n" in found else None,
     )

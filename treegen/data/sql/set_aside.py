@@ -21,13 +21,14 @@ def total_by_slot(
     )
     weight = relation.value(schema.weights.feature) if schema.weights else "1"
     columns = f"{slot} AS slot, {relation.label_cell(target.name)} AS y, {weight} AS w"
+    columns += f", {relation.count} AS n"
     rows = f"(SELECT {columns} FROM {relation.rows} WHERE {labelled}) AS t"
     totals = np.zeros((2, n_slots, len(target.categories)))
-    query = f"SELECT slot, y, COUNT(*), SUM(w) FROM {rows} GROUP BY slot, y"
+    query = f"SELECT slot, y, SUM(n), SUM(w * n) FROM {rows} GROUP BY slot, y"
     for at, cell, count, total in relation.connection.query(query):
         if cell not in class_of:
             raise relation.changed()
-        totals[:, at, class_of[cell]] += count, float(total)
+        totals[:, at, class_of[cell]] += float(count), float(total)
     return totals
 
 

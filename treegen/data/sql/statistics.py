@@ -51,7 +51,7 @@ class Statistics:
         return value if where == "TRUE" else f"CASE WHEN {where} THEN {value} END"
 
     def _count(self, feature: Feature, where: str) -> str:
-        return f"COUNT({self._value(feature, where)})"
+        return self._relation.count_rows(self._value(feature, where))
 
     def _count_distinct(self, feature: Feature, where: str) -> str:
         value = self._value(feature, where)

@@ -43,7 +43,7 @@ def sift_in_batches(
 
 
 def _batches(encoding: Encoding, mass: str | None, features: Sequence[int]) -> Iterator[Table]:
-    names = ["y", *(encoding.feature_names[at] for at in features)]
+    names = ["y", *(encoding.feature_names[at] for at in features), *encoding.count_names]
     selected = filled(encoding, names) + (f", {mass} AS w" if mass else "")
     result = encoding.relation.connection.handle.sql(f"SELECT {selected} FROM {encoding.rows}")
     rows = _CELLS_PER_BATCH // len(names)
