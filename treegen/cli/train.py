@@ -102,6 +102,7 @@ class TrainOptions:
     categorical: Annotated[list[str] | None, _column("Split this by value. Repeatable.")] = None
     numeric: Annotated[list[str] | None, _column("Split this by threshold. Repeatable.")] = None
     weight: Annotated[str | None, _column("A column of row weights.")] = None
+    count: Annotated[str | None, _column("Each row stands for this many rows.")] = None
     missing: Annotated[
         list[str] | None, _column("A cell that means missing. Repeatable.", metavar="TOKEN")
     ] = None
