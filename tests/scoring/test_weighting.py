@@ -141,3 +141,15 @@ def test_evaluate_needs_no_weight_on_a_row_without_a_label(model, save):
 def test_diff_gives_each_notice_once(model, save, caplog):
     treegen.diff(model, model, save("CITY,amount,buys\nParis,1,no.\n"))
     assert [message.split()[0] for message in caplog.messages] == ["took", "read"]
+
+
+def test_uneven_weights_alone_are_no_drift():
+    rng = np.random.default_rng(0)
+
+    def drawn(rows):
+        x, chances = rng.random((2, rows))
+        return pl.DataFrame({"x": x, "w": rng.lognormal(0, 2, rows), "y": chances < x})
+
+    model = treegen.train(drawn(2000), weight="w")
+    assert model.n_leaves > 1
+    assert sum(treegen.drift(model, drawn(1000)).drifted for _ in range(20)) <= 1

@@ -16,9 +16,13 @@ class Tally:
 
     rows: int = 0
     weight: float = 0.0
+    # The sum of the squared weights, where that is known.
+    squares: float = 0.0
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.rows + other.rows, self.weight + other.weight)
+        return Tally(
+            self.rows + other.rows, self.weight + other.weight, self.squares + other.squares
+        )
 
     def share_of(self, whole: "Tally") -> float | None:
         return self.weight / whole.weight if whole.weight else None
@@ -41,6 +45,12 @@ class Distribution:
     @property
     def total(self) -> Tally:
         return sum(self.leaves.values(), Tally())
+
+    @property
+    def design_effect(self) -> float:
+        """Kish's: by what factor uneven weights raise the variance of a share."""
+        total = self.total
+        return max(total.rows * total.squares / total.weight**2, 1)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Whether a table's rows are like those that a model was trained on. It needs no labels.
 
 Something has moved only if the change is both large enough to matter and more than chance
-explains between two samples of these sizes. Weights change the shares, but not those sizes.
+explains between two samples of these sizes. Uneven weights make those sizes count for less.
 """
 
 import logging
@@ -196,6 +196,7 @@ def _compare(model: Model, dataset: Dataset, weighting: Weighting) -> Drift:
     rows, trained = total.now.rows, total.training.rows
     # Between two samples of one population, the index is about this multiple of a chi-square.
     by_chance = (1 / trained + 1 / rows) * chi_square_bound(len(shares) - 1, _FALSE_ALARMS)
+    by_chance *= found.design_effect
     return Drift(
         weighting,
         rows,
@@ -236,11 +237,12 @@ def _moved_rules(model: Model, reached: Sequence[Reached], total: Reached) -> di
 
 
 def _rows_at_nodes(model: Model, found: Distribution) -> list[Reached]:
-    is_weighted = _has_row_weights(model)
+    is_weighted, design_effect = _has_row_weights(model), found.design_effect
     reached = [
         Reached(
             Tally(node.rows, node.weight if is_weighted else node.rows),
             found.leaves.get(position, Tally()),
+            design_effect,
         )
         for position, node in enumerate(model.nodes)
     ]

@@ -63,23 +63,25 @@ class Reached:
 
     training: Tally
     now: Tally
+    # That of the table's weights, which is taken to have held in training too.
+    design_effect: float
 
     def __add__(self, other: "Reached") -> "Reached":
-        return Reached(self.training + other.training, self.now + other.now)
+        return Reached(self.training + other.training, self.now + other.now, self.design_effect)
 
     @property
     def in_both(self) -> bool:
         return bool(self.training.weight and self.now.weight)
 
     def out_of(self, whole: "Reached") -> Proportions:
-        """The shares are those of the weight, and the sample sizes are the rows of `whole`."""
+        """The shares are those of the weight, and the sample sizes are effective rows."""
 
-        def in_rows(part: Tally, total: Tally) -> float:
+        def in_rows(part: Tally, total: Tally) -> tuple[float, float]:
+            rows = total.rows / self.design_effect
             # Rounding must not make a part larger than its total.
-            return min(part.weight * (total.rows / total.weight), total.rows)
+            return min(part.weight * (rows / total.weight), rows), rows
 
-        before, after = in_rows(self.training, whole.training), in_rows(self.now, whole.now)
-        return Proportions(before, whole.training.rows, after, whole.now.rows)
+        return Proportions(*in_rows(self.training, whole.training), *in_rows(self.now, whole.now))
 
 
 def chi_square_bound(degrees: int, chance: float) -> float:

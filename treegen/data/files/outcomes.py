@@ -97,6 +97,7 @@ def _read_numbers(name: str, table: RawTable, batch: Batch) -> Floats:
 
 
 def _tallies(keys: NDArray[Any], counts: Floats, weights: Floats) -> Iterator[tuple[int, Tally]]:
-    frame = pl.DataFrame({"key": keys, "rows": counts, "weight": weights})
-    for key, rows, weight in frame.group_by("key", maintain_order=True).sum().iter_rows():
-        yield key, Tally(int(rows), weight)
+    squares = weights**2 / np.maximum(counts, 1)
+    frame = pl.DataFrame({"key": keys, "rows": counts, "weight": weights, "squares": squares})
+    for key, rows, *sums in frame.group_by("key", maintain_order=True).sum().iter_rows():
+        yield key, Tally(int(rows), *sums)

@@ -94,6 +94,7 @@ class _WeightingSums:
         """What `tally` reads. Each column adds its number of bad cells, and one of them."""
         count, weight = cells
         aggregates = [f"SUM({count})", f"SUM({count} * {weight})"]
+        aggregates.append(f"SUM({count} * {weight} * {weight})")
         for role in self.weighting.columns:
             cell = count if role == "count" else weight
             is_bad = f"{cell} IS NULL OR {cell} < 0 OR {cell} = {self.relation.sql.value(inf)}"
@@ -105,14 +106,14 @@ class _WeightingSums:
 
     def tally(self, totals: Sequence[Any], needed: bool = True) -> Tally:
         """From the `aggregates` of a group. If it is not `needed`, it may have bad cells."""
-        rows, weight, *checks, stored_rows = totals
+        rows, weight, squares, *checks, stored_rows = totals
         columns = self.weighting.columns.items()
         for (role, name), bad, cell in zip(columns, checks[::2], checks[1::2], strict=True):
             if bad and needed:
                 raise bad_weighting_cell(self.relation.where, role, name, cell)
             if bad:
                 return Tally(stored_rows if role == "count" else int(rows))
-        return Tally(int(rows), float(weight))
+        return Tally(int(rows), float(weight), float(squares))
 
 
 def _leaves(model: Model) -> dict[str, int]:
