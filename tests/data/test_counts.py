@@ -107,6 +107,8 @@ OPTIONS = [
     {"shape": "list", "objective": "probability"},
     {"algorithm": "id3", "max_depth": 3},
     {"prune": False, "min_leaf": 20},
+    {"flag": 0.2, "positive": "yes", "unseen": "review", "max_leaves": 4},
+    {"split_first": "plan", "criterion": "gain-ratio", "missing": "c", "ignore_case": True},
     {"class_weight": "balanced", "increasing": "x", "positive": "yes"},
 ]
 

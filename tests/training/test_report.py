@@ -4,8 +4,11 @@ import io
 import logging
 import sys
 
+import numpy as np
+import polars as pl
 import pytest
 
+import treegen
 from tests.training.samples import fitted, orders
 from tests.training.test_retraining import drifted
 from tests.training.test_textbook import EXAMPLES
@@ -52,3 +55,37 @@ def test_progress_shows_on_a_terminal_in_a_long_run(monkeypatch, terminal, patie
     with report.progress_bar() as progress:
         fitted(orders(500), objective="label", progress=progress)
     assert ("Growing level 1" in stream.getvalue()) == shown
+
+
+def cars(spell, rates, values=200):
+    """Twelve rows for each value of `vin`, which has one of these rates."""
+    random = np.random.default_rng(0)
+    vin = np.repeat(np.arange(values), 2400 // values)
+    y = random.random(2400) < random.choice(rates, values)[vin]
+    return pl.DataFrame({"vin": map(spell, vin), "amount": random.normal(size=2400), "y": y})
+
+
+@pytest.mark.parametrize(
+    ("spell", "options"),
+    [
+        ("K{}".format, {}),
+        ("K{}".format, {"objective": "probability"}),
+        ("K{}".format, {"shape": "list"}),
+        (int, {}),
+    ],
+)
+def test_a_figure_that_rests_on_values_already_seen_says_so(capsys, caplog, spell, options):
+    report.print_report(fitted(cars(spell, (0, 1)), **options))
+    [line] = [line for line in capsys.readouterr().err.splitlines() if line.startswith("Held-out")]
+    assert "only for values of 'vin' already seen" in line
+    assert "group" in line
+    caplog.clear()
+    treegen.train(cars(spell, (0, 1)), **options)
+    assert caplog.text.count("only for values of it already seen; for new ones, pass group=") == 1
+
+
+def test_other_figures_have_no_caveat():
+    assert fitted(cars("K{}".format, (0.4, 0.6))).memorised is None
+    assert fitted(cars("K{}".format, (0, 1), values=12)).memorised is None
+    assert fitted(cars("K{}".format, (0, 1)), group="vin").memorised is None
+    assert fitted(orders(2000), prune=False).memorised is None

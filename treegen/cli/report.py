@@ -101,6 +101,15 @@ def _print_held_out(fit: "Fit") -> None:
         notice(f"The latest rows by {column!r} were held out.")
 
 
+def _caveat(fit: "Fit") -> str:
+    from treegen.errors import option
+
+    if fit.memorised is None:
+        return ""
+    fix = f"for new ones, pass {option('group', fit.memorised)}"
+    return f", but only for values of {fit.memorised!r} already seen ({fix})"
+
+
 def _print_accuracy(fit: "Fit", accuracy: float) -> None:
     from treegen.model.describing.rates import percent_in_words
 
@@ -110,7 +119,8 @@ def _print_accuracy(fit: "Fit", accuracy: float) -> None:
     if fit.model.cutoff is not None:
         what += " without the cutoff"
     baseline = percent_in_words(fit.baseline)
-    notice(f"{what}: {percent_in_words(accuracy)}; always guessing the majority: {baseline}.")
+    figure = percent_in_words(accuracy) + _caveat(fit)
+    notice(f"{what}: {figure}; always guessing the majority: {baseline}.")
     _print_held_out(fit)
     lines = {size: f"{percent_in_words(score):>8}" for size, score in fit.sizes.items()}
     _print_sizes(fit, "Accuracy", lines)
@@ -124,7 +134,7 @@ def _print_ranking(fit: "Fit", ranking: "Ranking") -> None:
 
     auc, log_loss = ranking.scores
     notice(
-        f"Held-out AUC: {auc_in_words(auc).strip()}; log-loss: {log_loss:.4f}, "
+        f"Held-out AUC: {auc_in_words(auc).strip()}{_caveat(fit)}; log-loss: {log_loss:.4f}, "
         f"against {ranking.baseline:.4f} for one rate for all."
     )
     if fit.tree_auc is not None:

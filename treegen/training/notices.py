@@ -20,7 +20,7 @@ _MOST_LISTED = 5
 _ERRORS_LEFT, _FEWEST_ROWS = 0.1, 100
 
 
-def log_notices(fit: Fit, options: Options) -> None:
+def log_notices(fit: Fit, options: Options, is_reported: bool) -> None:
     model = fit.model
     root, shape = model.overall, options.shape
     part = "rule" if shape == "list" else "leaf"
@@ -32,6 +32,12 @@ def log_notices(fit: Fit, options: Options) -> None:
         _log.info(f"A table of {rows} is too small to cross-validate, so it is fitted {how}.")
     if leak := leak_notice(model):
         _log.warning(leak)
+    # A printed report says this beside its held-out figure.
+    if fit.memorised and not is_reported:
+        _log.warning(
+            f"The {shape} leans on {fit.memorised!r}, so it holds only for values of it already "
+            f"seen; for new ones, pass {option('group', fit.memorised)}."
+        )
     if smaller := _smaller_size(fit):
         _log.warning(
             f"The {shape} has {model.n_leaves:,} leaves, and {smaller:,} come within a point of it "

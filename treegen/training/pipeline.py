@@ -59,7 +59,7 @@ def train(
     model = to_model(run, learned, answers)
 
     fit = summarize(run, learned, model)
-    log_notices(fit, options)
+    log_notices(fit, options, is_reported=report)
     return replace(fit, model=table.put_before(model))
 
 

@@ -12,6 +12,7 @@ from treegen.model import Model, Split, metrics
 from treegen.model.assembling.cutoffs import flagged_share, with_cutoff
 from treegen.training.held_out import Accuracies, FoldLeaves, RankedFolds, auc, class_masses
 from treegen.training.learned import Learned
+from treegen.training.memorising import memorised_column
 from treegen.training.nodes import TreeNode
 from treegen.training.run import Run
 from treegen.training.textbook import gains_at_splits
@@ -50,6 +51,8 @@ class Fit:
     sizes: Mapping[int, float] = field(default_factory=dict)
     # Of a probability model, on held-out rows.
     ranking: Ranking | None = None
+    # The held-out figures hold only for values of this column that training saw.
+    memorised: str | None = None
     # Beside a list of segments: the held-out AUC of the tree for the same options.
     tree_auc: float | None = None
     # For each split, by its position in the model: each usable feature's gain in bits.
@@ -65,6 +68,7 @@ class Fit:
 def summarize(run: Run, learned: Learned, model: Model) -> Fit:
     counter = run.source.counter
     fit = Fit(model, counter.schema.held_out, learned.sampled_rows, tree_auc=learned.tree_auc)
+    fit = replace(fit, memorised=memorised_column(run, learned))
     if run.explain:
         gains = gains_at_splits(run.target.weigh(counter), learned.root, run.params)
         fit = replace(fit, gains=gains)

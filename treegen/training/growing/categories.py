@@ -8,10 +8,9 @@ import numpy as np
 
 from treegen.data.counting.counter import Schema
 from treegen.data.counting.counts import AnyCounts, Flags, Floats, Ints
+from treegen.data.schema.kinds import fewest_rows
 from treegen.model import Feature, Value
 
-# A category needs a hundredth of the table's rows, within these bounds.
-_LEAST_ROWS, _ALWAYS_ENOUGH = 5, 10
 # The value of the cell that holds all of a feature's rare categories.
 RARE = -1.0
 
@@ -53,11 +52,6 @@ class RareCategories:
         values = np.empty(starts[-1])
         values[moved_to] = np.where(is_rare, RARE, counts.values)
         return replace(counts.merged(moved_to), starts=starts, values=values)
-
-
-def fewest_rows(table_rows: int) -> float:
-    """That a category needs if it is not to be rare."""
-    return min(max(table_rows / 100, _LEAST_ROWS), _ALWAYS_ENOUGH)
 
 
 def find_rare_categories(schema: Schema) -> RareCategories:

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from treegen.data.dataset import TableSchema
+from treegen.data.schema.kinds import fewest_rows
 from treegen.data.table import Column
 from treegen.model import Feature, Match, Model, Value
 from treegen.model.assembling.ordered import entries
 from treegen.model.assembling.overrides import SeenCategories, can_be_unseen
 from treegen.model.expressions import Expression, listed_values
 from treegen.model.tree import regions
-from treegen.training.growing.categories import fewest_rows
 
 
 def known_categories(schema: TableSchema, tree: Model, old: Model | None) -> SeenCategories:
