@@ -109,6 +109,7 @@ def test_each_lost_piece_is_named(plain, case):
         "rule 1 of the overrides (b > 90)",
         "unseen='no'",
     ]
+    assert lost(old, plain, "cutoff", "no_constraints", "no_overrides") == ["positive='no'"]
     assert not lost(old, plain, "no_cutoff", "no_constraints", "no_overrides")
     assert not lost(old, treegen.train(table(seed=1), old=old))
 

@@ -31,8 +31,11 @@ class Lock(NamedTuple):
 
 class LostPiece(NamedTuple):
     words: str
-    # The option that drops it on purpose, if there is one.
-    dropped_by: str | None = None
+    # The options that together drop it on purpose; empty if none do.
+    dropped_by: tuple[str, ...] = ()
+
+    def is_dropped_by(self, given: Collection[str]) -> bool:
+        return bool(self.dropped_by) and all(name in given for name in self.dropped_by)
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ class Policy:
             *self._lost_overrides(new, model, given),
             *self._lost_locks(new),
         ]
-        return [piece for piece in lost if piece.dropped_by not in given]
+        return [piece for piece in lost if not piece.is_dropped_by(given)]
 
     def check_not_reversed(self, model: Model, positive: Label | None, way_out: str) -> None:
         """Refuse another positive class for `model`, whose policy this is, if it is monotone."""
@@ -97,32 +100,32 @@ class Policy:
             )
 
     def _lost_positive(self, model: Model, given: Collection[str]) -> Iterator[LostPiece]:
-        goes_with_cutoff = "no_cutoff" in given and (self.cutoff or self.flag)
-        goes_with_constraints = "no_constraints" in given and self.monotone
-        if self.positive is None or goes_with_cutoff or goes_with_constraints:
+        if "positive" in given or self.positive in (None, positive_class(model)):
             return
-        if "positive" not in given and positive_class(model) != self.positive:
-            yield LostPiece(option("positive", value_in_words(self.positive)))
+        # It goes once everything that is about it has been dropped.
+        uses = {"no_cutoff": self.cutoff or self.flag, "no_constraints": self.monotone}
+        dropped_by = tuple(name for name, is_used in uses.items() if is_used)
+        yield LostPiece(option("positive", self.positive), dropped_by)
 
     def _lost_cutoff(self, new: "Policy", given: Collection[str]) -> Iterator[LostPiece]:
         if "cutoff" in given or "flag" in given:
             return
         if self.cutoff not in (None, new.cutoff):
-            yield LostPiece(option("cutoff", self.cutoff), "no_cutoff")
+            yield LostPiece(option("cutoff", self.cutoff), ("no_cutoff",))
         if self.flag not in (None, new.flag):
-            yield LostPiece(option("flag", self.flag), "no_cutoff")
+            yield LostPiece(option("flag", self.flag), ("no_cutoff",))
 
     def _lost_constraints(self, new: "Policy", given: Collection[str]) -> Iterator[LostPiece]:
         if "split_first" not in given and self.split_first not in (None, new.split_first):
-            yield LostPiece(option("split_first", self.split_first), "no_constraints")
+            yield LostPiece(option("split_first", self.split_first), ("no_constraints",))
         for name, way in self.monotone.items():
             # Of two classes, one's probability rises as the other's falls.
             wanted = way if self.positive in (None, new.positive) else _OPPOSITE[way]
             if name not in new.monotone:
-                yield LostPiece(option(way, name), "no_constraints")
+                yield LostPiece(option(way, name), ("no_constraints",))
             elif new.monotone[name] != wanted:
                 about = f"for {value_in_words(self.positive)}, which would turn round"
-                yield LostPiece(f"{option(way, name)} {about}", "no_constraints")
+                yield LostPiece(f"{option(way, name)} {about}", ("no_constraints",))
 
     def _lost_overrides(
         self, new: "Policy", model: Model, given: Collection[str]
@@ -133,10 +136,12 @@ class Policy:
                 held = new.overrides[index : index + 1]
                 if not any(_is_same_rule(rule, label, *each, model) for each in held):
                     words = f"{rule_title(index, rule.name)} of the overrides"
-                    yield LostPiece(f"{words} ({expression_in_words(rule.when)})", "no_overrides")
+                    yield LostPiece(
+                        f"{words} ({expression_in_words(rule.when)})", ("no_overrides",)
+                    )
         kept = None, as_class(new.unseen, model.classes)
         if "unseen" not in given and as_class(self.unseen, model.classes) not in kept:
-            yield LostPiece(option("unseen", self.unseen), "no_overrides")
+            yield LostPiece(option("unseen", self.unseen), ("no_overrides",))
 
     def _lost_locks(self, new: "Policy") -> Iterator[LostPiece]:
         for path, lock in self.locks.items():

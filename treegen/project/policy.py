@@ -80,7 +80,7 @@ def check_keeps_policy(
         return
     way_out = "write elsewhere, or pass --force"
     if can_retrain:
-        flags = dict.fromkeys(piece.dropped_by or "force" for piece in lost)
+        flags = dict.fromkeys(name for piece in lost for name in piece.dropped_by or ["force"])
         drop = "--force" if "force" in flags else " ".join(map(option, flags))
         way_out = f"keep it with {option('old', path)}, give it again, or drop it with {drop}"
     pieces = "; ".join(piece.words for piece in lost)
