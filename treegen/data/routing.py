@@ -24,7 +24,7 @@ class UnreadableCell(NamedTuple):
     feature: str
 
 
-class Router:
+class BatchRouter:
     """A model with its categories numbered, for use on many batches."""
 
     def __init__(self, model: Model) -> None:

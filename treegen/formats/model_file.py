@@ -4,9 +4,13 @@ from dataclasses import asdict
 from math import inf
 from typing import Any
 
-from treegen.formats.feature_entries import feature_entry, unless_default
 from treegen.formats.hand_edits import routing_digest
-from treegen.formats.json_entries import bounds_entry, expression_entry
+from treegen.formats.json_entries import (
+    bounds_entry,
+    expression_entry,
+    feature_entry,
+    unless_default,
+)
 from treegen.model import Match, Model, Node, OrderedRule, Split
 from treegen.model.values import to_json
 

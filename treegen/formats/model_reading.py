@@ -10,15 +10,16 @@ from math import inf
 from typing import Any, get_args
 
 from treegen.errors import TreegenError
-from treegen.formats.feature_entries import check_choice, read_feature
 from treegen.formats.hand_edits import edit_notice, place_of, routing_digest
 from treegen.formats.json_entries import (
     BOUND_KEYS,
     Unknown,
     as_list,
+    check_choice,
     check_keys,
     read_bounds,
     read_expression,
+    read_feature,
     read_flag,
     read_values,
 )

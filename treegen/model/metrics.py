@@ -38,7 +38,7 @@ class Decile(NamedTuple):
     recall: float
 
 
-class _Level(NamedTuple):
+class _Tie(NamedTuple):
     """The rows that have one probability for a class."""
 
     probability: float
@@ -130,7 +130,7 @@ def lift_by_decile(groups: Sequence[Group], positive: int) -> list[Decile]:
     return deciles
 
 
-def _levels(groups: Sequence[Group], positive: int) -> list[_Level]:
+def _levels(groups: Sequence[Group], positive: int) -> list[_Tie]:
     """By falling probability, without the groups that hold no rows."""
     positives: dict[float, float] = defaultdict(float)
     rows: dict[float, float] = defaultdict(float)
@@ -138,7 +138,7 @@ def _levels(groups: Sequence[Group], positive: int) -> list[_Level]:
         if total := sum(counts):
             positives[probabilities[positive]] += counts[positive]
             rows[probabilities[positive]] += total
-    return [_Level(p, positives[p], rows[p]) for p in sorted(rows, reverse=True)]
+    return [_Tie(p, positives[p], rows[p]) for p in sorted(rows, reverse=True)]
 
 
 def _total(groups: Sequence[Group]) -> float:

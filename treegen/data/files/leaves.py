@@ -15,7 +15,7 @@ from treegen.data.files.loading import gathered
 from treegen.data.files.unrecorded import read_file_column
 from treegen.data.matching import Mask
 from treegen.data.raw import Batch, RawTable
-from treegen.data.routing import Router, UnreadableCell
+from treegen.data.routing import BatchRouter, UnreadableCell
 from treegen.data.unseen import has_categories, is_learned, most_missing_in_training, unseen_notice
 from treegen.data.values import MISSING, UNSEEN, Values, read_coded, read_values, why_bad
 from treegen.errors import TreegenError
@@ -57,7 +57,7 @@ class Scorer:
         self.columns = {
             name: table.find(name, feature.any_case) for name, feature in model.tested.items()
         }
-        self.router = Router(model)
+        self.router = BatchRouter(model)
         self.matched = {n.split.feature for n in model.nodes if isinstance(n.split, Match)}
         self.matched.update(name for name, each in model.tested.items() if has_categories(each))
         self.empty_rows = 0

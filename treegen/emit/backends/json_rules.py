@@ -8,7 +8,7 @@ from treegen.code import Code
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms, columns_of
 from treegen.emit.settings import Settings
-from treegen.formats.feature_entries import feature_entry
+from treegen.formats.json_entries import feature_entry
 from treegen.model import Feature, Model, Value, plain_number
 from treegen.model.expressions import And, Expression, Predicate, conjuncts
 from treegen.model.outputs import check_outputs, reason

@@ -11,7 +11,7 @@ from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.errors import Unsupported
-from treegen.formats.feature_entries import feature_entry
+from treegen.formats.json_entries import feature_entry
 from treegen.formats.table import (
     ANSWER,
     ANY_CASE,

@@ -38,7 +38,7 @@ _MISSING, _PRESENT = Condition(frozenset()), Condition(missing=False)
 _IN_QUOTES = 'write text in "quotes"'
 
 
-class _Term(NamedTuple):
+class _Conjunct(NamedTuple):
     """One of the parts that `and` joins."""
 
     listed: list[Condition]
@@ -112,12 +112,12 @@ def _kind(condition: Condition) -> Kind | None:
     return "number" if condition.only is None else next(map(kind_of, condition.only), None)
 
 
-def _expression(feature: str, term: _Term) -> Expression:
+def _expression(feature: str, term: _Conjunct) -> Expression:
     met = any_of(predicate(feature, condition) for condition in term.listed)
     return all_of([complement(met), predicate(feature, _PRESENT)]) if term.is_negated else met
 
 
-def _terms(text: str) -> list[_Term]:
+def _terms(text: str) -> list[_Conjunct]:
     terms = [_term(each) for each in _split(text, _AND)]
     if len(terms) > 1 and any(
         not term.is_negated and term.listed[0].only is not None for term in terms
@@ -126,7 +126,7 @@ def _terms(text: str) -> list[_Term]:
     return terms
 
 
-def _term(text: str) -> _Term:
+def _term(text: str) -> _Conjunct:
     if bracketed := _BRACKETED_NOT.fullmatch(text):
         inside = bracketed[1].strip()
         if _RANGE.fullmatch(inside):
@@ -134,7 +134,7 @@ def _term(text: str) -> _Term:
                 f"{text!r:.60} could mean two things; "
                 "write not([1..9]) if the range includes its ends, or else not((1..9))"
             )
-        return _Term(_listed(inside), is_negated=True, is_open=False)
+        return _Conjunct(_listed(inside), is_negated=True, is_open=False)
     prefix = _PREFIX.match(text)
     is_negated = bool(prefix and prefix["not"])
     listed = text[prefix.end() :] if prefix else text
@@ -143,7 +143,7 @@ def _term(text: str) -> _Term:
             f"{text!r:.60} could mean two things; for a list write not EU, UK, "
             'and for text that starts with in write not "in stock"'
         )
-    return _Term(_listed(listed), is_negated, is_open=is_negated)
+    return _Conjunct(_listed(listed), is_negated, is_open=is_negated)
 
 
 def _listed(text: str) -> list[Condition]:

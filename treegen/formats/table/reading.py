@@ -10,8 +10,7 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from treegen.errors import TreegenError
-from treegen.formats.feature_entries import read_feature
-from treegen.formats.json_entries import Unknown
+from treegen.formats.json_entries import Unknown, read_feature
 from treegen.formats.nested import default_as_given
 from treegen.formats.table import (
     ANSWER,

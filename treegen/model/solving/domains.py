@@ -18,7 +18,7 @@ MISSING = 1
 _UNLISTED = 2
 
 
-class Numbers:
+class NumberDomain:
     """Bit `i + 1` holds the numbers above `bounds[i - 1]`, up to `bounds[i]`: never none."""
 
     def __init__(self, feature: Feature) -> None:
@@ -84,7 +84,7 @@ class Numbers:
         return None
 
 
-class Categories:
+class CategoryDomain:
     """A bit for each value that a condition lists, and one for all the others."""
 
     def __init__(self, feature: Feature) -> None:
@@ -125,11 +125,11 @@ class Categories:
         return sample(others, self._feature)
 
 
-Domain = Numbers | Categories
+Domain = NumberDomain | CategoryDomain
 
 
 def domain_of(feature: Feature) -> Domain:
-    return Numbers(feature) if feature.kind == "number" else Categories(feature)
+    return NumberDomain(feature) if feature.kind == "number" else CategoryDomain(feature)
 
 
 def sample(condition: Condition, feature: Feature) -> Value | None:

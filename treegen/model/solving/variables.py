@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from treegen.model import Feature
 from treegen.model.conditions import Condition
-from treegen.model.solving.domains import MISSING, Numbers, domain_of
+from treegen.model.solving.domains import MISSING, NumberDomain, domain_of
 
 Boxes = int
 
@@ -47,7 +47,11 @@ class Variable:
         self.boxes |= 1 << box
         self._conditions[box] = condition
         self._effects.clear()
-        if isinstance(self.domain, Numbers) and condition.only is None and not condition.excluded:
+        if (
+            isinstance(self.domain, NumberDomain)
+            and condition.only is None
+            and not condition.excluded
+        ):
             self._ranges[condition] |= 1 << box
             self._index = None
         else:
@@ -76,7 +80,7 @@ class Variable:
                 some |= boxes
             if inside == parts:
                 whole |= boxes
-        if not (self._ranges and isinstance(self.domain, Numbers)):
+        if not (self._ranges and isinstance(self.domain, NumberDomain)):
             yield some, whole
             return
         index = self._index = self._index or _RangeIndex(self._ranges)
