@@ -51,7 +51,7 @@ ROLES = [
 
 
 def fold_rows(counter):
-    return np.array([counter.total([counter.select([fold])])[0][0] for fold in range(FOLDS)])
+    return counter.total([counter.select([fold]) for fold in range(FOLDS)])[0]
 
 
 @pytest.mark.parametrize("roles", ROLES, ids=str)
@@ -205,10 +205,10 @@ def test_values_that_few_stored_rows_hold_are_no_identifiers():
     assert list(treegen.train(frame, count="n").tested) == ["code"]
 
 
-@pytest.mark.parametrize(("cell", "found"), [("-1", "-1"), ("2.5", "2.5"), ("", "missing")])
+@pytest.mark.parametrize(("cell", "found"), [("-1", "-1.0"), ("2.5", "2.5"), ("", "missing")])
 def test_a_wrong_count_is_refused(quick_store, tmp_path, cell, found):  # noqa: F811
     (path := tmp_path / "t.csv").write_text(f"x,n,y\na,3,p\nb,{cell},q\n")
-    message = f"the count in 'n' is {found}, and must be a whole number"
+    message = f"the count in 'n' is {found}; it must be a whole number"
     with pytest.raises(TreegenError, match=f"line 3: {message}"):
         treegen.train(path, count="n")
     with pytest.raises(TreegenError, match=message):

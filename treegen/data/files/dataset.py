@@ -25,8 +25,7 @@ from treegen.data.files.outcomes import count_distribution, count_outcomes
 from treegen.data.matching import first_met
 from treegen.data.raw import RawTable
 from treegen.data.schema import columns
-from treegen.data.schema.counts import check_total
-from treegen.data.schema.roles import check_weights
+from treegen.data.schema.counts import check_total, check_weights
 from treegen.data.set_aside import SetAside, narrowed
 from treegen.data.table import Column, Table
 from treegen.model import Feature, Model

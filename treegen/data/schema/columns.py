@@ -16,7 +16,7 @@ from treegen.data.schema import kinds, misleading
 from treegen.data.table import Column
 from treegen.model import PADDING, Feature, Kind, plain_number
 
-# The values looked at first, which is enough to rule most things out.
+# A test is tried on so many values first, since most columns fail it there.
 _HEAD = 256
 
 
@@ -136,7 +136,7 @@ def why_misleading(
 
     if misleading.is_named_as_a_date(feature.name) and misleading.may_count_time(*span()):
         return "dates"
-    # The cheap tests come first, as the others may cost a scan.
+    # Row numbers are ruled out by the first values if possible, as the range may cost a scan.
     if not _all_differ(values[:_HEAD]):
         return None
     if not misleading.may_number_rows(feature.name, is_first, *span(), stored_rows):

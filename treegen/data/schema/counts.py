@@ -1,11 +1,13 @@
-"""A column of counts, which says how many rows each row stands for."""
+"""Checking columns of counts and of weights, and telling weights that are counts."""
 
 import numpy as np
 
 from treegen.data.dataset import Dataset, TableSchema
+from treegen.data.distribution import bad_weighting_cell
+from treegen.data.raw import RawTable
 from treegen.data.schema.kinds import are_whole
 from treegen.data.table import Column
-from treegen.errors import TreegenError, option
+from treegen.errors import TreegenError
 
 # Sums are exact in 52 bits, and weights need some of those.
 _MOST_ROWS = 10**13
@@ -13,14 +15,22 @@ _MOST_ROWS = 10**13
 
 def check_counts(dataset: Dataset, counts: Column) -> None:
     if wrong := dataset.first_wrong_count(counts):
-        number, line = wrong
-        place = dataset.sample.where if line is None else dataset.sample.place(line)
-        found = "missing" if np.isnan(number) else f"{number:.15g}"
-        fix = f"; pass weights as {option('weight')}" if 0 < number < np.inf else ""
-        raise TreegenError(
-            f"{place}: the count in {counts.feature.name!r} is {found}, "
-            f"and must be a whole number of 0 or more{fix}"
-        )
+        raise _wrong("count", counts.feature.name, dataset.sample, *wrong)
+
+
+def check_weights(
+    name: str, suspect: float, greatest: float, table: RawTable, line: int | None = None
+) -> None:
+    """`suspect` is a wrong weight if there is any, and NaN for a missing one."""
+    if not 0 <= suspect < np.inf:
+        raise _wrong("weight", name, table, suspect, line)
+    if not greatest:
+        raise TreegenError(f"{table.where}: every weight in {name!r} is 0")
+
+
+def _wrong(role: str, name: str, table: RawTable, number: float, line: int | None) -> TreegenError:
+    place = table.where if line is None else table.place(line)
+    return bad_weighting_cell(place, role, name, None if np.isnan(number) else float(number))
 
 
 def check_total(total: float, name: str, where: str) -> None:

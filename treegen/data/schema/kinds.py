@@ -49,7 +49,7 @@ def type_text(
     """
     if kind == "text":
         return None
-    # One cheap look settles most columns of words.
+    # A column with no cell like a number or a boolean is text, with no need to parse it.
     if kind is None and not text.str.contains(_MAY_BE_TYPED).any():
         return None
     cells = coded.cells
@@ -115,8 +115,9 @@ def _check_non_numbers(
     cells, counts = coded.cells, coded.counts
     numeric = text.is_not_null() & ~stray
     with_unit = stray & text.str.contains(_WITH_UNIT).fill_null(False)
-    # As in the postcode 100xx, whose last digits are hidden.
+    # In the postcode 100xx, the letters hide digits and are no unit.
     with_unit &= ~text.str.ends_with("xx").fill_null(False)
+    # More than three different units suggest codes, such as 12a and 7f.
     if text.filter(with_unit).str.replace(_AMOUNT, "").n_unique() <= 3:
         numeric |= with_unit
     share = counts[numeric.to_numpy()].sum() / counts[text.is_not_null().to_numpy()].sum()

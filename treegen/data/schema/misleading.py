@@ -1,4 +1,4 @@
-"""Columns from which a tree would learn nothing that lasts. As in `kinds`, summaries decide."""
+"""Columns from which a tree would learn nothing that lasts: identifiers, dates and free text."""
 
 import re
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from treegen.data.schema.dates import are_dates
 from treegen.data.schema.kinds import MANY, NEARLY_ALL, are_whole, fewest_rows
 from treegen.model import Feature
 
+# Text is an identifier if it has this many distinct values per row.
 MOSTLY = 0.9
 # Fewer rows than this are all different by chance.
 _FEWEST_IDENTIFIERS = 5
@@ -43,7 +44,7 @@ def judge_text(
     present = coded.count_rows(text.is_not_null() if text.has_nulls() else None)
     if not present:
         return "empty"
-    # The short pattern spares most columns the long one.
+    # The full pattern for dates is slow, so a looser one is tried first.
     if text.str.contains("[0-9][-/.: 年]|[a-zA-Z]{3}[-. ]*[0-9]{2}").any():
         dates = coded.count_rows(are_dates(text))
         if dates >= NEARLY_ALL * present:

@@ -1,6 +1,5 @@
 """A column read for its role: as a feature, as the labels, or as the weights or counts."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,6 @@ import polars as pl
 from treegen.data import notation
 from treegen.data.cells import encode, holds_text, numbers_of, spell
 from treegen.data.dataset import Dataset, Profile
-from treegen.data.raw import RawTable
 from treegen.data.schema import columns, dates, kinds, misleading
 from treegen.data.schema.columns import Text
 from treegen.data.schema.target import check_guess, other_choices
@@ -223,18 +221,6 @@ class ColumnReader:
                 f"put the numbers into bands, pass {option('categorical')} if each is a class, "
                 f"or choose another with {option('target')}{other_choices(table, name)}"
             )
-
-
-def check_weights(
-    name: str, suspect: float, greatest: float, table: RawTable, line: int | None = None
-) -> None:
-    """`suspect` is a wrong weight if there is any, and NaN for a missing one."""
-    if not 0 <= suspect < math.inf:
-        place = table.where if line is None else table.place(line)
-        found = "missing" if math.isnan(suspect) else suspect
-        raise TreegenError(f"{place}: the weight in {name!r} is {found}; it must be 0 or more")
-    if not greatest:
-        raise TreegenError(f"{table.where}: every weight in {name!r} is 0")
 
 
 def most_label_spellings(model: Model) -> int:

@@ -17,7 +17,7 @@ from treegen.data.counting.counter import FOLDS, Bins
 from treegen.data.counting.counts import Floats
 from treegen.data.counting.weights import mass_factors
 from treegen.data.dataset import TableSchema
-from treegen.data.schema.roles import check_weights
+from treegen.data.schema.counts import check_weights
 from treegen.data.sql.relation import Relation
 from treegen.data.sql.statistics import Statistics
 from treegen.data.sql.syntax import Sql, listed, pick
