@@ -197,7 +197,7 @@ def test_the_limits_grow_with_the_model(folder):
         "{% block header %}// Ours\n{{ super() }}{% endblock %}"
     )
     text = treegen.compile(tree, "javascript", templates=folder)
-    assert len(text) > user_templates.Limits.beside(0, 0).characters
+    assert len(text) > user_templates.ProcessLimits.beside(0, 0).characters
     assert text == "// Ours\n" + treegen.compile(tree, "javascript")
 
 

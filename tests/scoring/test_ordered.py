@@ -97,7 +97,7 @@ def overridden():
 def test_a_rule_without_rows_has_no_probability(overridden, tmp_path, run):
     rows = pl.DataFrame({"age": [10, 30], "income": [90.0, 90.0], "region": ["EU", "EU"]})
     found = treegen.predict_proba(overridden, rows)
-    assert np.isnan(found[0]).all() and found[1].tolist() == [0, 1]
+    assert np.isnan(found[0]).all() and found[1, 1] > 0.99
     rows.write_csv(tmp_path / "rows.csv")
     treegen.save(overridden, tmp_path / "m.json")
     outputs = ["--outputs", "label,probability,reason"]

@@ -10,6 +10,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 import treegen
 from tests.training.samples import assert_counts_are_true, fitted, orders, splits_of
+from tests.training.test_textbook import EXAMPLES
 from treegen.cli import report
 from treegen.errors import TreegenError
 from treegen.model.assembling.cutoffs import flagged_share
@@ -262,3 +263,9 @@ def test_a_few_heavy_rows_are_not_taken_for_much_evidence():
     model = treegen.train(pl.DataFrame({**columns, "y": is_event}), weight="w")
     assert model.nodes[0].split.feature == "x"
     assert model.n_leaves <= 16
+
+
+def test_a_crisp_rule_does_not_repeat_its_tests():
+    model = treegen.train(EXAMPLES / "churn/january.csv")
+    tested = [split.feature for split in splits_of(model)]
+    assert (tested[0], len(tested)) == ("contract", len(set(tested)))

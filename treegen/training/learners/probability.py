@@ -16,7 +16,7 @@ from treegen.data.counting.counts import Floats
 from treegen.data.counting.memory import MemoryCounter
 from treegen.data.counting.weights import row_masses
 from treegen.training import tuning
-from treegen.training.growing.grower import grow
+from treegen.training.growing.grower import grow, no_progress
 from treegen.training.growing.params import TreeParams
 from treegen.training.held_out import (
     FoldLeaves,
@@ -33,7 +33,9 @@ from treegen.training.run import Run
 from treegen.training.sampling import Sample
 from treegen.training.sizing.cross_validation import TrainTest, train_test_folds
 from treegen.training.sizing.pruning import prune_by_cost, prune_to_size
+from treegen.training.sizing.revising import is_worth_revising, revise
 from treegen.training.target.entropy import SoftEntropy
+from treegen.training.target.objectives import RankingLoss
 
 # The teacher's work grows with the classes. Past this many, a tree is grown on the labels.
 _MOST_TAUGHT_CLASSES = 10
@@ -135,18 +137,19 @@ class Student:
         all_counts = sum_parts(self._counter, [part for _, part in roots])
         for tree, counts in zip(trees, all_counts, strict=True):
             tree.counts = counts
-        grow(self._counter, roots, self._params(), self._run.progress)
+        min_gain = max(1, _SPLIT_SHARE * self._gain)
+        if max_leaves := self._run.options.max_leaves:
+            min_gain = max(0.5, min(12 / max_leaves, 1) * _SPLIT_SHARE * self._gain)
+        grow(self._counter, roots, self._params(min_gain), self._run.progress)
         return trees
 
     def grow(self) -> list[TreeNode]:
         """The whole tree and then the fold trees, unpruned. Their counts are of soft labels."""
         return [tree.copy() for tree in self._unpruned]
 
-    def _params(self) -> TreeParams:
-        params, max_leaves = self._run.params, self._run.options.max_leaves
-        min_gain = max(1, _SPLIT_SHARE * self._gain)
-        if max_leaves:
-            min_gain = max(0.5, min(12 / max_leaves, 1) * _SPLIT_SHARE * self._gain)
+    def _params(self, min_gain: float) -> TreeParams:
+        """A split is significant from `min_gain` nats."""
+        params = self._run.params
         evidence = 1 / self._hard_share / self._design_effect
         criterion = SoftEntropy(evidence, min_gain / self._hard_share)
         min_leaf = params.min_leaf
@@ -161,12 +164,17 @@ class Student:
         # What a split gains by chance grows with the weight of the true labels.
         by_chance = self._hard_share / _HARD_SHARES[0]
         nats = 0.25 if max_leaves else max(by_chance, tuning.COST_OF_LEAF * self._gain)
-        alpha = nats * self._ranking_per_nat * _ROW_MASS
+        objective, alpha = RankingLoss(), nats * self._ranking_per_nat * _ROW_MASS
         for tree in trees:
             share = tree.counts.total_mass / (trees[0].counts.total_mass or 1)
-            prune_by_cost(tree, _ranking_loss, alpha * share)
+            prune_by_cost(tree, objective.loss, alpha * share)
             if max_leaves:
-                prune_to_size(tree, _ranking_loss, max_leaves)
+                prune_to_size(tree, objective.loss, max_leaves)
+        if not max_leaves and is_worth_revising(self._run.source.counter.schema):
+            # A greedy first split can make a crisp rule repeat its tests under several branches.
+            [(root, rows)] = self._roots(trees[:1], self._class_weights)
+            params = replace(self._params(nats), objective=objective)
+            revise(self._counter, root, rows, params, alpha, no_progress)
 
     def soft_counts(self, trees: Sequence[TreeNode]) -> dict[TreeNode, Sums]:
         """Without class weights, for the whole tree and any fold trees after it."""
@@ -275,17 +283,8 @@ def _design_effect(weights: Floats, residuals: Floats) -> float:
     return max(round(float(variances @ weights / (variances.sum() or 1)), 2), 1)
 
 
-def _ranking_loss(node: TreeNode) -> float:
-    """The square-root impurity of Kearns and Mansour, which stands in for the AUC.
-
-    Unlike entropy, it gains much from telling a low rate from a very low one.
-    """
-    total = node.counts.total_mass
-    return sum(math.sqrt(mass * (total - mass)) for mass in node.counts.mass.values())
-
-
 def _ranking_impurity(mass: Floats) -> float:
-    """As `_ranking_loss`, summed over the columns of an array of shape (classes, columns)."""
+    """As `RankingLoss`, summed over the columns of an array of shape (classes, columns)."""
     return _rounded(np.sqrt(mass * np.maximum(mass.sum(axis=0) - mass, 0)).sum())
 
 

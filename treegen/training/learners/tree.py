@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from treegen.data.counting.counter import FOLDS, RowCounter
+from treegen.data.counting.counter import ALL_FOLDS, FOLDS, RowCounter
 from treegen.training import tuning
 from treegen.training.held_out import (
     Accuracies,
@@ -25,7 +25,7 @@ from treegen.training.run import Run
 from treegen.training.sampling import Sample
 from treegen.training.sizing.cross_validation import CrossValidated, cross_validate
 from treegen.training.sizing.pruning import prune_to_size
-from treegen.training.sizing.revising import revise
+from treegen.training.sizing.revising import is_worth_revising, revise
 
 # The fold of each eighth of the first sample. Fold 0 is held out; one tree is grown on fold 1,
 # and another on four times the rows.
@@ -58,8 +58,9 @@ def learn_tree(run: Run) -> Learned:
 def _pruned_tree(run: Run, sample: Sample | None, grown_on: Sequence[int] = ()) -> CrossValidated:
     counter, params = run.training_set(sample)
     tree = cross_validate(counter, params, run.options, run.progress, run.report, grown_on)
-    if tree.step is not None and not grown_on:
-        revise(counter, tree.root, params, tree.alpha(tree.root, params.objective), run.progress)
+    if params.prune and tree.curve and not grown_on and is_worth_revising(counter.schema):
+        alpha = tree.alpha(tree.root, params.objective)
+        revise(counter, tree.root, counter.select(ALL_FOLDS), params, alpha, run.progress)
     return tree
 
 

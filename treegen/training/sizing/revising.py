@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import islice
 
-from treegen.data.counting.counter import ALL_FOLDS, RowCounter, Schema
+from treegen.data.counting.counter import Part, RowCounter, Schema
 from treegen.training import tuning
 from treegen.training.criteria import Objective
 from treegen.training.growing.grower import Progress, grow
@@ -25,14 +25,17 @@ def is_worth_revising(schema: Schema) -> bool:
 
 
 def revise(
-    counter: RowCounter, root: TreeNode, params: TreeParams, alpha: float, progress: Progress
+    counter: RowCounter,
+    root: TreeNode,
+    rows: Part,
+    params: TreeParams,
+    alpha: float,
+    progress: Progress,
 ) -> None:
     """Replace a subtree wherever another first split gives a cheaper one that is no larger."""
-    if not is_worth_revising(counter.schema):
-        return
     objective = params.objective
     params = replace(params, min_loss=max(params.min_loss, alpha))
-    top = islice(levels(counter, [(root, counter.select(ALL_FOLDS))]), _LEVELS)
+    top = islice(levels(counter, [(root, rows)]), _LEVELS)
     for depth, level in enumerate(top):
         progress("Trying other splits", depth, _LEVELS)
         inner = [(node, part) for node, part in level if node.children and not node.required]

@@ -70,3 +70,18 @@ class LogLoss(Objective):
     def is_clearly_less(self, loss: float, other: float, node: TreeNode) -> bool:
         """A log-likelihood ratio of d nats has a variance of about 2d."""
         return other - loss > 2 * CLEARLY**2 * node.counts.mass_per_row
+
+
+class RankingLoss(Misclassification):
+    """The square-root impurity of Kearns and Mansour, which stands in for the AUC.
+
+    Unlike entropy, it gains much from telling a low rate from a very low one.
+    """
+
+    def loss(self, node: TreeNode) -> float:
+        total = node.counts.total_mass
+        return sum(math.sqrt(mass * (total - mass)) for mass in node.counts.mass.values())
+
+    def standard_error(self, loss: float, node: TreeNode) -> float:
+        """Unknown for soft labels, so a subtree is only ever revised to a smaller one."""
+        return math.inf

@@ -148,8 +148,8 @@ def _pruned_trees(run: Run, sample: Sample) -> tuple[list[TreeNode], list[TreeNo
     tree.prune_fold_trees(params.objective)
     if not is_worth_revising(run.source.counter.schema):
         return [tree.root], list(tree.fold_trees)
-    revised = tree.root.copy()
-    revise(counter, revised, params, tree.alpha(revised, params.objective), run.progress)
+    revised, alpha = tree.root.copy(), tree.alpha(tree.root, params.objective)
+    revise(counter, revised, counter.select(ALL_FOLDS), params, alpha, run.progress)
     return [tree.root, revised], list(tree.fold_trees)
 
 
