@@ -24,6 +24,7 @@ CHOICES = {
     "rows": [{}, {"all_rows": True}],
     "class weight": [{}, {"class_weight": "balanced"}, {"class_weight": {"yes": 3}}],
     "weight": [{}, {"weight": "w"}],
+    "count": [{}, {"count": "n"}],
     "cutoff": [{}, {"cutoff": 0.3}, {"flag": 0.2}],
     "constraint": [{}, {"increasing": ["debt"], "positive": "yes"}, {"split_first": "region"}],
     "held out": [{}, {"group": "shop"}, {"time": "day"}],
@@ -33,7 +34,7 @@ FEATURES = ["age", "debt", "region"]
 
 
 def table(seed=0, rows=400, *, signal=1.0):
-    """About a quarter of `y` is `yes`. `w`, `shop` and `day` are there for the options."""
+    """About a quarter of `y` is `yes`. `w`, `n`, `shop` and `day` are there for the options."""
     rng = np.random.default_rng(seed)
     age, debt = rng.integers(16, 46, rows), rng.integers(0, 20, rows) * 5
     region = rng.choice(["east", "north", "south", "west"], rows)
@@ -44,6 +45,7 @@ def table(seed=0, rows=400, *, signal=1.0):
             "debt": debt,
             "region": region,
             "w": rng.choice([1.0, 1.5, 4.0], rows),
+            "n": rng.integers(0, 4, rows),
             "shop": rng.integers(0, 40, rows),
             "day": rng.integers(0, 100, rows),
             "y": np.where(rng.random(rows) < 1 / (1 + np.exp(-log_odds)), "yes", "no"),

@@ -45,6 +45,23 @@ def test_the_scale_of_the_weights_changes_nothing(case, tmp_path):
     assert figures(scaled) == pytest.approx(figures(plain))
 
 
+def test_a_table_of_counts_gives_the_figures_of_its_expanded_rows(case, tmp_path):
+    rows = table(7)
+    expanded = rows[
+        rows.select(pl.int_range(pl.len()).repeat_by("n").explode().drop_nulls()).to_series()
+    ]
+    counted, plain = case.fit(rows, tmp_path, count="n"), case.fit(expanded, tmp_path, count=None)
+    assert counted.model.overall.counts == plain.model.overall.counts
+    assert (counted.model.objective, counted.model.positive) == (
+        plain.model.objective,
+        plain.model.positive,
+    )
+    # An engine that counts in place deals its own folds. This is two standard errors of a share.
+    in_place = case.source == "duckdb" and case.options.keys() & {"all_rows", "prune", "algorithm"}
+    noise = 1 / math.sqrt(len(expanded) / 5) if in_place else 1e-9
+    assert figures(counted)[:3] == pytest.approx(figures(plain)[:3], abs=noise)
+
+
 def test_probabilities_sum_to_one_or_are_null(case, tmp_path):
     # Whole leaves and a whole override are left with no weight, and then with no rows.
     is_weightless = (pl.col("age") < 20) | (pl.col("region") == "west")

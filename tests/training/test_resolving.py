@@ -77,3 +77,9 @@ def test_a_column_that_is_filled_in_after_the_outcome_is_a_leak(rows, caplog):
     desk = np.where(returned ^ (np.arange(rows) % 47 == 3), "A", "")
     treegen.train(pl.DataFrame({"age": np.arange(rows) % 61, "desk": desk, "y": returned}))
     assert "'desk' alone gives the label away" in caplog.text
+
+
+def test_class_weights_keep_their_precision_beside_vast_counts():
+    rows = pl.DataFrame({"c": [*"aabb"], "n": [10**12, 10, 10**12, 10**5], "y": ["no", "yes"] * 2})
+    model = treegen.train(rows, count="n", class_weight="balanced", algorithm="id3")
+    assert model.to_dict() == {"c": {"a": "no", "b": "yes"}}

@@ -51,7 +51,8 @@ def _is_fair(sample: Table, expected: float) -> bool:
         return abs(n_rows - expected) <= _SIZE_TOLERANCE * expected
     if abs(n_rows - expected) > 5 * expected**0.5:
         return False
-    return n_rows - len(np.unique(hash_rows(sample))) <= _FEW_COPIES * expected
+    n_distinct = np.count_nonzero(np.diff(np.sort(hash_rows(sample)))) + 1
+    return bool(n_rows - n_distinct <= _FEW_COPIES * expected)
 
 
 def sampler_of(table: Table) -> Sampler:

@@ -13,7 +13,7 @@ from treegen.errors import TreegenError
 
 
 def mass_factors(
-    stratum_weights: Floats, rows: int, lightest: float, heaviest: float
+    stratum_weights: Floats, stratum_rows: Floats, lightest: float, heaviest: float
 ) -> tuple[Floats, float]:
     """Each stratum's factor, and the weight that a mass of 1 then stands for.
 
@@ -22,8 +22,9 @@ def mass_factors(
     # Masses are relative to the lightest row's, so that rescaling the weights changes none.
     scale = math.frexp(lightest)[0]
     # A power of two keeps multiples of that weight exact, and every sum below 2**52.
-    bits = math.frexp(heaviest / scale)[1] + math.frexp(stratum_weights.max())[1]
-    bits += rows.bit_length()
+    bits = (
+        math.frexp(heaviest / scale)[1] + math.frexp(math.fsum(stratum_weights * stratum_rows))[1]
+    )
     if abs(bits) > 900:
         raise TreegenError("the weights are too large or too small to add up; rescale them")
     unit = math.ldexp(scale, bits - 52)
@@ -38,5 +39,5 @@ def row_masses(table: Table, stratum_weights: Floats | None = None) -> tuple[Flo
     # A sample may hold only rows of weight 0.
     heaviest = float(weights.max(initial=0)) or 1.0
     lightest = float(weights.min(where=weights > 0, initial=heaviest))
-    factors, unit = mass_factors(stratum_weights, table.total_rows, lightest, heaviest)
+    factors, unit = mass_factors(stratum_weights, table.stratum_rows, lightest, heaviest)
     return np.floor(weights * factors.take(table.strata) + 0.5), unit

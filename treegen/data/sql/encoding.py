@@ -155,7 +155,7 @@ class Encoding:
         if not lightest:
             query = f"SELECT MIN(w) FROM {self.rows} WHERE w > 0"
             [(lightest,)] = self.relation.connection.query(query)
-        return mass_factors(stratum_weights, self.schema.rows, float(lightest), heaviest)
+        return mass_factors(stratum_weights, self.stratum_rows, float(lightest), heaviest)
 
     def mass(self, factors: Floats) -> str:
         factor = pick("y", dict(enumerate(map(self.sql.value, factors.tolist()))))
