@@ -5,7 +5,8 @@ import pytest
 from tests.review.trees import random_model
 from treegen.model import Cut, Match
 from treegen.model.assembling import builder
-from treegen.model.rules import Condition, branch_conditions
+from treegen.model.conditions import Condition
+from treegen.model.nodes import branch_conditions
 
 
 @pytest.mark.parametrize("seed", range(10))

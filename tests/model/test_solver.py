@@ -5,6 +5,7 @@ from math import inf, nextafter
 import pytest
 
 from treegen.model import PADDING, Feature
+from treegen.model.conditions import Condition
 from treegen.model.expressions import (
     ALWAYS,
     NEVER,
@@ -17,7 +18,6 @@ from treegen.model.expressions import (
     rewritten,
 )
 from treegen.model.interpreter import holds, read_value
-from treegen.model.rules import Condition
 from treegen.model.solving import solver
 from treegen.model.solving.solver import Solver
 

@@ -9,9 +9,10 @@ import pytest
 import treegen
 from tests.model.reasons import holds
 from treegen.model import Cut, Feature, Match, Model, Node, preorder
+from treegen.model.conditions import Condition
 from treegen.model.describing.wording import condition_in_words
 from treegen.model.interpreter import find_leaf
-from treegen.model.rules import Condition, rules
+from treegen.model.rules import rules
 from treegen.model.values import short_bound
 from treegen.review.short_conditions import Wording
 

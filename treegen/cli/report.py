@@ -171,7 +171,7 @@ def _print_changes(fit: "Fit") -> None:
         return
     from treegen.model import Cut, plain_number
     from treegen.model.describing.wording import region_in_words
-    from treegen.model.rules import regions
+    from treegen.model.tree import regions
 
     if _shape(fit) == "list":
         old, new = ({r.when for r in m.ordered if r.learned} for m in (fit.old, fit.model))
@@ -202,7 +202,7 @@ def _print_changes(fit: "Fit") -> None:
 
 def print_gains(fit: "Fit") -> None:
     from treegen.model.describing.wording import count_in_words, region_in_words, value_in_words
-    from treegen.model.rules import regions
+    from treegen.model.tree import regions
     from treegen.training import entropy_of_counts
 
     for position, region in regions(fit.model):

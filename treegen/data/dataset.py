@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from treegen.data.counting.counter import RowCounter
+from treegen.data.counting.counts import Floats
 from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
 from treegen.data.raw import Lines, RawTable
-from treegen.data.set_aside import SetAside
 from treegen.data.table import RANDOM_ROWS, Column, HeldOut, Table
 from treegen.model import Feature, Label, Model
 from treegen.model.expressions import Expression
@@ -111,6 +111,17 @@ class TableSchema:
         return HeldOut("groups", self.group.name) if self.group else RANDOM_ROWS
 
 
+class SetAside(NamedTuple):
+    """The rows that overrides take, counted, and the table of those left for the tree."""
+
+    # Of the rows that are left. It keeps every class and category, though some may have no rows.
+    schema: TableSchema
+    # Shape (conditions + 1, classes), by the first condition that a row meets; the last is none.
+    rows: Floats
+    # Their summed row weights; None in a table without any.
+    weights: Floats | None
+
+
 class Dataset(Protocol):
     # Whether each count is a query, and so takes a while.
     in_engine: bool
@@ -167,3 +178,25 @@ class Dataset(Protocol):
 
     def distribution(self, model: Model, weighting: Weighting) -> Distribution:
         """The rows in each leaf, and each tested column's missing and unseen ones."""
+
+
+def narrowed(schema: TableSchema, left: Mapping[str, NDArray[Any]]) -> TableSchema:
+    """`left` has, for some columns, the labelled rows that remain in each cell of the profile."""
+
+    def narrow(column: Column) -> Column:
+        if (name := column.feature.name) not in left:
+            return column
+        before, kept = schema.profiles[name].labelled, left[name] > 0
+        return replace(column, values=column.values[kept if before is None else kept[before > 0]])
+
+    profiles = {name: replace(schema.profiles[name], labelled=rows) for name, rows in left.items()}
+    return replace(
+        schema,
+        labels=narrow(schema.labels),
+        features=tuple(map(narrow, schema.features)),
+        others=(),
+        weights=schema.weights and narrow(schema.weights),
+        time=schema.time and narrow(schema.time),
+        profiles={**schema.profiles, **profiles},
+        rows=int(np.sum(left[schema.labels.feature.name])),
+    )

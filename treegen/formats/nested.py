@@ -29,9 +29,10 @@ from treegen.model import (
     preorder,
 )
 from treegen.model.assembling import builder
+from treegen.model.conditions import Condition
 from treegen.model.features import trim_for
 from treegen.model.limits import MAX_DEPTH, MAX_LEAVES, check_limit
-from treegen.model.rules import Condition, branch_conditions
+from treegen.model.nodes import branch_conditions
 from treegen.model.solving.equivalent_tree import equivalent_tree
 from treegen.model.values import (
     checked_label,

@@ -14,9 +14,10 @@ from treegen.formats.sql_syntax import Clause, deep_recursion, parse_expression,
 from treegen.model import Cut, Feature, Label, Match, Model, Node, Split, preorder
 from treegen.model.assembling.binding import bound_to
 from treegen.model.assembling.ordered import Entry, with_ordered
+from treegen.model.conditions import Condition
 from treegen.model.expressions import ALWAYS, Expression, Predicate, all_of
 from treegen.model.limits import MAX_DEPTH
-from treegen.model.rules import Condition, regions
+from treegen.model.tree import regions
 from treegen.model.values import sorted_classes
 
 

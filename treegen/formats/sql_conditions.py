@@ -13,6 +13,7 @@ from sqlglot import exp
 from treegen.errors import TreegenError
 from treegen.formats.sql_syntax import excerpt, line_of
 from treegen.model import Feature, Kind, Label, Value
+from treegen.model.conditions import Condition
 from treegen.model.expressions import (
     ALWAYS,
     NEVER,
@@ -23,7 +24,6 @@ from treegen.model.expressions import (
     complement,
     predicate,
 )
-from treegen.model.rules import Condition
 from treegen.model.values import checked_text, checked_value, kind_of, threshold_of
 
 _SIGNS = {"eq": "=", "neq": "<>", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}

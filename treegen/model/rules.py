@@ -10,23 +10,9 @@ from treegen.model import Model, Node, OrderedRule, Split
 from treegen.model.conditions import Condition, Region, any_value
 from treegen.model.describing.wording import expression_in_words, region_in_words, rule_title
 from treegen.model.expressions import And, Expression, Predicate, from_region
-from treegen.model.nodes import Branch, Child, branch_conditions, reachable_branches
+from treegen.model.nodes import branch_conditions
 from treegen.model.tree import regions
 from treegen.system.garbage_collection import collector_paused
-
-__all__ = [
-    "Branch",
-    "Child",
-    "Condition",
-    "Region",
-    "Rule",
-    "any_value",
-    "branch_conditions",
-    "branch_labels",
-    "reachable_branches",
-    "regions",
-    "rules",
-]
 
 
 def branch_labels(model: Model, split: Split, region: Region) -> list[tuple[Condition, Region]]:

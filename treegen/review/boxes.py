@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from treegen.model import Value
 from treegen.model.assembling.builder import unite
-from treegen.model.rules import Condition
+from treegen.model.conditions import Condition
 
 
 class Point(NamedTuple):

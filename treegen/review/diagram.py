@@ -6,7 +6,8 @@ from functools import cached_property
 
 from treegen.model import Feature, Label, Model, Value
 from treegen.model.assembling.builder import join
-from treegen.model.rules import Condition, any_value, branch_conditions
+from treegen.model.conditions import Condition, any_value
+from treegen.model.nodes import branch_conditions
 from treegen.model.solving.domains import with_whole_bounds
 
 # What a leaf is compared by: its label, or its probabilities.

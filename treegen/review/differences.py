@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from treegen.model import Feature, Label, Model, Value
+from treegen.model.conditions import Region
 from treegen.model.expressions import Expression
-from treegen.model.rules import Region, Rule
+from treegen.model.rules import Rule
 from treegen.model.solving.domains import sample
 from treegen.model.solving.solver import Row
 from treegen.review.alignment import ReadingChange

@@ -18,9 +18,10 @@ from treegen.data.files.outcomes import read_weighting
 from treegen.data.matching import Mask
 from treegen.errors import TreegenError
 from treegen.model import Feature, Label, Model, Value, metrics
+from treegen.model.conditions import Condition, Region
 from treegen.model.interpreter import read_value
-from treegen.model.rules import Condition, Region, regions
 from treegen.model.solving.domains import sample
+from treegen.model.tree import regions
 from treegen.review.alignment import ReadingChange, reading_changes, shared_features
 from treegen.review.boxes import Point
 from treegen.review.diagram import identity

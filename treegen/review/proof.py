@@ -106,6 +106,6 @@ def _unseen_values(condition: Expression, features: Mapping[str, Feature]) -> It
     for test in predicates(condition):
         feature = features.get(test.feature)
         if feature and feature.kind == "text" and feature.categories:
-            values = test.condition.only or test.condition.excluded
+            values = test.condition.listed
             for value in sorted(values.difference(feature.categories)):
                 yield f"{quoted(value)} is not among the model's categories of {feature.name!r}."

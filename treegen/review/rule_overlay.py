@@ -14,6 +14,7 @@ from itertools import chain, zip_longest
 from typing import NamedTuple, cast
 
 from treegen.model import Feature, Label, Model
+from treegen.model.conditions import Region
 from treegen.model.expressions import (
     NEVER,
     And,
@@ -22,11 +23,12 @@ from treegen.model.expressions import (
     all_of,
     as_region,
     complement,
+    conjuncts,
     from_region,
     predicate,
     rewritten,
 )
-from treegen.model.rules import Region, Rule, rules
+from treegen.model.rules import Rule, rules
 from treegen.model.solving.domains import with_whole_bounds
 from treegen.model.solving.solver import Row, Solver
 from treegen.review.boxes import Point, outcome_rate
@@ -216,7 +218,7 @@ def _change(lead: _Lead, others: _Others, points: Sequence[Point]) -> Change:
 
 def _outline(expression: Expression) -> tuple[Region, tuple[Expression, ...]]:
     """The conditions that every row of the expression meets, and its other parts."""
-    parts = expression.parts if isinstance(expression, And) else (expression,)
+    parts = conjuncts(expression)
     tests = And(tuple(part for part in parts if isinstance(part, Predicate)))
     return as_region(tests) or {}, tuple(each for each in parts if not isinstance(each, Predicate))
 

@@ -4,8 +4,10 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 
 from treegen.model import Match, Model, Value
+from treegen.model.conditions import Condition, Region, any_value
 from treegen.model.describing.wording import condition_in_words, value_in_words
-from treegen.model.rules import Condition, Region, any_value, branch_conditions, regions
+from treegen.model.nodes import branch_conditions
+from treegen.model.tree import regions
 
 # Up to this many categories are listed, even where a `not in` list would be shorter.
 _FEW_VALUES = 3

@@ -9,7 +9,7 @@ from math import inf, log
 from typing import NamedTuple, cast
 
 from treegen.model import Cut, Feature, Label, Model
-from treegen.model.rules import Condition, Region
+from treegen.model.conditions import Condition, Region
 from treegen.model.solving.domains import sample
 from treegen.review.boxes import Box, Point, merge, outcome_rate
 from treegen.review.diagram import Diagram, Differ, Edge, LeafValue, Vertex, index_branches

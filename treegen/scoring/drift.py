@@ -21,17 +21,12 @@ from treegen.data.unseen import (
 from treegen.errors import Unsupported, option
 from treegen.model import Feature, Label, Match, Model, Node
 from treegen.model.assembling.ordered import entries, with_ordered
+from treegen.model.conditions import Region, any_value
 from treegen.model.describing.wording import MOST_VALUES, bracketed, condition_in_words
 from treegen.model.expressions import predicates
-from treegen.model.rules import (
-    Region,
-    Rule,
-    any_value,
-    branch_conditions,
-    regions,
-    rule_in_words,
-    rules,
-)
+from treegen.model.nodes import branch_conditions
+from treegen.model.rules import Rule, rule_in_words, rules
+from treegen.model.tree import regions
 from treegen.scoring.proportions import Proportions, Reached, chi_square_bound
 
 log = logging.getLogger("treegen")

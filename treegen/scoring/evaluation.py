@@ -12,8 +12,9 @@ from treegen.data.unseen import list_unseen
 from treegen.errors import TreegenError
 from treegen.model import Label, Model, metrics
 from treegen.model.assembling.cutoffs import class_named, positive_class
+from treegen.model.conditions import Region
 from treegen.model.describing.wording import MOST_VALUES, count_in_words
-from treegen.model.rules import Region, Rule, rule_in_words, rules
+from treegen.model.rules import Rule, rule_in_words, rules
 from treegen.scoring.truth import LabelReader, true_column
 
 log = logging.getLogger("treegen")

@@ -9,12 +9,13 @@ from math import inf, nextafter
 from typing import Any, NamedTuple
 
 from treegen.model import Cut, Feature, Model, Split, Value
-from treegen.model.conditions import exactly
+from treegen.model.conditions import Condition, Region, any_value, exactly
 from treegen.model.expressions import And, Expression, Predicate, from_region, predicates
 from treegen.model.interpreter import holds, read_value
-from treegen.model.rules import Condition, Region, any_value, regions, rules
+from treegen.model.rules import rules
 from treegen.model.solving.domains import sample
 from treegen.model.solving.solver import Solver
+from treegen.model.tree import regions
 
 # A column is cleaned once, so NaN and infinity need trying at only some splits of each form.
 _SPLITS_WITH_ODD_NUMBERS = 20

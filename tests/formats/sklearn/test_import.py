@@ -20,7 +20,7 @@ from treegen.formats import model_file
 from treegen.formats.sklearn import from_sklearn
 from treegen.model import Cut, Match
 from treegen.model.interpreter import classify, find_leaf
-from treegen.model.rules import regions
+from treegen.model.tree import regions
 from treegen.scoring import find_leaves
 
 from .pipelines import assert_agrees, beside, fitted_case, probes

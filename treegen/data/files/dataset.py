@@ -18,7 +18,7 @@ from treegen.data.cells import (
 )
 from treegen.data.counting.folds import hash_columns
 from treegen.data.counting.memory import MemoryCounter
-from treegen.data.dataset import Profile, Storage, TableSchema
+from treegen.data.dataset import Profile, SetAside, Storage, TableSchema, narrowed
 from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
 from treegen.data.files.loading import load_columns
 from treegen.data.files.outcomes import count_distribution, count_outcomes
@@ -26,7 +26,6 @@ from treegen.data.matching import first_met
 from treegen.data.raw import RawTable
 from treegen.data.schema import columns
 from treegen.data.schema.counts import check_total, check_weights
-from treegen.data.set_aside import SetAside, narrowed
 from treegen.data.table import Column, Table
 from treegen.model import Feature, Model
 from treegen.model.expressions import Expression

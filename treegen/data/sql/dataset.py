@@ -10,12 +10,11 @@ import polars as pl
 
 from treegen.data import notation
 from treegen.data.cells import numbers_of
-from treegen.data.dataset import Profile, Storage, TableSchema
+from treegen.data.dataset import Profile, SetAside, Storage, TableSchema, narrowed
 from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
 from treegen.data.raw import RawTable
 from treegen.data.schema import keys, kinds, misleading
 from treegen.data.schema.counts import check_total
-from treegen.data.set_aside import SetAside, narrowed
 from treegen.data.sql.counting import SqlCounter
 from treegen.data.sql.encoding import Encoding
 from treegen.data.sql.first_met import first_met, raw_tests

@@ -10,9 +10,10 @@ from treegen.emit.lowering.forms import Forms, columns_of
 from treegen.emit.settings import Settings
 from treegen.formats.json_entries import feature_entry
 from treegen.model import Feature, Model, Value, plain_number
+from treegen.model.conditions import Condition
 from treegen.model.expressions import And, Expression, Predicate, conjuncts
 from treegen.model.outputs import check_outputs, reason
-from treegen.model.rules import Condition, Rule
+from treegen.model.rules import Rule
 from treegen.model.values import to_json
 
 Listed = TypeVar("Listed", bound=Value | None)

@@ -11,6 +11,7 @@ from treegen.emit.lowering.forms import Forms
 from treegen.emit.settings import Settings
 from treegen.model import Label, Model, Node, Value
 from treegen.model.assembling.cutoffs import positive_class
+from treegen.model.conditions import Region
 from treegen.model.describing.rates import (
     Rate,
     lift_in_words,
@@ -26,7 +27,7 @@ from treegen.model.describing.wording import (
 )
 from treegen.model.expressions import Expression
 from treegen.model.importance import feature_importances
-from treegen.model.rules import Region, Rule
+from treegen.model.rules import Rule
 
 # GitHub stops drawing a page at about half a megabyte.
 _MOST_RULES = 500

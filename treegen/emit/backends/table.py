@@ -24,10 +24,9 @@ from treegen.formats.table import (
 )
 from treegen.formats.table.spelling import condition_cell, label_cell, text_cell
 from treegen.model import PADDING, Feature, Model
-from treegen.model.conditions import Condition, Region
+from treegen.model.conditions import Condition, Region, any_value
 from treegen.model.expressions import Expression, Or, Predicate
 from treegen.model.limits import MAX_LEAVES
-from treegen.model.rules import any_value
 from treegen.model.values import kind_of, to_json
 from treegen.system.files import BLANK_SEAL, sealed
 

@@ -9,6 +9,7 @@ from treegen.emit.environment import TemplateInput, render
 from treegen.emit.settings import Settings
 from treegen.model import Match, Model, Node, OrderedRule, Split, Value
 from treegen.model.assembling.cutoffs import positive_class
+from treegen.model.conditions import Condition, Region
 from treegen.model.describing.rates import lift_in_words, percent_in_words, rate_of, shows_rates
 from treegen.model.describing.wording import (
     bound_in_words,
@@ -18,7 +19,7 @@ from treegen.model.describing.wording import (
     quoted,
     value_in_words,
 )
-from treegen.model.rules import Condition, Region, branch_labels
+from treegen.model.rules import branch_labels
 
 # Unless a depth is given, a picture keeps within these. A folded subtree counts as a leaf.
 _MOST_LEAVES = 24

@@ -5,8 +5,7 @@ from math import inf
 from typing import Any, Literal, NamedTuple
 
 from treegen.model import Feature, Value
-from treegen.model.conditions import Condition
-from treegen.model.rules import any_value
+from treegen.model.conditions import Condition, any_value
 from treegen.model.values import short_bound
 
 

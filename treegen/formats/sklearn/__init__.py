@@ -25,8 +25,9 @@ from treegen.formats.sklearn.steps import (
 )
 from treegen.model import Cut, Feature, Label, Model, Node, Split, Value, preorder
 from treegen.model.assembling import builder
+from treegen.model.conditions import Region, any_value
 from treegen.model.limits import MAX_DEPTH, MAX_LEAVES, check_limit
-from treegen.model.rules import Branch, Region, any_value
+from treegen.model.nodes import Branch
 from treegen.model.values import checked_label, checked_text
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from treegen.errors import TreegenError, unknown
 from treegen.model import Feature, Value, plain_number
+from treegen.model.conditions import Condition, any_value
 from treegen.model.expressions import ALWAYS, Expression, Predicate, predicate, rewritten
 from treegen.model.features import trim_for
 from treegen.model.interpreter import read_value
-from treegen.model.rules import Condition, any_value
 
 
 def feature_named(name: str, features: Mapping[str, Feature]) -> Feature | None:

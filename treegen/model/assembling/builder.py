@@ -8,8 +8,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from treegen.model import Cut, Match, Split
-from treegen.model.conditions import union_of_lists
-from treegen.model.rules import Branch, Child, Condition, reachable_branches
+from treegen.model.conditions import Condition, union_of_lists
+from treegen.model.nodes import Branch, Child, reachable_branches
 
 
 def fuse(

@@ -70,10 +70,8 @@ def class_named(classes: Sequence[Label], name: Label) -> Label:
 
 def as_class(label: Label | None, classes: Sequence[Label]) -> Label | None:
     """The class that the label names, or else the label itself, which is then a new class."""
-    try:
-        return None if label is None else class_named(classes, label)
-    except TreegenError:
-        return label
+    found = find_class(classes, label)
+    return label if found is None else found
 
 
 def label_for(

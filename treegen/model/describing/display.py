@@ -4,6 +4,7 @@ from typing import Any
 
 from treegen.model import Model, Node
 from treegen.model.assembling.cutoffs import positive_class
+from treegen.model.conditions import Region
 from treegen.model.describing.rates import lift_in_words, percent_in_words, rate_of, shows_rates
 from treegen.model.describing.wording import (
     MOST_VALUES,
@@ -13,7 +14,7 @@ from treegen.model.describing.wording import (
     quoted,
     value_in_words,
 )
-from treegen.model.rules import Region, Rule, branch_labels, rule_in_words, rules
+from treegen.model.rules import Rule, branch_labels, rule_in_words, rules
 
 _OUTDATED = "No rows are shown, as the overrides changed after they were counted; retrain to count."
 

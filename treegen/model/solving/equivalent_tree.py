@@ -9,6 +9,7 @@ from math import inf, nextafter
 from treegen.errors import Unsupported
 from treegen.model import Cut, Model, Node, preorder
 from treegen.model.assembling import builder
+from treegen.model.conditions import Condition, Region, any_value
 from treegen.model.expressions import (
     ALWAYS,
     NEVER,
@@ -19,7 +20,7 @@ from treegen.model.expressions import (
     predicates,
 )
 from treegen.model.limits import MAX_DEPTH, MAX_LEAVES
-from treegen.model.rules import Branch, Condition, Region, any_value, branch_conditions
+from treegen.model.nodes import Branch, branch_conditions
 
 _MISSING = Condition(frozenset())
 _PRESENT = Condition(missing=False)

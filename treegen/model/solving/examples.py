@@ -7,12 +7,13 @@ from math import inf, isfinite, nextafter
 from typing import NamedTuple
 
 from treegen.model import Cut, Model, Value
-from treegen.model.conditions import exactly
+from treegen.model.conditions import Condition, Region, any_value, exactly
 from treegen.model.expressions import And, Expression, Predicate, predicates
-from treegen.model.rules import Condition, Region, Rule, any_value, regions
+from treegen.model.rules import Rule
 from treegen.model.solving.domains import sample
 from treegen.model.solving.reach import Reach
 from treegen.model.solving.solver import Row, Solver
+from treegen.model.tree import regions
 
 # The pairs of leaves that are tried in search of two labels on the two sides of a threshold.
 _MOST_PAIRS = 500

@@ -12,8 +12,8 @@ from itertools import accumulate, count
 from operator import or_
 
 from treegen.model import Feature, Value
+from treegen.model.conditions import Condition
 from treegen.model.expressions import Expression, Or, Predicate, complement, conjuncts
-from treegen.model.rules import Condition
 from treegen.model.solving.domains import MISSING
 from treegen.model.solving.variables import Boxes, Variable, members
 

@@ -5,7 +5,7 @@ from treegen.errors import TreegenError, option
 from treegen.model import Model
 from treegen.model.describing.wording import region_in_words, value_in_words
 from treegen.model.options import Options
-from treegen.model.rules import regions
+from treegen.model.tree import regions
 from treegen.training.nodes import TreeNode
 from treegen.training.policy.monotone import Monotone
 from treegen.training.target.classes import Classes

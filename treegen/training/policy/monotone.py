@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from treegen.model import Cut, Split, Value, rounded_estimate
 from treegen.model.conditions import Condition, Region, exactly
-from treegen.model.rules import reachable_branches
+from treegen.model.nodes import reachable_branches
 from treegen.training.nodes import TreeNode
 
 # A leaf without rows yields to any that has some.

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from treegen.data import Dataset
-from treegen.data.dataset import TableSchema
-from treegen.data.set_aside import SetAside
+from treegen.data.dataset import SetAside, TableSchema
 from treegen.errors import TreegenError, nearest, option
 from treegen.model import Feature, Label, Model, Node, rounded_weight
 from treegen.model.assembling.binding import bound_to
@@ -134,7 +133,7 @@ class OverriddenTable:
                     )
                     said.append(f"{title} {fault}{_hint(feature.name, columns)}")
                 elif feature.kind == "text" and self._lists_categories(feature):
-                    named = test.condition.only or test.condition.excluded
+                    named = test.condition.listed
                     said += _absent_categories(title, named, feature)
             if leaf.label is not None and leaf.label not in classes:
                 said.append(_new_label(title, leaf.label, classes))

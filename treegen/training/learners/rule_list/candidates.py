@@ -16,7 +16,7 @@ from treegen.data.table import Table
 from treegen.model import Feature, Split
 from treegen.model.conditions import Condition, Region
 from treegen.model.expressions import Expression, Predicate, all_of, predicates
-from treegen.model.rules import branch_conditions
+from treegen.model.nodes import branch_conditions
 from treegen.training.growing.categories import RareCategories
 from treegen.training.nodes import TreeNode
 
