@@ -136,7 +136,7 @@ def group_by(scale=1):
         yes = 100 + 500 * (a == "p") + 200 * (b == "u") + c
         rows += [(a, b, c, yes * scale, "yes"), (a, b, c, (1000 - yes) * scale, "no")]
     frame = pl.DataFrame(rows, ["a", "b", "c", "n", "y"], orient="row")
-    return frame.with_row_index("rownames", 1).cast({"rownames": pl.Int64})
+    return frame.with_row_index("line", 1).cast({"line": pl.Int64})
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,7 @@ def test_a_threshold_is_placed_by_all_the_counts(quick_store):  # noqa: F811
 def test_the_weights_of_a_group_by_are_counts(quick_store, caplog, options):  # noqa: F811
     frame = group_by()
     frame[3, "n"] = 0
-    expected = trained(expanded(frame.drop("rownames")), **options)
+    expected = trained(expanded(frame.drop("line")), **options)
     assert trained(frame, weight="n", **options) == expected
     assert caplog.text.count("read 'n' as a count of rows") == 1
     model = treegen.train(**quick_store.put(frame), weight="n", **options)
@@ -187,8 +187,8 @@ def test_the_weights_of_a_group_by_are_counts(quick_store, caplog, options):  # 
     "change",
     [
         lambda frame: frame.with_columns(pl.col("n") + 0.5),
-        lambda frame: pl.concat([frame, frame.head(1)]).drop("rownames"),
-        lambda frame: frame.with_columns(c=pl.col("rownames") / 7),
+        lambda frame: pl.concat([frame, frame.head(1)]).drop("line"),
+        lambda frame: frame.with_columns(c=pl.col("line") / 7),
     ],
     ids=["fractions", "two rows alike", "no shared features"],
 )
@@ -197,6 +197,14 @@ def test_other_weights_stay_weights(quick_store, change):  # noqa: F811
     for source in ({"data": frame}, quick_store.put(frame)):
         model = treegen.train(**source, weight="n")
         assert (model.options.count, model.overall.rows) == (None, len(frame))
+
+
+@pytest.mark.parametrize("role", ["count", "weight"])
+def test_the_row_names_of_a_two_by_two_table_are_no_feature(role):
+    rows = [(1, "p", "yes", 60), (2, "p", "no", 40), (3, "q", "yes", 30), (4, "q", "no", 70)]
+    model = treegen.train(rows, "y", columns=["rownames", "a", "y", "n"], **{role: "n"})
+    assert [feature.name for feature in model.features] == ["a"]
+    assert model.overall.rows == 200
 
 
 def test_values_that_few_stored_rows_hold_are_no_identifiers():

@@ -73,8 +73,8 @@ def is_free_text(feature: Feature, rows: int) -> bool:
 
 
 def is_named_as_an_index(name: str) -> bool:
-    """As pandas names an index that has no name: not at all in CSV, and by its level in Arrow."""
-    return not name or name.startswith("__index_level_")
+    """As pandas and R head an index that has no name of its own."""
+    return name in ("", "rownames", "row.names") or name.startswith("__index_level_")
 
 
 def is_named_as_a_date(name: str) -> bool:
