@@ -174,3 +174,120 @@ def test_old_options_may_name_a_class_or_column_that_is_gone():
     assert model.options == old.options
     with pytest.raises(TreegenError, match="no class 'd'"):
         treegen.train(fewer, old=old, class_weight={"d": 5})
+
+
+def drawn(chance, rates, yes="yes", no="no", **columns):
+    return pl.DataFrame({**columns, "y": np.where(chance.random(len(rates)) < rates, yes, no)})
+
+
+def period(seed, latest_signal=1.0, rows=5000):
+    """`x` and `z` set the rate, but less in the latest fifth of the days."""
+    chance = np.random.default_rng(seed)
+    x, z, day = chance.integers(0, 100, (3, rows))
+    signal = np.where(day < 80, 1.0, latest_signal)
+    rates = 0.15 + signal * (0.16 * (x > 50) + 0.1 * (z > 70) - 0.11)
+    return drawn(chance, rates, x=x, z=z, day=day)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"objective": "label", "class_weight": "balanced"}], ids=["rates", "labels"]
+)
+def test_a_split_that_still_separates_the_rows_outlasts_an_odd_latest_period(options):
+    model = treegen.train(period(0), time="day", **options)
+    for seed in range(1, 4):
+        model = treegen.train(period(seed, latest_signal=-0.7), old=model)
+        assert "x" in model.tested
+
+
+@pytest.mark.parametrize("shape", ["tree", "list"])
+@pytest.mark.parametrize("held_out", [{"time": "day"}, {"ignore": "day"}], ids=["time", "rows"])
+def test_a_single_leaf_grows_again(shape, held_out):
+    noise = period(0).with_columns(pl.col("y").shuffle(0))
+    old = treegen.train(noise, shape=shape, **held_out)
+    assert old.n_leaves == 1
+    assert treegen.train(period(1), old=old).tested.keys() == {"x", "z"}
+
+
+def scores(seed, scale):
+    chance = np.random.default_rng(seed)
+    grade = chance.choice(list("abcde"), 5000, p=np.roll([0.1, 0.1, 0.1, 0.35, 0.35], seed))
+    rates = pl.Series(grade).replace_strict(list("abcde"), [0.8, 0.55, 0.35, 0.15, 0.02])
+    return drawn(chance, scale * rates.to_numpy(), grade=grade)
+
+
+@pytest.mark.parametrize("shape", ["tree", "list"])
+def test_a_flagged_share_is_solved_again_and_a_cutoff_stays(shape):
+    options, rows = {"objective": "probability", "positive": "yes", "shape": shape}, scores(0, 0.4)
+    flagging = treegen.train(scores(0, 1), flag="10%", **options)
+    cutting = treegen.train(scores(0, 1), cutoff=0.7, **options)
+    assert treegen.predict(flagging, rows) == treegen.predict(cutting, rows)
+    flagged = treegen.predict(treegen.train(rows, old=flagging), rows).count("yes")
+    assert flagged / len(rows) == pytest.approx(0.1, abs=0.02)
+    retrained = treegen.train(rows, old=cutting)
+    assert (retrained.cutoff, set(treegen.predict(retrained, rows))) == (0.7, {"no"})
+
+
+@pytest.mark.parametrize("cutoff", [{}, {"cutoff": 0.4}, {"flag": 0.2}], ids=str)
+@pytest.mark.parametrize("objective", ["label", "probability"])
+@pytest.mark.parametrize("shape", ["tree", "list"])
+@pytest.mark.parametrize("step", [40, 25])
+def test_a_leaf_without_new_rows_keeps_its_probabilities(step, shape, objective, cutoff, tmp_path):
+    def up_to(top, step):
+        chance = np.random.default_rng(top)
+        x = chance.integers(0, top, 2000)
+        return drawn(chance, np.where(x > 80, 0.95, np.where(x > step, 0.3, 0.05)), x=x)
+
+    old = treegen.train(up_to(100, 40), shape=shape, objective=objective, **cutoff)
+    new, row = treegen.train(up_to(80, step), old=old), [{"x": 95}]
+    assert treegen.predict(new, row) == ["yes"]
+    treegen.save(new, tmp_path / "new.model.json")
+    assert treegen.load(tmp_path / "new.model.json") == new
+    assert treegen.predict_proba(new, row).tolist() == treegen.predict_proba(old, row).tolist()
+
+
+def regions(seed, rates, **few):
+    """`few` gives the number of rows of each rare region."""
+    chance = np.random.default_rng(seed)
+    region = [*chance.choice(list(rates), 1500), *(name for name in few for _ in range(few[name]))]
+    denied = np.array([rates.get(name, 0.9) for name in region])
+    return drawn(chance, denied, "deny", "approve", region=region)
+
+
+@pytest.mark.parametrize(
+    ("options", "few"),
+    [
+        ({}, {}),
+        ({}, {"US": 1, "CH": 2}),
+        ({"unseen": "review"}, {}),
+        ({"objective": "probability", "positive": "deny"}, {}),
+        ({"objective": "probability", "positive": "approve"}, {"US": 1, "CH": 2}),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("shape", ["tree", "list"])
+@pytest.mark.parametrize(("eu", "mx"), [(0.9, 0.1), (0.1, 0.1), (0.1, 0.9)])
+def test_a_category_that_is_gone_keeps_its_answer(eu, mx, shape, options, few):
+    model = treegen.train(regions(0, {"EU": eu, "UK": 0.1, "US": 0.9}), shape=shape, **options)
+    for seed in (1, 2):
+        model = treegen.train(regions(seed, {"EU": eu, "UK": 0.1, "MX": mx}, **few), old=model)
+        us, mexico = treegen.predict(model, [{"region": "US"}, {"region": "MX"}])
+        assert us in ("deny", options.get("unseen"))
+        assert mexico == ("deny" if mx > 0.5 else "approve")
+
+
+@pytest.mark.parametrize("objective", ["label", "probability"])
+@pytest.mark.parametrize("shape", ["tree", "list"])
+def test_a_new_category_does_not_take_over_the_leaf_of_one_that_is_gone(shape, objective):
+    rows = pl.concat([regions(0, {"UK": 0.1, "US": 0.9}), regions(1, {"US": 0.9})])
+    old = treegen.train(rows, shape=shape, objective=objective, positive="deny")
+    scored = [{"region": "US"}, {"region": "MX"}]
+    new = treegen.train(regions(2, {"UK": 0.1, "MX": 0.1}), old=old)
+    assert treegen.predict(new, scored) == ["deny", "approve"]
+
+
+def test_a_branch_that_is_now_too_small_does_not_take_its_sibling_with_it():
+    old = treegen.train(orders(4000), min_leaf=50)
+    rows = orders(4000, seed=1).filter(pl.col("region").is_in(["east", "north"]))
+    result = fitted(rows, old=old, min_leaf=50)
+    assert (splits_of(result.model), result.regrown) == (splits_of(old)[1:], (0,))
+    assert_counts_are_true(result.model, rows.to_dicts())

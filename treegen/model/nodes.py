@@ -97,7 +97,7 @@ class OrderedRule:
 
     name: str | None
     when: Expression
-    # Of its leaf in `Model.nodes`. That has no counts, and so no probabilities, if it has no rows.
+    # Of its leaf in `Model.nodes`. An override's has no counts or probabilities if it has no rows.
     position: int
     origin: Origin = "written"
 

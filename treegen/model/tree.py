@@ -252,7 +252,7 @@ def _check_rule(
         raise TreegenError(f"the label {leaf.label!r} is not a listed class")
     if leaf.counts or leaf.weights:
         validation.check_counts(leaf, model.nodes[0], len(model.classes))
-        if not leaf.rows:
+        if not (leaf.rows or (rule.learned and leaf.estimate)):
             raise TreegenError("it has no rows, so it should have no counts")
     validation.check_estimate(leaf)
     if rule.learned:

@@ -57,7 +57,7 @@ def _features(run: Run, learned: Learned) -> tuple[Feature, ...]:
             features.append(replace(feature, categories=(), spellings=()))
             continue
         # A kept split may name a category that the new rows lack.
-        listed = named[feature.name].union(_old_categories(run, feature, position))
+        listed = named[feature.name].union(old_categories(run, feature, position))
         listed.update(rare.common(feature, position) if rare else feature.categories)
         spellings = tuple(pair for pair in feature.spellings if pair[1] in listed)
         listed.difference_update(spelling for spelling, _ in spellings)
@@ -67,7 +67,7 @@ def _features(run: Run, learned: Learned) -> tuple[Feature, ...]:
     return tuple(features)
 
 
-def _old_categories(run: Run, feature: Feature, position: int) -> tuple[Value, ...]:
+def old_categories(run: Run, feature: Feature, position: int) -> tuple[Value, ...]:
     known, rare = run.old and run.old.tested.get(feature.name), run.params.rare
     if not known or known.kind != feature.kind:
         return ()

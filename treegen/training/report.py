@@ -139,8 +139,10 @@ def _with_changes(fit: Fit, learned: Learned, old: Model) -> Fit:
     regrown, relabelled, moved = [], [], {}
     for at, node in reached.items():
         was = old.nodes[at]
-        # A limit or a constraint may also have cut a branch off.
-        if node in learned.regrown or (was.split and not node.split):
+        # A limit or a constraint may also have removed a split, or a new category added a branch.
+        old_children = {learned.old_nodes[child] for child in was.children}
+        is_reshaped = not (node.children and old_children.issuperset(node.children))
+        if node in learned.regrown or (was.split and is_reshaped):
             regrown.append(at)
         elif node.split and node in learned.moved:
             moved[at] = node.split

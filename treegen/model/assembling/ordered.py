@@ -33,6 +33,7 @@ def with_ordered(model: Model, listed: Iterable[Entry]) -> Model:
     ordered = []
     for entry in listed:
         ordered.append(OrderedRule(entry.name, entry.when, len(nodes), entry.origin))
-        # Without rows there is no rate to give.
-        nodes.append(entry.leaf if entry.leaf.rows else Node(entry.leaf.label))
+        # Without rows there is no rate to give, unless retraining has kept the old one.
+        has_rate = entry.leaf.rows or (entry.origin == "learned" and entry.leaf.estimate)
+        nodes.append(entry.leaf if has_rate else Node(entry.leaf.label))
     return replace(model, nodes=tuple(nodes), ordered=tuple(ordered))

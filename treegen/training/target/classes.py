@@ -101,7 +101,7 @@ class Classes:
 
     def retrained(self, leaf: TreeNode, new: Answer, old: Node, old_model: Model) -> Answer:
         """The old leaf's answer stays wherever a new one would change the label on no evidence."""
-        before = self._old_estimate(old, old_model.classes)
+        before = self.old_estimate(old, old_model.classes)
         has_cutoff = self.cutoff or self.flag or old_model.cutoff
         if before and (has_cutoff or (self.is_probability and self.is_smoothed)):
             is_kept = not leaf.counts.total_mass
@@ -132,7 +132,7 @@ class Classes:
             return self.likeliest(estimate).label
         return label_for(estimate, self.positive, self.cutoff)
 
-    def _old_estimate(self, old: Node, old_classes: Sequence[Label]) -> tuple[float, ...]:
+    def old_estimate(self, old: Node, old_classes: Sequence[Label]) -> tuple[float, ...]:
         """Of the classes that there are now; empty if the old leaf gave them nothing."""
         known = dict(zip(old_classes, old.probabilities, strict=False))
         parts = [known.get(label, 0) for label in self.labels]

@@ -6,6 +6,7 @@ from treegen.data.counting.counter import ALL_FOLDS
 from treegen.training import tuning
 from treegen.training.learned import Learned
 from treegen.training.learners.probability import has_teacher, teach
+from treegen.training.learners.retraining.absent_categories import route_in_tree
 from treegen.training.learners.retraining.old_tree import load_old_tree
 from treegen.training.learners.retraining.regrowing import update
 from treegen.training.run import Run
@@ -15,22 +16,25 @@ def retrain(run: Run) -> Learned:
     assert run.old
     source = run.source
     student = teach(run) if has_teacher(run) else None
-    # Twice what a leaf must gain in a new tree, so that the same rows give the same tree.
+    # Hysteresis: a new leaf costs twice what it does in training, so the same rows add none.
     leaf_cost = 2 * student.leaf_cost if student else 0
     sample = source.proportional(math.inf) if source.is_sampled else None
     counter, params = run.training_set(sample)
     nodes = load_old_tree(counter, run.old, run.target.labels, run.options, params)
     regrown, moved = update(counter, nodes[0], run.options, params, leaf_cost, run.progress)
+    route_in_tree(run, run.old, {at: node for at, node in enumerate(nodes) if node in regrown})
     old_leaves = {}
     for node, old_node in zip(nodes, run.old.nodes, strict=True):
-        # A small table is fitted exactly, and a lock holds its label whatever the probabilities.
+        # An old answer is not held in a small table, which is fitted exactly, nor under a lock,
+        # which holds only the label.
         follows_rows = source.whole.n_rows <= tuning.SMALL_ROWS or node.locked
         if not (old_node.split or node in regrown or (follows_rows and node.counts.total_mass)):
             old_leaves[node] = old_node
     return Learned(
         nodes[0],
         sample=sample,
-        counted=ALL_FOLDS if run.target.weights is None else (),
+        # Routing a rare category moves its rows, so a regrown tree is counted again.
+        counted=ALL_FOLDS if run.target.weights is None and not regrown else (),
         sampled_rows=sample.n_rows if sample and not sample.is_whole else None,
         estimate=student.estimate if student else None,
         old_leaves=old_leaves,

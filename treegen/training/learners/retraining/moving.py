@@ -14,7 +14,7 @@ from treegen.training.growing.params import TreeParams
 from treegen.training.growing.splitter import range_of_bins, threshold_between
 from treegen.training.nodes import Level, TreeNode, levels, recount, sum_parts
 
-# A move changes what the leaves answer, and so which move is best. That settles in a few rounds.
+# Moving a threshold and refitting the leaves alternate, which converges in a few rounds.
 _ROUNDS = 3
 
 
@@ -28,7 +28,8 @@ class _Outcome(NamedTuple):
     costs: Floats
 
 
-# For each node, runs of its feature's values, each with how much more its rows lose on the left.
+# For each node, arrays of its feature's values, with the loss of sending each value's rows left
+# minus that of sending them right.
 _Losses = dict[TreeNode, list[tuple[Floats, Floats]]]
 
 
@@ -181,7 +182,7 @@ def _best_gap(
     order = np.lexsort((losses, values))[: np.count_nonzero(~np.isnan(values))]
     values, totals = values[order], np.cumsum(losses[order])[:-1]
     below, above = values[:-1], values[1:]
-    # Clamping hides the true neighbour of a cut beside the range's ends.
+    # A value at an end of the range may be a clamped one, so no cut is placed beside it.
     cuts = np.flatnonzero((below < above) & (below > low) & (above < high))
     if not len(cuts):
         return None

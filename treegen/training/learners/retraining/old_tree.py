@@ -20,7 +20,7 @@ from treegen.training.nodes import TreeNode, levels, set_counts
 from treegen.training.policy.constraints import place_in_words
 from treegen.training.target.objectives import heaviest_class
 
-# Clamped to this range, numbers show only whether any is missing.
+# A window this narrow counts a number in a few cells, enough to tell whether any is missing.
 _NARROW = 1.0, math.nextafter(1.0, math.inf)
 
 
@@ -46,9 +46,8 @@ def load_old_tree(
         if node.children and not node.frozen and old.nodes[old_node.children[-1]] == Node():
             _drop_unused_branch(node)
     if options.min_leaf > 1:
-        for node in root.breadth_first():
-            if any(child.counts.n_rows < options.min_leaf for child in node.children):
-                node.make_leaf()
+        _remove_small_branches(root, options.min_leaf)
+        set_counts(counter, root)
     _default_to_old_labels(nodes, old, classes)
     _record_new_values(counter, root, params.rare)
     if params.first is not None:
@@ -92,7 +91,7 @@ def _translate(split: Split, old: Model, schema: Schema, options: Options) -> Sp
 
 
 def _split_by_threshold(node: TreeNode, schema: Schema) -> None:
-    """A number that was split by value, as 0 and 1 are, has an order once it is monotone."""
+    """Turn a split of a number by value into thresholds, which a monotone constraint needs."""
     split = node.split
     if not isinstance(split, Match) or schema.categorical[schema.positions[split.feature]]:
         return
@@ -113,7 +112,7 @@ def _split_by_threshold(node: TreeNode, schema: Schema) -> None:
 def _forget_rare_categories(
     nodes: Sequence[TreeNode], old: Model, schema: Schema, rare: RareCategories
 ) -> None:
-    """A category stays named if the new rows back it, or the old rows are known to have."""
+    """A split keeps naming a category that is common in the new rows, or was in the old ones."""
     for node in reversed(nodes):
         if node.frozen or not isinstance(split := node.split, Match):
             continue
@@ -135,7 +134,7 @@ def _forget_rare_categories(
 
 
 def _drop_unused_branch(node: TreeNode) -> None:
-    """Where a bare nested dict had no answer and no row goes, the largest branch answers."""
+    """Remove a nested dict's branch that has no label and no rows; its values join the largest."""
     *sizes, last_size = (child.counts.n_rows for child in node.children)
     split, last = node.split, len(sizes)
     if split is None or last_size or last < 2:
@@ -152,8 +151,18 @@ def _drop_unused_branch(node: TreeNode) -> None:
     node.children.pop()
 
 
+def _remove_small_branches(root: TreeNode, min_leaf: int) -> None:
+    """Where one branch alone is large enough, its subtree takes the place of the split."""
+    for node in root.bottom_up():
+        large = [child for child in node.children if child.counts.n_rows >= min_leaf]
+        if len(large) == 1:
+            node.take_subtree(large[0])
+        elif len(large) < len(node.children):
+            node.make_leaf()
+
+
 def _default_to_old_labels(nodes: Sequence[TreeNode], old: Model, labels: Sequence[Label]) -> None:
-    """A leaf whose class is gone takes its parent's."""
+    """A tie goes to the old label or, if that class is gone, to the parent's majority class."""
     classes = {label: position for position, label in enumerate(labels)}
     for node, old_node in zip(nodes, old.nodes, strict=True):
         if old_node.label is not None and old_node.label in classes:
@@ -212,7 +221,9 @@ def _record_new_values(counter: RowCounter, root: TreeNode, rare: RareCategories
         for found in counter.inspect(windows, _values_by_window):
             for position, values in found.items():
                 node, split = splits[position]
-                node.split = _with_seen_values(split, values, schema, rare)
+                _record_values(node, split, values, schema, rare)
+                if isinstance(split, Match) and len(node.children) > len(split.groups):
+                    set_counts(counter, root)
 
 
 def _values_by_window(counts: AnyCounts) -> dict[int, Floats]:
@@ -220,18 +231,25 @@ def _values_by_window(counts: AnyCounts) -> dict[int, Floats]:
     return dict(zip(counts.asked.tolist(), runs, strict=True))
 
 
-def _with_seen_values(
-    split: Split, values: Floats, schema: Schema, rare: RareCategories | None
-) -> Split:
+def _record_values(
+    node: TreeNode, split: Split, values: Floats, schema: Schema, rare: RareCategories | None
+) -> None:
     if math.isnan(values[-1]):
         split, values = replace(split, saw_missing=True), values[:-1]
+    node.split = split
     if isinstance(split, Cut) or not split.branch_of:
-        return split
+        return
     position = schema.positions[split.feature]
     feature = schema.features[position]
-    new = {feature.categories[int(code)] for code in values.tolist()} - split.branch_of.keys()
-    if rare:
-        new.intersection_update(rare.common(feature, position))
-    groups = list(split.groups)
-    groups[split.unseen] = tuple(sorted({*groups[split.unseen], *new}))
-    return replace(split, groups=tuple(groups))
+    common = set(rare.common(feature, position) if rare else feature.categories)
+    reaching = {feature.categories[int(code)] for code in values.tolist()}
+    new, groups = (reaching & common) - split.branch_of.keys(), list(split.groups)
+    named = groups[split.unseen]
+    if new and named and common.isdisjoint(named) and not node.frozen:
+        # The new categories alone would set the answer of those that are gone, so they get a
+        # copy of the branch.
+        groups.append(tuple(sorted(new)))
+        node.children.append(node.children[split.unseen].copy())
+    else:
+        groups[split.unseen] = tuple(sorted({*named, *new}))
+    node.split = replace(split, groups=tuple(groups))

@@ -8,6 +8,7 @@ from itertools import cycle
 from typing import NamedTuple
 
 from treegen.data.counting.counter import ALL_FOLDS, RowCounter
+from treegen.data.table import RANDOM_ROWS
 from treegen.model.limits import MAX_LEAVES
 from treegen.model.options import Options
 from treegen.training.criteria import Objective
@@ -23,7 +24,7 @@ from treegen.training.tuning import COST_OF_DOUBLING, SMALL_ROWS
 class _Regrowth(NamedTuple):
     """What regrowing a branch is expected to give, and how to prune it."""
 
-    # Held out, plus the cost of any leaves that it adds.
+    # The cross-validated loss, plus the penalty for any leaves that it adds.
     loss: float = 0
     n_leaves: int = 1
     max_leaves: int = MAX_LEAVES
@@ -49,7 +50,7 @@ def update(
         chosen = {leaf: _Regrowth() for leaf in free if objective.loss(leaf)}
     else:
         leaf_cost *= objective.loss(root)
-        # A move must be worth as much as one more leaf, or every new row would nudge a number.
+        # Moving a threshold costs as much as adding a leaf, or any new rows would shift it.
         growth = _cost_of_growth(root, root.count_leaves(), 1, objective)
         moved = move_thresholds(counter, root, params, leaf_cost + growth)
         estimates = _estimate_regrowths(
@@ -63,7 +64,7 @@ def update(
 
 
 def _cost_of_growth(root: TreeNode, n_leaves: int, added: int, objective: Objective) -> float:
-    """With enough rows a finer subtree always wins, so the tree would grow each time."""
+    """The penalty for added leaves. Without it, each retraining on many rows would add some."""
     return math.log2(1 + added / n_leaves) * COST_OF_DOUBLING * objective.loss(root)
 
 
@@ -77,12 +78,16 @@ def _estimate_regrowths(
 ) -> dict[TreeNode, _Regrowth]:
     """Cross-validate a fresh subtree at each node. The old one is scored on all the node's rows.
 
-    It may have been fitted to many of them, so any doubt falls on the side of keeping it.
+    That is its training loss, which is optimistic, so the comparison favours keeping it.
     """
     objective, n_rows, tree_leaves = params.objective, counter.schema.rows, root.count_leaves()
     spare_leaves = max((max_leaves or MAX_LEAVES) - tree_leaves, 0)
     favour_small = params.prune and not max_leaves
-    training, testing = train_test_folds(counter.schema.held_out, counter.schema.rows)
+    # A distilled tree is sized by its cost per leaf, and not on the latest rows as other trees are.
+    # Testing on those alone would keep out splits that training makes.
+    training, testing = train_test_folds(
+        RANDOM_ROWS if leaf_cost else counter.schema.held_out, n_rows
+    )
     descents = [levels(counter, [(root, counter.select(folds))]) for folds in training + testing]
     estimates, barred = {}, _locked_columns(root)
     # One fold may be easier or harder than the rest, so the old tree is measured on it too.
@@ -98,9 +103,9 @@ def _estimate_regrowths(
         }
         if not sizes:
             break
-        if not (sizes := {node: size for node, size in sizes.items() if not node.frozen}):
+        if not (sizes := {node: size for node, size in sizes.items() if _is_replaceable(node)}):
             continue
-        # Node by node within each set of folds, the training sets first.
+        # Ordered by set of folds, with the training sets first, and then by node.
         parts = []
         for level in level_by_folds:
             parts += counter.fork([part for node, part in level if node in sizes])
@@ -121,7 +126,13 @@ def _estimate_regrowths(
             mean_loss = float(curve.loss[step]) if params.prune else curve.unpruned_loss
             if fold:
                 old_loss = sum(objective.held_out_loss(leaf, fold[leaf]) for leaf in node.leaves())
-                mean_loss += objective.tree_loss(node) / mass - old_loss / fold[node].total_mass
+                tested = fold[node].total_mass
+                # One fold has a fifth of the evidence, so the gain must be clear on it alone.
+                if not objective.is_clearly_less(
+                    mean_loss * tested, old_loss, TreeNode(fold[node])
+                ):
+                    continue
+                mean_loss += objective.tree_loss(node) / mass - old_loss / tested
             loss = max(mean_loss, 0) * mass + leaf_cost * max(n_leaves - size, 0)
             if favour_small:
                 loss += _cost_of_growth(root, tree_leaves, max(n_leaves - size, 0), objective)
@@ -130,12 +141,18 @@ def _estimate_regrowths(
     return estimates
 
 
+def _is_replaceable(node: TreeNode) -> bool:
+    """The new rows say nothing of a branch that none of them reach, so its split stays."""
+    return not node.frozen and all(child.counts.total_mass for child in node.children)
+
+
 def _select_regrowths(
     root: TreeNode, estimates: dict[TreeNode, _Regrowth], objective: Objective
 ) -> dict[TreeNode, _Regrowth]:
     """From the leaves up, so that the smallest branch that explains a change is the one regrown."""
     chosen: dict[TreeNode, _Regrowth] = {}
-    # Under each node: the old model's loss, the loss after the changes so far, and their mass.
+    # For each subtree: the old model's loss, the loss after the changes so far, and the mass of
+    # the rows whose leaf or label they change.
     old_loss: dict[TreeNode, float] = {}
     new_loss: dict[TreeNode, float] = {}
     changed: dict[TreeNode, float] = {}
@@ -151,7 +168,8 @@ def _select_regrowths(
         mostly_changed = changed[node] > 0 and all(
             2 * changed[child] >= child.counts.total_mass for child in node.children
         )
-        # An outdated split gets no credit for the changes below it, unless they are clearly best.
+        # Where most of a subtree has changed, one regrowth is easier to read than many repairs.
+        # So it need only beat the old subtree, unless the repairs are clearly better.
         outdated = mostly_changed or _is_superseded(node, regrowth, chosen)
         to_beat = new_loss[node]
         if outdated and not objective.is_clearly_less(new_loss[node], regrowth.loss, node):
@@ -163,7 +181,7 @@ def _select_regrowths(
 
 
 def _is_superseded(node: TreeNode, regrowth: _Regrowth, chosen: dict[TreeNode, _Regrowth]) -> bool:
-    """Whether a last split would only stand in the way of new ones, as when a threshold moves."""
+    """Whether regrowing a split of leaves takes fewer leaves than regrowing below it does."""
     if any(child.children for child in node.children):
         return False
     added = [chosen[child].n_leaves - 1 for child in node.children if child in chosen]
@@ -185,7 +203,9 @@ def _regrow(
             prune_to_size(tree, objective.loss, chosen[node].max_leaves)
             if (alpha := chosen[node].alpha) is not None:
                 prune_by_cost(tree, objective.loss, alpha * objective.loss(tree))
-            if node.split or tree.split:
+            # The held-out estimate may rest on one fold, so all the rows must bear it out.
+            is_no_worse = objective.tree_loss(tree) <= objective.tree_loss(node)
+            if is_no_worse and (node.split or tree.split):
                 node.take_subtree(tree)
                 regrown.add(node)
     return regrown

@@ -1,8 +1,9 @@
 """An ordered rule list, made of conditions from the paths of trees."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,11 +21,12 @@ from treegen.training.counting import count_rules
 from treegen.training.held_out import Accuracies, RankedFolds, accuracies, auc, ranks_by_chance
 from treegen.training.learned import Learned
 from treegen.training.learners.probability import Student, distil, has_teacher, teach
+from treegen.training.learners.retraining.absent_categories import protected_entries, route_in_list
 from treegen.training.learners.retraining.old_tree import feature_now
 from treegen.training.learners.rule_list.candidates import CandidateRule, single_conditions
 from treegen.training.learners.rule_list.search import ListLimits
 from treegen.training.learners.rule_list.sizing import Fold, ListSearcher, WeightedRows
-from treegen.training.nodes import TreeNode
+from treegen.training.nodes import Sums, TreeNode, as_sums
 from treegen.training.run import Run
 from treegen.training.sampling import Sample
 from treegen.training.sizing.cross_validation import cross_validate, train_test_folds
@@ -36,10 +38,20 @@ _ROW_MASS = 2.0**16
 _SEGMENT_LEAVES = 32
 
 
+class _OldList(NamedTuple):
+    rules: Sequence[CandidateRule] = ()
+    # One for each rule, and then that of the `else`.
+    leaves: Sequence[Node] = ()
+    # The label of the `else`; None if that class is gone.
+    default: int | None = None
+    # For segments, the positive class's probability in each leaf.
+    rates: Sequence[float] = ()
+
+
 def learn_list(run: Run) -> Learned:
     schema, options = run.source.counter.schema, run.options
     positive = _segment_class(run)
-    old, old_default = _old_rules(run, run.old, positive) if run.old else ([], None)
+    old = _old_list(run, run.old, positive) if run.old else _OldList()
     student = teach(run) if has_teacher(run) else None
     trees, rows, folds = _trees_and_rows(run, student, positive)
     run.progress("Searching for rules", 0, 1)
@@ -54,7 +66,8 @@ def learn_list(run: Run) -> Learned:
         if ranks_by_chance(own, class_rows):
             by_size[len(rules) + 1], rules, step = own, (), 0
     if run.old:
-        rules = searcher.revise(trees, rows, step, old, old_default).rules
+        rules = searcher.revise(trees, rows, step, old.rules, old.default, old.rates).rules
+        rules = tuple(route_in_list(run, run.old, rules, _counted(run, rules), old.rules))
     elif len(rules) + 1 == options.max_leaves and positive is None and is_worth_revising(schema):
         # A list that may have no more rules can still have better ones.
         rules = searcher.refine([*trees, *(fold.tree for fold in folds)], rows, chosen, step).rules
@@ -62,7 +75,7 @@ def learn_list(run: Run) -> Learned:
     if own and not run.old:
         held_out = accuracies(own, by_size) if positive is None else RankedFolds(own, by_size)
     return replace(
-        _on_all_rows(run, rules, positive, old, old_default),
+        _on_all_rows(run, rules, positive, old),
         sampled_rows=len(rows.mass) if len(rows.mass) < schema.rows else None,
         held_out=held_out,
         tree_auc=_tree_auc(run, student),
@@ -81,10 +94,8 @@ def _segment_class(run: Run) -> int | None:
     return target.positive
 
 
-def _old_rules(
-    run: Run, old: Model, positive: int | None
-) -> tuple[list[CandidateRule], int | None]:
-    """An old list's rules and the label of its last leaf, without those of classes now gone."""
+def _old_list(run: Run, old: Model, positive: int | None) -> _OldList:
+    """Without the rules of classes that are now gone."""
     named = [(f"the rule `{expression_in_words(each.when)}`", each.leaf) for each in entries(old)]
     for name, leaf in [*named, ("the last rule", old.nodes[0])]:
         # Which rows a rule answers depends on all the rules before it, so a lock would not hold.
@@ -95,19 +106,29 @@ def _old_rules(
             )
     schema = run.source.counter.schema
     features = {name: feature_now(schema, was, was.categorical) for name, was in old.tested.items()}
-    labels = {label: position for position, label in enumerate(run.target.labels)}
-    rules = []
-    for entry in entries(old):
+    rules, leaves = [], []
+    for entry in protected_entries(run, old):
         when = bound_to(entry.when, features)
         if as_region(when) is None:
             raise TreegenError(f"a rule of the old list has an `or`; train without {option('old')}")
         conditions = tuple(single_conditions(predicates(when)))
-        if positive is not None:
-            rules.append(CandidateRule(conditions, 1))
-        elif entry.leaf.label in labels:
-            rules.append(CandidateRule(conditions, labels[entry.leaf.label]))
-    default = old.nodes[0].label
-    return rules, None if default is None else labels.get(default)
+        label = _label_before_cutoff(run, old, entry.leaf) if positive is None else 1
+        if label is not None:
+            rules.append(CandidateRule(conditions, label))
+            leaves.append(entry.leaf)
+    leaves.append(old.nodes[0])
+    if positive is None:
+        return _OldList(rules, leaves, _label_before_cutoff(run, old, old.nodes[0]))
+    estimates = (run.target.old_estimate(leaf, old.classes) for leaf in leaves)
+    return _OldList(rules, leaves, rates=[each[positive] if each else 0 for each in estimates])
+
+
+def _label_before_cutoff(run: Run, old: Model, leaf: Node) -> int | None:
+    """The label that the search gave the leaf, which a cutoff may have replaced."""
+    labels = run.target.labels
+    if old.cutoff and (estimate := run.target.old_estimate(leaf, old.classes)):
+        return run.target.likeliest(estimate).label
+    return labels.index(leaf.label) if leaf.label in labels else None
 
 
 def _trees_and_rows(
@@ -164,41 +185,54 @@ def _weighted_rows(run: Run, sample: Sample, positive: int | None) -> WeightedRo
     return WeightedRows(table, mass, sample.copies / sample.share)
 
 
+def _counted(run: Run, rules: Sequence[CandidateRule]) -> list[Sums]:
+    """The table's rows that each rule answers, and then those of the `else`."""
+    return as_sums(*run.source.counter.total_first_met([rule.when for rule in rules]))
+
+
 def _on_all_rows(
-    run: Run,
-    found: Sequence[CandidateRule],
-    positive: int | None,
-    old: Sequence[CandidateRule],
-    old_default: int | None,
+    run: Run, found: Sequence[CandidateRule], positive: int | None, old: _OldList
 ) -> Learned:
     """A sample's rule may fail on all the rows. It is then left out, and they are counted again."""
     leaves, last = {rule: TreeNode() for rule in found}, TreeNode()
-    old_labels = {leaves[rule]: rule.label for rule in found if rule in old}
-    if old_default is not None:
-        old_labels[last] = old_default
-    old_leaves = {leaf: Node(run.target.labels[label]) for leaf, label in old_labels.items()}
+    old_leaves, unreached = {}, set()
+    old_counts = _counted(run, old.rules) if run.old else []
+    now = [*map(leaves.get, old.rules), last]
+    for leaf, was, counts in zip(now, old.leaves, old_counts, strict=False):
+        if leaf and not counts.total_mass:
+            unreached.add(leaf)
+            old_leaves[leaf] = was
+        elif leaf and positive is None:
+            old_leaves[leaf] = was
     rules = [(rule.when, leaf) for rule, leaf in leaves.items()]
-    learned = Learned(last, rules, counted=ALL_FOLDS)
-    if positive is None:
-        learned = replace(learned, old_leaves=old_leaves)
+    learned = Learned(last, rules, counted=ALL_FOLDS, old_leaves=old_leaves)
     while True:
         count_rules(run.source.counter, learned)
-        if not rules or (failed := _first_failed(run, learned, positive)) is None:
+        if not rules or (failed := _first_failed(run, learned, positive, unreached)) is None:
             return learned
         del rules[failed]
 
 
-def _first_failed(run: Run, learned: Learned, positive: int | None) -> int | None:
-    """The position of a rule that is too small, out of order or needless."""
+def _first_failed(
+    run: Run, learned: Learned, positive: int | None, unreached: Collection[TreeNode]
+) -> int | None:
+    """The position of a rule that is too small, out of order or needless.
+
+    The old list sends no new row to the `unreached` leaves, so they may be empty.
+    """
     leaves, last = [*(leaf for _, leaf in learned.rules), learned.root], len(learned.rules) - 1
     for position, leaf in enumerate(leaves):
-        if leaf.counts.n_rows < run.options.min_leaf or not leaf.counts.total_mass:
+        is_small = leaf.counts.n_rows < run.options.min_leaf or not leaf.counts.total_mass
+        if is_small and (leaf not in unreached or run.options.min_leaf > 1):
             return min(position, last)
     answers = leaf_answers(run, learned)
     if positive is None:
         return last if answers[leaves[last]].label == answers[learned.root].label else None
-    rates = [leaf.counts.share(positive) for leaf in leaves]
     estimates = [answers[leaf].estimate or run.target.shares(leaf.counts) for leaf in leaves]
+    rates = [
+        leaf.counts.share(positive) if leaf.counts.total_mass else estimate[positive]
+        for leaf, estimate in zip(leaves, estimates, strict=True)
+    ]
     for position, (estimate, following) in enumerate(pairwise(estimates)):
         if rates[position] < rates[position + 1] or estimate[positive] <= following[positive]:
             return position

@@ -254,6 +254,12 @@ class LabelSearch(Search):
 class SegmentSearch(Search):
     """The loss is the entropy of class 1 against class 0, and its rate falls from rule to rule."""
 
+    def assume_rates(self, rates: Sequence[float]) -> None:
+        """A rule without rows is ordered by the rate given for it, at a mass too small to count."""
+        for rule, rate in zip(self.rules, rates, strict=True):
+            if not self.mass[rule].any():
+                self.mass[rule] += 1 - rate, rate
+
     def improve(self, alpha: float) -> None:
         # Only the rules of an old list can be out of order.
         while len(wrong := np.flatnonzero(~_falls(self.mass_by_rule()))):

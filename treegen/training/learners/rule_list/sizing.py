@@ -142,10 +142,16 @@ class ListSearcher:
         step: int,
         old: Sequence[CandidateRule],
         old_default: int | None,
+        old_rates: Sequence[float],
     ) -> RuleList:
-        """A new rule must repay twice what it would in a new list, so the same rows add none."""
+        """A new rule must repay twice what it would in a new list, so the same rows add none.
+
+        `old_rates` has the positive class's probability in each old segment, and in the `else`.
+        """
         default = int(rows.class_mass.argmax()) if old_default is None else old_default
         search = self._search(self._coverage(trees, rows, old), default, range(len(old)))
+        if isinstance(search, SegmentSearch):
+            search.assume_rates(old_rates)
         for alpha in self._alphas(search)[: step + 1]:
             search.improve(2 * alpha)
         return self._rule_list(search)
