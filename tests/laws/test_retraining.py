@@ -32,6 +32,8 @@ def masses(case, rows):
     """Each row's weight times that of its class."""
     is_yes = (rows["y"] == "yes").to_numpy()
     mass = rows["w"].to_numpy() if "weight" in case.options else np.ones(len(rows))
+    if "count" in case.options:
+        mass = mass * rows["n"].to_numpy()
     class_weight = case.options.get("class_weight", {"yes": 1})
     if class_weight == "balanced":
         class_weight = {"yes": mass[~is_yes].sum() / mass[is_yes].sum()}
@@ -59,6 +61,8 @@ def test_new_rows_are_fitted_no_worse_than_by_the_old_splits(trained, tmp_path):
     case, seed, old = trained
     rows = drifted(case, seed)
     new = case.fit(rows, tmp_path, old=old).model
+    if "count" in case.options:
+        rows = rows.filter(pl.col("n") > 0)
     mass = masses(case, rows)
     added = recounted_losses(new, rows, mass) - recounted_losses(old, rows, mass)
     assert added.sum() <= 2 * math.sqrt(len(rows)) * added.std() + 1e-9

@@ -1,14 +1,17 @@
 """Retraining a tree: its old splits, changed only where the new rows show that to be better."""
 
 import math
+from collections.abc import Sequence
 
 from treegen.data.counting.counter import ALL_FOLDS
+from treegen.model import Model
 from treegen.training import tuning
 from treegen.training.learned import Learned
 from treegen.training.learners.probability import has_teacher, teach
 from treegen.training.learners.retraining.absent_categories import route_in_tree
 from treegen.training.learners.retraining.old_tree import load_old_tree
 from treegen.training.learners.retraining.regrowing import update
+from treegen.training.nodes import Sums, TreeNode
 from treegen.training.run import Run
 
 
@@ -21,7 +24,10 @@ def retrain(run: Run) -> Learned:
     sample = source.proportional(math.inf) if source.is_sampled else None
     counter, params = run.training_set(sample)
     nodes = load_old_tree(counter, run.old, run.target.labels, run.options, params)
-    regrown, moved = update(counter, nodes[0], run.options, params, leaf_cost, run.progress)
+    regrown: set[TreeNode] = set()
+    moved: set[TreeNode] = set()
+    if _has_new_evidence(run, run.old, nodes):
+        regrown, moved = update(counter, nodes[0], run.options, params, leaf_cost, run.progress)
     route_in_tree(run, run.old, {at: node for at, node in enumerate(nodes) if node in regrown})
     old_leaves = {}
     for node, old_node in zip(nodes, run.old.nodes, strict=True):
@@ -42,3 +48,27 @@ def retrain(run: Run) -> Learned:
         regrown=frozenset(regrown),
         moved=frozenset(moved),
     )
+
+
+def _has_new_evidence(run: Run, old: Model, nodes: Sequence[TreeNode]) -> bool:
+    """Whether the options or any node's counts have changed.
+
+    Cross-validating the same rows again, branch by branch, could only differ from training by
+    chance. The counts of a single leaf are too few to tell that the rows are the same.
+    """
+    if run.options != old.options or len(nodes) == 1:
+        return True
+    positions = {label: position for position, label in enumerate(run.target.labels)}
+
+    def by_position(amounts: Sequence[float]) -> dict[int, float]:
+        pairs = zip(old.classes, amounts, strict=False)
+        return {positions[label]: amount for label, amount in pairs if label in positions}
+
+    for node, was in zip(nodes, old.nodes, strict=True):
+        before = Sums(by_position(was.counts), by_position(was.weights or was.counts))
+        shares = map(run.target.shares, (node.counts, run.target.weighted(before)))
+        # A saved weight is rounded.
+        is_alike = all(math.isclose(*pair, abs_tol=1e-4) for pair in zip(*shares, strict=True))
+        if node.counts.n_rows != was.rows or not is_alike:
+            return True
+    return False
