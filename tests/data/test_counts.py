@@ -207,6 +207,15 @@ def test_the_row_names_of_a_two_by_two_table_are_no_feature(role):
     assert model.overall.rows == 200
 
 
+def test_retraining_says_that_the_old_model_asks_for_the_counts():
+    frame = group_by()
+    old = treegen.train(frame, count="n")
+    renamed = frame.rename({"n": "rows"})
+    with pytest.raises(TreegenError, match="no column 'n', which the old model has as count="):
+        treegen.train(renamed, old=old)
+    assert treegen.train(renamed, old=old, count="rows").overall.rows == old.overall.rows
+
+
 def test_values_that_few_stored_rows_hold_are_no_identifiers():
     frame = pl.DataFrame({"code": [f"c{at}" for at in range(30)], "k": "k", "n": 40})
     frame = frame.with_columns(y=pl.int_range(30) % 2)

@@ -38,7 +38,7 @@ def infer_schema(
     # A frame's columns may be named by numbers.
     named = None if target is None else str(target)
     if old:
-        named, options = inherit(table.names, named, options, old)
+        named, options = inherit(table.names, table.where, named, options, old)
     target, names = choose_columns(table.names, table.where, named, options)
     measures = [name for name in (options.weight, options.count, options.time) if name is not None]
     group = [] if options.group is None else [options.group]

@@ -8,9 +8,12 @@ from treegen.errors import TreegenError, option, unknown
 from treegen.model import Feature, Model
 from treegen.model.options import Options
 
+# The options that name one column, which is then no feature.
+_ROLES = "weight", "count", "group", "time"
+
 
 def inherit(
-    names: Sequence[str], target: str | None, options: Options, old: Model
+    names: Sequence[str], where: str, target: str | None, options: Options, old: Model
 ) -> tuple[str | None, Options]:
     """The target and the options for retraining, less the old model's columns that are gone."""
     # A tree that treegen did not train may have only a stand-in for its target's name.
@@ -18,6 +21,13 @@ def inherit(
         target = old.target
     if (before := old.options) is None:
         return target, options
+    for role in _ROLES:
+        name = getattr(options, role)
+        if name is not None and name not in names and name == getattr(before, role):
+            raise TreegenError(
+                f"{where}: no column {name!r}, which the old model has as {option(role)}; "
+                f"add it, name another with {option(role)}, or train without {option('old')}"
+            )
     gone = {*before.ignore, *before.only, *before.categorical, *before.numeric} - set(names)
 
     def present(listed: tuple[str, ...]) -> tuple[str, ...]:
@@ -61,7 +71,7 @@ def choose_columns(
     """The target, by default the last column that is free, and the candidate features."""
     if not names:
         raise TreegenError(f"{where} is empty")
-    roles = {role: getattr(options, role) for role in ("weight", "count", "group", "time")}
+    roles = {role: getattr(options, role) for role in _ROLES}
     lists = (*options.ignore, *options.only, *options.categorical, *options.numeric)
     for name in (target, *roles.values(), *lists, *options.constrained):
         if name is not None and name not in names:
