@@ -19,8 +19,7 @@ def retrain(run: Run) -> Learned:
     assert run.old
     source = run.source
     student = teach(run) if has_teacher(run) else None
-    # Hysteresis: a new leaf costs twice what it does in training, so the same rows add none.
-    leaf_cost = 2 * student.leaf_cost if student else 0
+    leaf_cost = student.leaf_cost if student else 0
     sample = source.proportional(math.inf) if source.is_sampled else None
     counter, params = run.training_set(sample)
     nodes = load_old_tree(counter, run.old, run.target.labels, run.options, params)

@@ -20,6 +20,10 @@ from treegen.training.sizing.cross_validation import train_test_folds, validatio
 from treegen.training.sizing.pruning import ALPHAS, prune_by_cost, prune_to_size
 from treegen.training.tuning import COST_OF_DOUBLING, SMALL_ROWS
 
+# A subtree is pruned as in training, but is taken only if each leaf that it adds repays its cost
+# this many times. So a leaf that training only just left out does not come and go.
+_HYSTERESIS = 2
+
 
 class _Regrowth(NamedTuple):
     """What regrowing a branch is expected to give, and how to prune it."""
@@ -42,7 +46,7 @@ def update(
 ) -> tuple[set[TreeNode], set[TreeNode]]:
     """Returns the nodes whose subtree is new, and those whose threshold is.
 
-    Each leaf that a regrown branch adds must save `leaf_cost`, a share of the root's loss.
+    `leaf_cost` is what a leaf must save in training, as a share of the root's loss.
     """
     objective, moved = params.objective, set()
     if counter.schema.rows <= SMALL_ROWS:
@@ -52,7 +56,7 @@ def update(
         leaf_cost *= objective.loss(root)
         # Moving a threshold costs as much as adding a leaf, or any new rows would shift it.
         growth = _cost_of_growth(root, root.count_leaves(), 1, objective)
-        moved = move_thresholds(counter, root, params, leaf_cost + growth)
+        moved = move_thresholds(counter, root, params, _HYSTERESIS * leaf_cost + growth)
         estimates = _estimate_regrowths(
             counter, root, params, options.max_leaves, leaf_cost, progress
         )
@@ -133,7 +137,7 @@ def _estimate_regrowths(
                 ):
                     continue
                 mean_loss += objective.tree_loss(node) / mass - old_loss / tested
-            loss = max(mean_loss, 0) * mass + leaf_cost * max(n_leaves - size, 0)
+            loss = max(mean_loss, 0) * mass + _HYSTERESIS * leaf_cost * max(n_leaves - size, 0)
             if favour_small:
                 loss += _cost_of_growth(root, tree_leaves, max(n_leaves - size, 0), objective)
             alpha = float(ALPHAS[step]) if params.prune else None
