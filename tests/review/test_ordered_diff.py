@@ -260,7 +260,7 @@ def test_json_gives_each_model_its_own_rule_ids_and_one_form_of_bound():
     case = "CASE WHEN (age < 21 OR income < 1000) AND score < 600 THEN 'a' ELSE 'b' END"
     old, new = from_sql(case), from_sql("CASE WHEN AGE < 0 THEN 'b' ELSE 'b' END")
     report = json.loads(as_json(treegen.diff(old, new)))
-    assert report["version"] == 3
+    assert report["version"] == 2
     assert report["rules"]["gone"] == [rules(old)[0].id]
     [region] = report["regions"]
     assert region["by"]["old"]["rules"][0]["id"] == rules(old)[0].id

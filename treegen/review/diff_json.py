@@ -27,7 +27,7 @@ def as_json(diff: Differences, limit: int = 1000) -> str:
     )
     head: dict[str, Any] = {
         "format": "treegen-diff",
-        "version": 3,
+        "version": 2,
         "equivalent": diff.same_labels,
         "weighting": impact and asdict(impact.weighting),
         "rows": impact and impact.rows,

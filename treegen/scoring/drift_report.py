@@ -57,7 +57,7 @@ def as_json(drift: Drift) -> str:
     by_rule = ("id", "ordered", "name", "when", "label", "training", "now", "psi", "moved")
     document = {
         "format": "treegen-drift",
-        "version": 3,
+        "version": 2,
         "weighting": asdict(drift.weighting),
         **{name: getattr(drift, name) for name in summary},
         "columns": [asdict(rate) for rate in drift.columns],

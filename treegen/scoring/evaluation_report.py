@@ -221,7 +221,7 @@ def as_json(evaluation: Evaluation) -> str:
     rule_figures = ("rows", "right", "accuracy", "expected", "observed")
     document = {
         "format": "treegen-evaluation",
-        "version": 3,
+        "version": 2,
         "weighting": asdict(evaluation.weighting),
         **fields(evaluation, "objective", "rows", "right", "accuracy"),
         **fields(evaluation, "auc", "log_loss", "brier_score", "positive", "unrated_rows"),
