@@ -130,13 +130,7 @@ def _estimate_regrowths(
             mean_loss = float(curve.loss[step]) if params.prune else curve.unpruned_loss
             if fold:
                 old_loss = sum(objective.held_out_loss(leaf, fold[leaf]) for leaf in node.leaves())
-                tested = fold[node].total_mass
-                # One fold has a fifth of the evidence, so the gain must be clear on it alone.
-                if not objective.is_clearly_less(
-                    mean_loss * tested, old_loss, TreeNode(fold[node])
-                ):
-                    continue
-                mean_loss += objective.tree_loss(node) / mass - old_loss / tested
+                mean_loss += objective.tree_loss(node) / mass - old_loss / fold[node].total_mass
             loss = max(mean_loss, 0) * mass + _HYSTERESIS * leaf_cost * max(n_leaves - size, 0)
             if favour_small:
                 loss += _cost_of_growth(root, tree_leaves, max(n_leaves - size, 0), objective)
