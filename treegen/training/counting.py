@@ -139,8 +139,9 @@ def _settle(
                 values = table.columns[position].values.take(near)
                 threshold = _best_threshold(values, gains, low, high)
                 node.split = replace(_cut(node), thresholds=(threshold,))
-            elif not node.split:
-                counts[node] += sum_parts(handed_over, [part])[0]
+        reached = {node: part for node, part in level if not node.split and len(part.index)}
+        for leaf, more in zip(reached, sum_parts(handed_over, list(reached.values())), strict=True):
+            counts[leaf] += more
     return with_inner_nodes([root], counts)
 
 

@@ -111,9 +111,9 @@ class FileDataset:
         table = self.table(schema)
         keys = [column.values for column in table.columns]
         keys += [each for each in (table.groups, table.times) if each is not None]
-        _, copies = np.unique(hash_columns(keys, schema.rows), return_counts=True)
-        distinct = np.unique(hash_columns([*keys, table.labels], schema.rows))
-        return len(distinct), int(np.count_nonzero(copies == 1))
+        hashes = hash_columns(keys, schema.rows)
+        n_distinct = pl.Series(hashes + table.labels.astype(np.uint64)).n_unique()
+        return n_distinct, int(pl.Series(hashes).is_unique().sum())
 
     def _group_of_rows(self, feature: Feature) -> NDArray[np.float64]:
         """For each labelled row, the number itself or the position of its text in sorted order."""
