@@ -9,9 +9,8 @@ from treegen.model.assembling.ordered import entries
 from treegen.model.describing.wording import count_in_words, value_in_words
 from treegen.model.expressions import predicates
 from treegen.model.options import Options
-from treegen.training.learners.tree import A_POINT, MOST_READ_LEAVES
 from treegen.training.report import Fit
-from treegen.training.tuning import SMALL_ROWS
+from treegen.training.tuning import MOST_READ_LEAVES, NEARLY_AS_GOOD, SMALL_ROWS
 
 _log = logging.getLogger("treegen")
 _MOST_LISTED = 5
@@ -76,7 +75,7 @@ def _smaller_size(fit: Fit) -> int | None:
     own_size = fit.model.n_leaves
     if own_size <= MOST_READ_LEAVES or own_size not in scores:
         return None
-    least = min(size for size, score in scores.items() if score >= scores[own_size] - A_POINT)
+    least = min(size for size in scores if scores[size] >= scores[own_size] - NEARLY_AS_GOOD)
     return least if least < own_size else None
 
 

@@ -46,3 +46,6 @@ COST_OF_LEAF = 0.011
 # A tree that will be pruned is grown to about this many leaves at most, or so many for each leaf
 # that it may keep. Pruning would remove the rest.
 MOST_GROWN, GROWN_PER_KEPT = 8192, 64
+# Few will read a model of more leaves than this, so the run names the smallest size whose held-out
+# accuracy or AUC is within so much of its own.
+MOST_READ_LEAVES, NEARLY_AS_GOOD = 100, 0.01

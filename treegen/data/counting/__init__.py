@@ -1,1 +1,1 @@
-"""Counting rows by node, feature and class, which is all that the trainer asks of a table."""
+"""Summing rows by node, feature and stratum, which is all that the trainer asks of a table."""

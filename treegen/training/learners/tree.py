@@ -34,10 +34,6 @@ _FIRST_FOLDS = 1, 0, 2, 0, 2, 0, 2, 0
 _MANY_LEAVES = 128
 # The loss that more rows may be left to save: 0.05 points of accuracy, or less for a small loss.
 _TOLERANCE, _SHARE_OF_LOSS, _LEAST_TOLERANCE = 0.0005, 0.1, 0.00005
-# The report also gives the smallest size whose accuracy is within this of the tree's own.
-A_POINT = 0.01
-# It does so for a tree of more leaves than this, which few will read.
-MOST_READ_LEAVES = 100
 
 
 def learn_tree(run: Run) -> Learned:
@@ -143,8 +139,8 @@ def _accuracies_on_curve(tree: CrossValidated) -> Accuracies:
         for size in np.unique(curve.n_leaves)
     }
     reported = reported_sizes(by_size, own_size)
-    if own_size > MOST_READ_LEAVES:
-        reported += [size for size, score in by_size.items() if score >= own - A_POINT][:1]
+    if own_size > tuning.MOST_READ_LEAVES:
+        reported += [size for size in by_size if by_size[size] >= own - tuning.NEARLY_AS_GOOD][:1]
     if own_size == 1:
         own = 1 - float(curve.loss[0])
     baseline = curve.held_out.largest_mass / curve.held_out.total_mass
