@@ -22,8 +22,10 @@ class ReadingChange(NamedTuple):
 
 def respellings(old: Model, new: Model) -> dict[str, str]:
     """The old and the new name of each case-insensitive column whose name changed only in case."""
-    gone = [name for name in old.tested if name not in {each.name for each in new.features}]
-    added = [name for name in new.tested if name not in {each.name for each in old.features}]
+    old_names = {each.name for each in old.features}
+    new_names = {each.name for each in new.features}
+    gone = [name for name in old.tested if name not in new_names]
+    added = [name for name in new.tested if name not in old_names]
     forward = {was: now for was in gone if (now := old.tested[was].column_among(added))}
     backward = {was: now for now in added if (was := new.tested[now].column_among(gone))}
     return forward | backward

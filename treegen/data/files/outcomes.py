@@ -44,7 +44,8 @@ def count_outcomes(
         check_label_spellings(model, target, len(seen))
         labelled = np.array([is_label(cell) for cell in cells]).take(places)
         counts, weights = read_weighting(weighting, table, batch, labelled)
-        pairs = scorer.leaves(batch, counts).astype(np.int64) * len(cells) + places
+        reached = scorer.leaves(batch, None if weighting.count is None else counts)
+        pairs = reached.astype(np.int64) * len(cells) + places
         for pair, tally in _tallies(pairs, counts, weights):
             leaf, place = divmod(pair, len(cells))
             outcomes[leaf, cells[place]] += tally
@@ -58,7 +59,8 @@ def count_distribution(model: Model, table: RawTable, weighting: Weighting) -> D
     leaves: dict[int, Tally] = defaultdict(Tally)
     for batch in scorer.batches(list(weighting.columns.values())):
         counts, weights = read_weighting(weighting, table, batch)
-        for leaf, tally in _tallies(scorer.leaves(batch, counts), counts, weights):
+        reached = scorer.leaves(batch, None if weighting.count is None else counts)
+        for leaf, tally in _tallies(reached, counts, weights):
             leaves[leaf] += tally
     for notice in scorer.notices():
         log.warning(notice)

@@ -123,6 +123,8 @@ def _same_rows(
     old: Sequence[Expression], new: Sequence[Expression], features: Sequence[Feature]
 ) -> dict[int, int]:
     """For each new condition that takes the rows that an old one took, the old one's position."""
+    if old == new:
+        return {index: index for index in range(len(new))}
     solver = Solver(features)
     same = {}
     for index, when in enumerate(new):
