@@ -2,8 +2,8 @@
 
 Its columns are the stratum `y`, the mass `m`, the fold `f` and, for the feature at position `i`,
 the bin or category `bi` and a number's own value `vi`. A missing value is NULL in both.
-Under counts, a row stands for `n` rows, each of that mass.
 Those are made from the weight `w`, the group `g` and the time `moment`, where there are any.
+With a count column, a row stands for `n` rows, each of mass `m`.
 """
 
 import math
@@ -68,7 +68,7 @@ class Encoding:
         if relation.counts:
             self._read["n"] = self.sql.double(relation.count)
         self.names = tuple(self._read)
-        # The sums of some encoded rows, and the column that those need besides any mass.
+        # SQL for the number of rows in a group, and the columns that it reads.
         self.total_rows = "SUM(n)" if relation.counts else "COUNT(*)"
         self.count_names = ["n"] if relation.counts else []
         rows = schema.profiles[target].labelled
@@ -134,14 +134,11 @@ class Encoding:
 
     @property
     def rows(self) -> str:
-        return self.rows_with({})
+        return self.rows_where("TRUE")
 
-    def rows_with(self, others: Mapping[str, str], where: str = "TRUE") -> str:
-        """`others` has SQL for further columns, and `where` for the rows to keep.
-
-        Both are on the raw rows. DuckDB would clean every row before it applied a later test.
-        """
-        columns = listed(f"{value} AS {name}" for name, value in {**self._read, **others}.items())
+    def rows_where(self, where: str) -> str:
+        """`where` tests the raw rows, as DuckDB would clean every row before a later test."""
+        columns = listed(f"{value} AS {name}" for name, value in self._read.items())
         rows = self.relation.rows + "".join(self._joins)
         return f"(SELECT {columns} FROM {rows} WHERE {self.labelled} AND {where}) AS t"
 
@@ -193,16 +190,11 @@ class Encoding:
 
     def category_rows(self) -> tuple[Floats | None, ...]:
         """As `Schema.category_rows`. The profiles have them, so this takes no scan."""
-
-        def count(column: Column) -> Floats:
-            rows, present = self.schema.profiles[column.feature.name].labelled, column.values >= 0
-            assert rows is not None
-            size = len(column.feature.categories)
-            counts = np.bincount(column.values[present], rows[rows > 0][present], size)
-            return counts.astype(np.float64)
-
-        features = self.schema.features
-        return tuple(count(each) if each.feature.categorical else None for each in features)
+        schema = self.schema
+        return tuple(
+            schema.category_rows(each).astype(np.float64) if each.feature.categorical else None
+            for each in schema.features
+        )
 
     def unbinned(self, mass: str | None) -> str:
         """The rows as `query` gives them, but for the numbers' bins and the fold."""

@@ -31,7 +31,7 @@ def sampler_of(encoding: Encoding) -> Sampler:
             return fetch_all(encoding)
         bucket = f"ABS({encoding.raw_unit_hash()} % {_BUCKETS})"
         picked = f"{bucket} < {of_stratum(shares, encoding.raw_stratum)}"
-        return _fetch_table(encoding, encoding.rows_with({}, picked))
+        return _fetch_table(encoding, encoding.rows_where(picked))
 
     def evenly(shares: Floats) -> Table:
         order = encoding.content_hash + (", g" if "g" in encoding.names else "")

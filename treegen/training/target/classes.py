@@ -13,6 +13,7 @@ from treegen.errors import TreegenError, option, unknown
 from treegen.model import Feature, Label, Model, Node, rounded_estimate
 from treegen.model.assembling.cutoffs import class_named, label_for, with_cutoff
 from treegen.model.options import Options
+from treegen.model.values import find_class
 from treegen.training import tuning
 from treegen.training.criteria import Objective
 from treegen.training.nodes import Sums, TreeNode
@@ -22,6 +23,7 @@ from treegen.training.target.objectives import (
     Misclassification,
     MisclassificationThenEntropy,
     heaviest_class,
+    m_estimate,
 )
 
 # Laplace's rule: the rows that are added to a pruned tree's leaf, so that none is certain.
@@ -78,12 +80,12 @@ class Classes:
         if not self.is_smoothed:
             return self.shares(counts)
         if self.is_probability:
-            return _m_estimate(counts, self.shares(self.whole), 1)
+            return _m_estimates(counts, self.shares(self.whole), 1)
         # The prior's classes all weigh the same, so that it changes no label.
         prior = np.ones(len(self.labels))
         if self.weights is not None:
             prior /= np.where(self.weights > 0, self.weights, self.weights.max())
-        return _m_estimate(counts, (prior / prior.sum()).tolist(), _PRIOR_ROWS)
+        return _m_estimates(counts, (prior / prior.sum()).tolist(), _PRIOR_ROWS)
 
     def answer(self, leaf: TreeNode, estimate: Sequence[float] | None = None) -> Answer:
         """`estimate` is a teacher's."""
@@ -242,12 +244,10 @@ def _class_weights(
         # A weight that comes from the old model may name a class that the new rows lack.
         is_inherited = old and old.options and old.options.class_weight == options.class_weight
         for name, weight in options.class_weight or ():
-            try:
-                weights[labels.index(class_named(labels, name))] = weight
-            except TreegenError:
-                if not is_inherited:
-                    known = map(str, labels)
-                    raise unknown("class", str(name), known, option("class_weight")) from None
+            if (label := find_class(labels, name)) is not None:
+                weights[labels.index(label)] = weight
+            elif not is_inherited:
+                raise unknown("class", str(name), map(str, labels), option("class_weight"))
     if not weights[sizes > 0].any():
         raise TreegenError("every row has a weight of 0; give some rows or classes more")
     if weights.min() == weights.max():
@@ -256,12 +256,8 @@ def _class_weights(
     return np.ldexp(weights, -math.frexp(weights.max())[1])
 
 
-def _m_estimate(counts: Sums, prior: Sequence[float], prior_rows: float) -> list[float]:
-    rows = counts.n_rows if counts.total_mass else 0
-    return [
-        (rows * counts.share(label) + prior_rows * share) / (rows + prior_rows)
-        for label, share in enumerate(prior)
-    ]
+def _m_estimates(counts: Sums, prior: Sequence[float], prior_rows: float) -> list[float]:
+    return [m_estimate(counts, label, share, prior_rows) for label, share in enumerate(prior)]
 
 
 def _refutes(counts: Sums, probabilities: Sequence[float]) -> bool:

@@ -22,6 +22,12 @@ def entropy(counts: Sums) -> float:
     return sum(mass * math.log(total / mass) for mass in counts.mass.values() if mass)
 
 
+def m_estimate(counts: Sums, label: int, prior: float, prior_rows: float) -> float:
+    """The class's share, as if there were `prior_rows` more rows in which its share is `prior`."""
+    rows = counts.n_rows if counts.total_mass else 0
+    return (rows * counts.share(label) + prior_rows * prior) / (rows + prior_rows)
+
+
 class Misclassification(Objective):
     """A leaf answers its heaviest class, and its loss is the mass of the other classes."""
 
@@ -63,8 +69,7 @@ class LogLoss(Objective):
 
     def _cost(self, counts: Sums, label: int) -> float:
         """Under the m-estimate: as if there were one row more that is like the whole table."""
-        rows = counts.n_rows if counts.total_mass else 0
-        probability = (rows * counts.share(label) + self._whole.share(label)) / (rows + 1)
+        probability = m_estimate(counts, label, self._whole.share(label), 1)
         return -math.log(probability) if probability else 0
 
     def is_clearly_less(self, loss: float, other: float, node: TreeNode) -> bool:
