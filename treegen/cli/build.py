@@ -83,7 +83,7 @@ def build(
         given=training.given(),
     )
     plan = make_plan(_outputs(name, settings), explicit=given)
-    _check_taken(given, settings, plan.outputs)
+    _check_options_apply(given, settings, plan.outputs)
     training = replace(training, overrides=plan.overrides)
 
     with database.open(data, reading) as opened:
@@ -153,8 +153,10 @@ def _verify(
     return [results[output.path] for output in outputs]
 
 
-def _check_taken(given: Sequence[str], settings: Settings, outputs: "Sequence[Output]") -> None:
-    """An option that reaches no listed output would be ignored without a word."""
+def _check_options_apply(
+    given: Sequence[str], settings: Settings, outputs: "Sequence[Output]"
+) -> None:
+    """Refuse an option that reaches none of the listed outputs, as it would be ignored."""
     wanted = replace(settings, templates=settings.templates and real_path(settings.templates))
     for name in given:
         if all(getattr(each.settings, name) != getattr(wanted, name) for each in outputs):

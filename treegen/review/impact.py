@@ -184,8 +184,8 @@ def _own_target(source: RawTable, *models: Model) -> str | None:
 
 
 def _rate(chosen: Mask, among: Mask, weights: Floats) -> float | None:
-    whole = weights[among].sum()
-    return float(weights[chosen & among].sum() / whole) if whole else None
+    total = weights[among].sum()
+    return float(weights[chosen & among].sum() / total) if total else None
 
 
 def _accuracy(scored: _Scored, weights: Floats) -> float | None:
@@ -204,8 +204,8 @@ def _auc(scored: _Scored, weights: Floats) -> float | None:
         (node.probabilities, counts[at]) for at, node in enumerate(nodes) if node.probabilities
     ]
     # Rows that a rule answers without a probability cannot be ranked.
-    is_whole = not any(any(counts[at]) for at, node in enumerate(nodes) if not node.probabilities)
-    return metrics.auc(groups) if is_whole else None
+    unranked = any(any(counts[at]) for at, node in enumerate(nodes) if not node.probabilities)
+    return None if unranked else metrics.auc(groups)
 
 
 def _read(feature: Feature, cell: Any) -> object:

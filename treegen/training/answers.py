@@ -15,10 +15,10 @@ def leaf_answers(run: Run, learned: Learned) -> dict[TreeNode, Answer]:
     target, root = run.target, learned.root
     estimates = learned.estimate(root) if learned.estimate and root.children else {}
     answers = {leaf: target.answer(leaf) for _, leaf in learned.rules}
-    for leaf, voter in _voters(run, root).items():
-        answers[leaf] = target.answer(voter, estimates.get(leaf))
-        if voter is not leaf and not answers[leaf].estimate:
-            shares = target.shares(leaf.counts if leaf.counts.total_mass else voter.counts)
+    for leaf, source in _nearest_with_weight(run, root).items():
+        answers[leaf] = target.answer(source, estimates.get(leaf))
+        if source is not leaf and not answers[leaf].estimate:
+            shares = target.shares(leaf.counts if leaf.counts.total_mass else source.counts)
             answers[leaf] = answers[leaf]._replace(estimate=rounded_estimate(shares))
     for leaf in answers.keys() & learned.old_leaves.keys():
         assert run.old
@@ -31,14 +31,14 @@ def leaf_answers(run: Run, learned: Learned) -> dict[TreeNode, Answer]:
     return answers
 
 
-def _voters(run: Run, root: TreeNode) -> dict[TreeNode, TreeNode]:
+def _nearest_with_weight(run: Run, root: TreeNode) -> dict[TreeNode, TreeNode]:
     """For each leaf: itself, or its nearest ancestor with any weight if it has none."""
-    voters = {root: root}
+    nearest = {root: root}
     for node in root.breadth_first():
         for child in node.children:
             has_weight = run.target.weighted(child.counts).total_mass > 0
-            voters[child] = child if has_weight else voters[node]
-    return {node: voter for node, voter in voters.items() if not node.children}
+            nearest[child] = child if has_weight else nearest[node]
+    return {node: source for node, source in nearest.items() if not node.children}
 
 
 def _in_order(

@@ -27,9 +27,9 @@ class Names:
             and not settings.fold_case
             and "".join(self.columns.values()).isupper()
         )
-        default = self._as_stored(settings.name)
-        self.table = self._as_stored(settings.table or '"{}"'.format(default.replace('"', '""')))
-        self.view = settings.view and self._as_stored(settings.view)
+        default = self._stored_table(settings.name)
+        self.table = self._stored_table(settings.table or '"{}"'.format(default.replace('"', '""')))
+        self.view = settings.view and self._stored_table(settings.view)
         self._outputs = {output.name.lower() for output in outputs}
         self._users = [
             *(feature.name for feature in model.features),
@@ -56,15 +56,15 @@ class Names:
         return self.identifier(mark + name)
 
     def identifier(self, name: str) -> Code:
-        return spelling.identifier(self._dialect, self._stored(name))
+        return spelling.identifier(self._dialect, self._stored_column(name))
 
-    def _stored(self, name: str) -> str:
+    def _stored_column(self, name: str) -> str:
         return self._settings.fold(self.columns.get(name, name))
 
     def table_name(self, name: str) -> Code:
         return spelling.table_name(self._dialect, self._settings.fold(name))
 
-    def _as_stored(self, table: str) -> str:
+    def _stored_table(self, table: str) -> str:
         if not self._in_capitals:
             return table
         return _TABLE_PART.sub(lambda part: part[0].upper() if part["plain"] else part[0], table)
@@ -78,7 +78,7 @@ class Names:
 
     def is_hidden(self, name: str) -> bool:
         pattern = self._dialect.hidden_column
-        return bool(pattern and re.match(pattern, self._stored(name)))
+        return bool(pattern and re.match(pattern, self._stored_column(name)))
 
     def source(self, name: str, bare: bool) -> Code:
         """How the query reads a column of the table. bare: by name alone, where that is safe."""

@@ -44,7 +44,7 @@ class _Conjunct(NamedTuple):
     listed: list[Condition]
     is_negated: bool
     # Whether it is a `not` without brackets, which may be meant to cover a following `or`.
-    is_open: bool
+    is_bare_not: bool
 
 
 def read_text(cell: str) -> str:
@@ -97,7 +97,7 @@ def read_condition(cell: str, feature: str) -> tuple[Expression, Kind | None]:
             f"{cell!r:.60} could be one number or two; write 1.5, 1500 or, for a list, 1, 5"
         )
     conjunctions = [_terms(each) for each in _split(cell, _OR)]
-    if any(terms[-1].is_open for terms in conjunctions[:-1]):
+    if any(terms[-1].is_bare_not for terms in conjunctions[:-1]):
         raise TreegenError(
             f"{cell!r:.60} could mean two things; write not a, b for neither, or else b or not a"
         )
@@ -134,7 +134,7 @@ def _term(text: str) -> _Conjunct:
                 f"{text!r:.60} could mean two things; "
                 "write not([1..9]) if the range includes its ends, or else not((1..9))"
             )
-        return _Conjunct(_listed(inside), is_negated=True, is_open=False)
+        return _Conjunct(_listed(inside), is_negated=True, is_bare_not=False)
     prefix = _PREFIX.match(text)
     is_negated = bool(prefix and prefix["not"])
     listed = text[prefix.end() :] if prefix else text
@@ -143,7 +143,7 @@ def _term(text: str) -> _Conjunct:
             f"{text!r:.60} could mean two things; for a list write not EU, UK, "
             'and for text that starts with in write not "in stock"'
         )
-    return _Conjunct(_listed(listed), is_negated, is_open=is_negated)
+    return _Conjunct(_listed(listed), is_negated, is_bare_not=is_negated)
 
 
 def _listed(text: str) -> list[Condition]:

@@ -45,7 +45,9 @@ _NOTE_WORDS = "note|comment|remark|annotation|explanation|justification|rational
 _NOTES = re.compile(rf"(?i)({_NOTE_WORDS})s?")
 # These may also name a feature or a label.
 _PERHAPS_NOTES = re.compile(rf"(?i).*({_NOTE_WORDS}|description|reason|why)s?")
-_ANSWER = re.compile(r"(?i)decision|answer|label|outcome|result|action|output|prediction|verdict")
+_ANSWER_HEADER = re.compile(
+    r"(?i)decision|answer|label|outcome|result|action|output|prediction|verdict"
+)
 _NO_CONDITION = ("", "-", "any")
 _NO_VALUE = (*_NO_CONDITION, "missing", "not missing")
 
@@ -191,9 +193,9 @@ def _answer_column(columns: Sequence[_TableColumn]) -> _TableColumn:
         )
     for column in columns:
         if not column.type:
-            check_not_notes(column.name, column.cells.values())
+            _check_not_notes(column.name, column.cells.values())
     if not answer.type:
-        check_answer_is_last([(each.name, list(each.cells.values())) for each in columns])
+        _check_answer_is_last([(each.name, list(each.cells.values())) for each in columns])
     names: set[str] = set()
     for column in columns:
         if column is not answer:
@@ -292,22 +294,22 @@ def _declared(column: _TableColumn, kind: str, cleaning: str) -> Feature | None:
         ) from None
 
 
-def check_not_notes(header: str, cells: Iterable[str]) -> None:
+def _check_not_notes(header: str, cells: Iterable[str]) -> None:
     if _NOTES.fullmatch(header) and any(cell.lower() not in _NO_VALUE for cell in cells):
         raise _error(header, "looks like notes")
 
 
-def check_answer_is_last(columns: Sequence[tuple[str, list[str]]]) -> None:
+def _check_answer_is_last(columns: Sequence[tuple[str, list[str]]]) -> None:
     """Takes each column's header and cells. An answer is one value in every row."""
     last, texts = columns[-1]
-    if _ANSWER.fullmatch(last):
+    if _ANSWER_HEADER.fullmatch(last):
         return
     for at, (header, cells) in enumerate(columns[1:-1], 1):
         if not cells or not all(map(_could_be_label, cells)):
             continue
         ends_in_catch_all = all(each[-1].lower() in _NO_CONDITION for _, each in columns[:at])
         is_prose = len(set(texts)) == len(texts) > 1 and all(" " in text for text in texts)
-        has_telling_header = _ANSWER.fullmatch(header) or _PERHAPS_NOTES.fullmatch(last)
+        has_telling_header = _ANSWER_HEADER.fullmatch(header) or _PERHAPS_NOTES.fullmatch(last)
         if has_telling_header or (ends_in_catch_all and is_prose):
             raise _error(last, f"would be the answer, but {header!r:.60} looks like it")
 

@@ -135,8 +135,8 @@ def domain_of(feature: Feature) -> Domain:
 def sample(condition: Condition, feature: Feature) -> Value | None:
     """A value in the set that the feature reads as itself; None if it has no such value."""
     for value in _candidates(condition, feature):
-        is_barred = feature.whole and not float(value).is_integer()
-        if value in condition and feature.survives_cleaning(value) and not is_barred:
+        is_fraction = feature.whole and not float(value).is_integer()
+        if value in condition and feature.survives_cleaning(value) and not is_fraction:
             return value
     return None
 
