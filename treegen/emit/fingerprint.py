@@ -18,7 +18,7 @@ def fingerprint(forms: Forms, *, by_rule: bool, probabilities: bool, reasons: bo
     from its conditions, but its reason may be its name.
     """
     model = forms.model
-    simplified = forms.by_leaf if by_rule else forms.by_label
+    simplified = forms.by_rule if by_rule else forms.by_label
     parts: list[object] = [model.target, model.classes if probabilities else ()]
     for feature, replacements, codes in inputs_of(model, simplified):
         notation = feature.thousands, feature.decimal, feature.booleans
@@ -36,8 +36,10 @@ def fingerprint(forms: Forms, *, by_rule: bool, probabilities: bool, reasons: bo
     parts += ((expression_entry(when), answer(end.leaves[0])) for when, end in simplified.ordered)
     for each in walk(simplified.tree):
         parts.append(routes(each.split) if each.split else answer(each.leaves[0]))
+    if probabilities and model.cutoff is not None:
+        parts.append(model.cutoff)
     if by_rule and model.ordered:
-        # An id also follows from the tests that an earlier rule has made idle.
+        # An id also follows from the tests that the code leaves out as idle.
         parts += ((rule.id, answer(rule.position)) for rule in forms.rules)
     if reasons:
         parts += map(reason, forms.rules)

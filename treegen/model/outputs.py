@@ -9,6 +9,9 @@ from treegen.model.rules import Rule, rule_in_words
 
 OUTPUTS = ("label", "probability", "rule", "reason")
 DEFAULT_NAME = "prediction"
+# An output may round a probability to so many decimal places, and so print it as a plain decimal.
+PLACES = 12
+TOLERANCE = 10**-PLACES
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,7 +36,7 @@ class Rule:
     # Made from the conditions alone, so a rule keeps its id when the rest of the tree changes.
     id: str
     # The leaf, and its position in `Model.nodes`.
-    leaf: Node
+    leaf: Node = field(hash=False)
     position: int
     # The rule as `Model.ordered` holds it, or else the leaf's region in the tree.
     source: OrderedRule | Region = field(hash=False)

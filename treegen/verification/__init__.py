@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from treegen.emit import Settings
+from treegen.emit.lowering.returns import what_leaves_return
 from treegen.errors import NotInstalled, Unsupported
 from treegen.model import Model
 from treegen.model.outputs import OUTPUTS
@@ -28,12 +29,16 @@ def verify(
 ) -> list[Result]:
     """Try made-up rows and the given ones on each engine; by default, every embedded one.
 
-    Label-only code is a simpler tree than code with all the outputs, so both are tried.
+    The code differs with what its leaves return, so each kind is tried.
     """
     plain = Settings(name="treegen_probes", output_name="treegen_label", templates=templates)
     every = tuple(name for name in OUTPUTS if model.has_counts or name != "probability")
-    variants = [replace(plain, outputs=outputs) for outputs in (("label",), every)]
     reference, named = _reference(model, rows), list(engines)
+    choices = [("label",), every]
+    with_probability = ("label", "probability")
+    if what_leaves_return(reference.forms, with_probability).kind == "probability":
+        choices.append(with_probability)
+    variants = [replace(plain, outputs=outputs) for outputs in choices]
     return [_trial(reference, each, variants, bool(named)) for each in named or EMBEDDED]
 
 

@@ -13,7 +13,7 @@ from treegen.emit import Forms, Settings, compile_forms
 from treegen.errors import EngineError, TreegenError
 from treegen.model import Model
 from treegen.model.interpreter import find_leaf, read_value
-from treegen.model.outputs import output_values
+from treegen.model.outputs import TOLERANCE, OutputColumn, output_values
 from treegen.verification.runners.job import EngineAnswer, Job, RawRow, Runner
 
 
@@ -84,11 +84,22 @@ class Result:
         return not (self.mismatches or self.errors)
 
 
+def agrees(columns: Sequence[OutputColumn], answer: EngineAnswer, right: Sequence[Any]) -> bool:
+    """Whether an engine's answer is the right one. Only a probability may differ at all."""
+    if answer is None or isinstance(answer, EngineError) or len(answer) != len(right):
+        return False
+    for column, got, expected in zip(columns, answer, right, strict=True):
+        is_share = column.kind == "probability" and expected is not None and isinstance(got, float)
+        if got != expected and not (is_share and abs(got - expected) <= TOLERANCE):
+            return False
+    return True
+
+
 class Reference:
     """The right answers on some batches of rows, worked out once for all engines."""
 
     def __init__(self, model: Model, batches: Iterable[Sequence[RawRow]]) -> None:
-        self.model, self._forms = model, Forms(model)
+        self.model, self.forms = model, Forms(model)
         self.batches = [(rows, [self._leaf(row) for row in rows]) for rows in batches if rows]
         self._right: dict[tuple[str, ...], dict[int, list[Any]]] = {}
 
@@ -99,7 +110,7 @@ class Reference:
         """By the position of the leaf."""
         outputs = job.settings.outputs
         if outputs not in self._right:
-            rules = self._forms.rule_at.items()
+            rules = self.forms.rule_at.items()
             self._right[outputs] = {at: output_values(rule, job.columns) for at, rule in rules}
         return self._right[outputs]
 
@@ -116,7 +127,7 @@ class Reference:
         errors: list[str] = []
         for variant in variants:
             settings = replace(variant, dialect=runner.dialect or variant.dialect)
-            source = compile_forms(self._forms, runner.backend, settings)
+            source = compile_forms(self.forms, runner.backend, settings)
             for batch, (rows, leaves) in enumerate(self._batches_for(runner)):
                 job = Job(self.model, settings, source, rows)
                 try:
@@ -128,8 +139,8 @@ class Reference:
                 for index, (leaf, answer) in enumerate(zip(leaves, answers, strict=True)):
                     if answer is not None:
                         tried[batch, index] = leaf
-                        if isinstance(answer, EngineError) or list(answer) != right[leaf]:
+                        if not agrees(job.columns, answer, right[leaf]):
                             found = Mismatch(rows[index], right[leaf], answer)
                             mismatches.setdefault((batch, index), found)
-        figures = len(tried), len(set(tried.values())), len(self._forms.rules)
+        figures = len(tried), len(set(tried.values())), len(self.forms.rules)
         return Result(runner.name, *figures, [*mismatches.values()], [*dict.fromkeys(errors)])

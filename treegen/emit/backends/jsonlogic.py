@@ -7,6 +7,7 @@ from treegen.emit.backends.json_rules import literal, with_spellings
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.program import lower_program
+from treegen.emit.lowering.returns import Returns
 from treegen.emit.lowering.terms import Missing
 from treegen.emit.settings import Settings
 from treegen.errors import Unsupported
@@ -17,7 +18,9 @@ from treegen.model.rules import Rule
 
 def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     model = forms.model
-    program = lower_program(forms, settings, _missing)
+    # JsonLogic cannot name a probability to work out the rest from, so a leaf holds every output.
+    returns = None if settings.outputs == ("label",) else Returns("rule", forms.by_rule)
+    program = lower_program(forms, settings, _missing, returns)
     for feature in program.features:
         _check(feature)
     columns = output_columns(model, settings.outputs)

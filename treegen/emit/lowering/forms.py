@@ -1,6 +1,6 @@
 """The forms of a model that outputs are made from, and the columns that each asks for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -16,6 +16,12 @@ class Forms:
     """Each is worked out once, for a back end, its fingerprint and any further outputs."""
 
     model: Model
+    # Whether to leave out the tests that an earlier ordered rule has decided: see `narrow`.
+    narrowed: bool = False
+
+    def simplified(self, result: Callable[[int], Hashable]) -> Simplified:
+        """`result` gives what the output returns for the leaf at a position."""
+        return simplify(self.model, result, self.narrowed)
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -29,12 +35,12 @@ class Forms:
     @cached_property
     def by_label(self) -> Simplified:
         """A leaf's result is its label."""
-        return simplify(self.model, lambda position: self.model.nodes[position].label)
+        return self.simplified(lambda position: self.model.nodes[position].label)
 
     @cached_property
-    def by_leaf(self) -> Simplified:
-        """A leaf's result is its position, so that no two are merged."""
-        return simplify(self.model, lambda position: position)
+    def by_rule(self) -> Simplified:
+        """A leaf's result is its `Rule`, so that no two are merged."""
+        return self.simplified(self.rule_at.__getitem__)
 
 
 class Input(NamedTuple):

@@ -1,26 +1,29 @@
 """A model as a program, in the one shape that every programming language prints.
 
-A typed function cleans each of the `inputs` once and then runs the `steps`. If more than the label
-is wanted, a step gives one of the `rules`, from which every output is looked up.
+A typed function cleans each of the `inputs` once and then runs the `steps`, whose leaves give what
+`returns` names.
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 from treegen.emit.lowering.forms import Forms, Input, columns_of, inputs_of
-from treegen.emit.lowering.steps import Step, steps_of
+from treegen.emit.lowering.returns import Cutoff, Returns, what_leaves_return
+from treegen.emit.lowering.steps import Step, steps_of, without_first
 from treegen.emit.lowering.terms import Missing, nan_or_empty
 from treegen.emit.settings import Settings
 from treegen.model import Feature
 from treegen.model.outputs import check_outputs
-from treegen.model.rules import Rule
 
 
 class Program(NamedTuple):
+    # "label", "probability" or "rule".
+    returns: str
     steps: list[Step]
-    # Empty if only the label is wanted. Otherwise each leaf's result is one of these.
-    rules: list[Rule]
+    # Where `steps` return a probability: the test that gives its label, and the overrides to try
+    # first. Each of those is one step, whose leaf's result is its `Rule`.
+    cutoff: Cutoff | None
+    overrides: list[Step]
     # The fields of a row: every column that the model tests, even to no effect.
     columns: dict[str, Feature]
     # The columns that the steps ask for, and their features alone.
@@ -33,24 +36,37 @@ class Program(NamedTuple):
 
 
 def lower_program(
-    forms: Forms, settings: Settings, missing: Callable[[Feature], Missing] = nan_or_empty
+    forms: Forms,
+    settings: Settings,
+    missing: Callable[[Feature], Missing] = nan_or_empty,
+    returns: Returns | None = None,
 ) -> Program:
     """One tree for all the outputs. `missing` says how a cleaned input holds a missing value."""
     model = forms.model
     check_outputs(model, settings.outputs)
-    lowered = partial(steps_of, model, missing=missing, counts=settings.counts)
-    if settings.outputs == ("label",):
-        every_rule, simplified = [], forms.by_label
-        steps = lowered(simplified)
-    else:
-        every_rule, simplified = forms.rules, forms.by_leaf
-        steps = lowered(simplified, forms.rule_at.__getitem__)
+    returns = returns or what_leaves_return(forms, settings.outputs)
+    has_probabilities = "probability" in settings.outputs
+    steps = steps_of(
+        model,
+        returns.simplified,
+        missing=missing,
+        counts=settings.counts,
+        rates=not has_probabilities,
+    )
     columns = columns_of(model)
-    by_name = {each.feature.name: each for each in inputs_of(model, simplified)}
+    by_name = {each.feature.name: each for each in inputs_of(model, returns.simplified)}
     inputs = [by_name[name] for name in columns if name in by_name]
     features = [each.feature for each in inputs]
     trims = {each.trim for each in features if each.kind == "text" and not each.verbatim}
-    padding = trims.pop() if len(trims) == 1 else None
-    lacking = [rule for rule in every_rule if not rule.leaf.probabilities]
-    lacks_probabilities = "probability" in settings.outputs and bool(lacking)
-    return Program(steps, every_rule, columns, inputs, features, padding, lacks_probabilities)
+    return Program(
+        returns=returns.kind,
+        steps=without_first(steps, returns.overrides),
+        cutoff=returns.cutoff,
+        overrides=steps[: returns.overrides],
+        columns=columns,
+        inputs=inputs,
+        features=features,
+        padding=trims.pop() if len(trims) == 1 else None,
+        lacks_probabilities=has_probabilities
+        and not all(rule.leaf.probabilities for rule in forms.rules),
+    )

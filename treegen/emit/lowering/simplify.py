@@ -34,8 +34,12 @@ class Simplified(NamedTuple):
     tree: Subtree
 
 
-def simplify(model: Model, result: Callable[[int], Hashable]) -> Simplified:
-    """`result` gives what the output returns for the leaf at a position."""
+def simplify(model: Model, result: Callable[[int], Hashable], narrowed: bool = False) -> Simplified:
+    """`result` gives what the output returns for the leaf at a position.
+
+    Unless `narrowed`, no rule is shortened by what those before it decide, so that a new override
+    changes no other line.
+    """
     shapes: dict[Hashable, int] = {}
     possible = {name: any_value(feature) for name, feature in model.tested.items()}
 
@@ -68,7 +72,9 @@ def simplify(model: Model, result: Callable[[int], Hashable]) -> Simplified:
     ordered: list[tuple[Expression, Subtree]] = []
     known: Known = {name: each for name, each in possible.items() if each.only is not None}
     for rule in model.ordered:
-        when, _, known = narrow(rule.when, known)
+        when, _, if_false = narrow(rule.when, known)
+        if narrowed:
+            known = if_false
         leaf = visit(rule.position)._replace(name=rule.name)
         if when == ALWAYS:
             return Simplified(ordered, leaf)
@@ -147,7 +153,7 @@ class Narrowed(NamedTuple):
 
 
 def narrow(expression: Expression, known: Known) -> Narrowed:
-    """An ordered rule's condition without the tests that earlier ones have already decided.
+    """An ordered rule's condition without the tests that what is `known` has already decided.
 
     Only features that are down to a list of values are tracked, as in a type checker's narrowing.
     TypeScript refuses a comparison whose answer it knows.

@@ -2,7 +2,7 @@
 
 The `else` branch is the one that takes unseen categories, or a threshold's missing values. A
 missing value fails every plain test, so most splits need not mention it at all. Ordered rules
-are the outermost chain, and the tree is its `else`.
+come first in the outermost chain, and the tree goes on from them at the same depth.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -25,13 +25,13 @@ from treegen.model.describing.rates import percent_in_words
 from treegen.model.describing.wording import count_in_words, value_in_words
 from treegen.model.expressions import And, Expression, Predicate, predicates
 
-# Parsers recurse on each `elif`. Every branch returns, so a longer chain can use plain `if`.
+# Parsers recurse on each `elif`.
 _LONGEST_CHAIN = 40
 _MOST_EXAMPLES = 3
 
 
 class Leaf(NamedTuple):
-    # What the output returns here; the label, unless the back end asked for something else.
+    # What the output returns here: see `returns`.
     result: Any
     # Training rows, and those of them with the leaf's label; None where they are not shown.
     rows: int | None
@@ -50,8 +50,9 @@ class Step(NamedTuple):
     condition: Term | None = None
     # None where the branch goes on to a deeper `if`.
     leaf: Leaf | None = None
-    # Whether the chain is too long for `elif`.
-    long: bool = False
+    # Whether to write an `elif` as a plain `if`, which means the same since every branch returns.
+    # A long chain needs it, and it lets an ordered rule be added without changing the next line.
+    plain_if: bool = False
     # On an `else`: some known categories that come here, in words.
     examples: str = ""
     # Equal for branches with the same body.
@@ -63,49 +64,38 @@ class Step(NamedTuple):
 def steps_of(
     model: Model,
     simplified: Simplified,
-    result: Callable[[Any], Any] = lambda result: result,
     *,
     missing: Callable[[Feature], Missing] = lambda _: Missing(),
     counts: bool = True,
+    rates: bool = True,
     max_depth: int = 20,
 ) -> list[Step]:
     """Steps nested at most `max_depth` deep. The default fits any model with one test a step.
 
-    `result` turns the result of a simplified leaf into what its step returns.
+    `rates` is false where the code itself shows each leaf's probability.
     """
     counts = counts and model.has_counts
     held_as = {name: missing(feature) for name, feature in model.tested.items()}
     steps: list[Step] = []
 
     def leaf(tree: Subtree) -> Leaf | None:
-        if tree.split:
-            return None
-        name = comment(tree.name.strip()) if tree.name else Code()
-        nodes = [model.nodes[position] for position in tree.leaves]
-        if not counts or not nodes[0].counts:
-            return Leaf(result(tree.result), None, None, name)
-        rows = sum(node.rows for node in nodes)
-        right = sum(map(model.correct_rows, nodes))
-        has_rate = model.objective == "probability" and all(node.probabilities for node in nodes)
-        figure = _rate(model, nodes) if has_rate else f"{right:,} right"
-        figures = f"{count_in_words(rows, 'row')}, {figure}"
-        return Leaf(
-            result(tree.result), rows, right, Code(f"{name}: {figures}" if name else figures)
-        )
+        return None if tree.split else _leaf(model, tree, counts, rates)
 
     def chain(tree: Subtree, depth: int) -> None:
         branches, last = _branches(model, tree, max_depth - depth - 1, ())
-        long = len(branches) > _LONGEST_CHAIN
+        is_long = len(branches) > _LONGEST_CHAIN
         for index, (tests, child) in enumerate(branches):
             if tests:
                 term = junction(
                     "and", (term_for(each, held_as[each.feature.name]) for each in tests)
                 )
-                kind: Literal["if", "elif"] = "elif" if index else "if"
-                step = Step(kind, depth, tests, term, leaf(child), long, "", child.shape)
+                follows_rules = bool(steps) and not (index or depth)
+                kind: Literal["if", "elif"] = "elif" if index or follows_rules else "if"
+                plain_if = is_long or follows_rules
+                step = Step(kind, depth, tests, term, leaf(child), plain_if, "", child.shape)
             else:
                 examples = _examples(last, child) if counts else ""
-                step = Step("else", depth, (), None, leaf(child), long, examples, child.shape)
+                step = Step("else", depth, (), None, leaf(child), is_long, examples, child.shape)
             steps.append(step)
             if child.split:
                 chain(child, depth + 1)
@@ -114,20 +104,37 @@ def steps_of(
     ordered, tree = simplified
     if not ordered and not tree.split:
         return [Step("answer", 0, leaf=leaf(tree))]
-    if not ordered:
-        chain(tree, 0)
-        return steps
-    long = len(ordered) >= _LONGEST_CHAIN
     for when, end in ordered:
         tests = tuple(test for each in predicates(when) for test in _tests_of(model, each))
         term = _term(model, when, held_as)
         steps.append(
-            Step("elif" if steps else "if", 0, tests, term, leaf(end), long, "", end.shape)
+            Step("elif" if steps else "if", 0, tests, term, leaf(end), True, "", end.shape)
         )
-    steps.append(Step("else", 0, leaf=leaf(tree), long=long, shape=tree.shape))
-    if tree.split:
-        chain(tree, 1)
-    return [*steps, Step("end", 0)]
+    chain(tree, 0)
+    return steps
+
+
+def _leaf(model: Model, tree: Subtree, counts: bool, rates: bool) -> Leaf:
+    name = comment(tree.name.strip()) if tree.name else Code()
+    nodes = [model.nodes[position] for position in tree.leaves]
+    if not counts or not nodes[0].counts:
+        return Leaf(tree.result, None, None, name)
+    rows = sum(node.rows for node in nodes)
+    right = sum(map(model.correct_rows, nodes))
+    figures = count_in_words(rows, "row")
+    if rates and model.objective == "probability" and all(node.probabilities for node in nodes):
+        figures += f", {_rate(model, nodes)}"
+    elif rates:
+        figures += f", {right:,} right"
+    return Leaf(tree.result, rows, right, Code(f"{name}: {figures}" if name else figures))
+
+
+def without_first(steps: list[Step], count: int) -> list[Step]:
+    """What follows the first `count` ordered rules, as a chain of its own."""
+    first, *rest = steps[count:]
+    if first.kind == "else" and first.leaf:
+        return [Step("answer", 0, leaf=first.leaf)]
+    return [first._replace(kind="if") if first.condition else first, *rest]
 
 
 def with_spellings_listed(step: Step) -> Step:
@@ -193,9 +200,6 @@ def _branches(
             else:
                 branches += _branches(model, children[branch], 0, (*given, test))[0]
         last, tree = tree, children[rest]
-        if isinstance(split, Match) and len(children) > 2 and tree.nesting <= spare:
-            # After a list of categories, a test of another feature reads better one level down.
-            break
     return [*branches, (given, tree)], last
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.program import lower_program
+from treegen.emit.lowering.returns import Cutoff
 from treegen.emit.lowering.steps import Step, with_spellings_listed
 from treegen.emit.lowering.terms import IsIn, Junction, Term
 from treegen.emit.settings import Settings
@@ -30,6 +31,10 @@ class Function(NamedTuple):
 class TypedProgram(NamedTuple):
     # The first takes every row. A step's `call` names another by its position.
     functions: list[Function]
+    # As in `Program`.
+    returns: str
+    cutoff: Cutoff | None
+    overrides: Function
     # The fields of a row.
     columns: dict[str, Feature]
     # The features that any function reads, and their kinds: see `kind_of_field`.
@@ -37,8 +42,7 @@ class TypedProgram(NamedTuple):
     kinds: set[str]
     # The kinds that some test looks up in a list of several values.
     listed: set[str]
-    # Whether a leaf returns a rule and not just a label, and what the rule holds besides its id.
-    has_rule: bool
+    # What a rule holds besides its label.
     has_probabilities: bool
     has_reason: bool
     # Whether some rule has no probabilities.
@@ -51,17 +55,22 @@ def lower_typed(forms: Forms, settings: Settings) -> TypedProgram:
     program = lower_program(forms, settings)
     has_probabilities = "probability" in settings.outputs
     steps = list(map(with_spellings_listed, program.steps))
-    branch_bytes = _BRANCH_BYTES + (_RULE_BYTES if program.rules else 0)
-    if has_probabilities:
+    overrides = list(map(with_spellings_listed, program.overrides))
+    branch_bytes = _BRANCH_BYTES
+    if program.returns == "rule":
+        branch_bytes += _RULE_BYTES
+    if program.returns == "rule" and has_probabilities:
         branch_bytes += _NUMBER_BYTES * len(forms.model.classes)
     parts = split_steps(steps, max(_MOST_BYTES // branch_bytes, _FEWEST_BRANCHES))
     return TypedProgram(
         functions=[Function(part, _read_by(part, program.features)) for part in parts],
+        returns=program.returns,
+        cutoff=program.cutoff,
+        overrides=Function(overrides, _read_by(overrides, program.features)),
         columns=program.columns,
         features=program.features,
         kinds=set(map(kind_of_field, program.features)),
-        listed={kind for step in steps for kind in _listed_kinds(step.condition)},
-        has_rule=bool(program.rules),
+        listed={kind for step in overrides + steps for kind in _listed_kinds(step.condition)},
         has_probabilities=has_probabilities,
         has_reason=settings.explains,
         lacks_probabilities=program.lacks_probabilities,
@@ -127,7 +136,7 @@ def split_steps(steps: Sequence[Step], most: int) -> list[list[Step]]:
             if body and branch.size > most // 2:
                 branch = call(step, body)
             if len(kept) > 1 and size + branch.size > most:
-                kept, size = [call(Step("else", 0, long=step.long), kept[::-1])], 1
+                kept, size = [call(Step("else", 0, plain_if=step.plain_if), kept[::-1])], 1
             kept.append(branch)
             size += branch.size
         return kept[::-1]
