@@ -3,6 +3,7 @@
 import keyword
 import re
 import sys
+import textwrap
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Sequence
 from itertools import chain, count
@@ -13,6 +14,8 @@ _RISKY = re.compile(r"[^\w .,+<>=()/&-]|[\u115f\u1160\u3164\uffa0]")
 # Labels such as `<=50K` and `>50K` differ in nothing else.
 _SIGNS = {"<=": "at most", ">=": "at least", "<": "under", ">": "over", "+": "plus", "-": "minus"}
 _SIGN = re.compile(r"[<>]=?|\+|(?<!\w)-(?!\D)")
+
+_NARROWEST_PIECE = 20
 
 
 class Code(str):
@@ -31,6 +34,19 @@ def comment(text: str) -> Code:
 
 def joined(separator: str, parts: Iterable[Code]) -> Code:
     return Code(separator.join(parts))
+
+
+def pieces(text: str, width: int) -> list[str]:
+    """The text cut at spaces, for a string that is written over several lines. Nothing is lost."""
+    return textwrap.wrap(
+        text,
+        max(width, _NARROWEST_PIECE),
+        expand_tabs=False,
+        replace_whitespace=False,
+        drop_whitespace=False,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def unique_names(names: Iterable[str], reserved: Container[str]) -> dict[str, Code]:

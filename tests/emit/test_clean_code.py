@@ -11,9 +11,24 @@ from hypothesis import given, settings
 
 import treegen
 from tests import trees
-from tests.engines import missing, node_module, program
+from tests.engines import EXAMPLES, missing, node_module, program
 from treegen.errors import Unsupported
 from treegen.formats.sql_case import from_sql
+from treegen.model.assembling.overrides import with_overrides
+
+
+def probability_models():
+    """Whose leaves can return a probability, with and without overrides, for each type of label."""
+    found = [treegen.load(EXAMPLES / name / f"{name}.model.json") for name in ("churn", "loans")]
+    found.append(with_overrides(found[0], from_sql("CASE WHEN age < 18 THEN 'no' END", None)))
+    for no, yes in ((False, True), (0, 1), (0.5, 2.5)):
+        found.append(treegen.train([["a", no], ["b", yes]] * 5, columns=["x", "y"]))
+    # These columns have the names that the code uses beside them.
+    for column in ("Rule", "rule", "probability", "answer"):
+        model = treegen.train([["a", "no"], ["b", "yes"]] * 5, columns=[column, "y"])
+        override = from_sql(f"CASE WHEN \"{column}\" = 'c' THEN 'no' END", None)
+        found.append(with_overrides(model, override))
+    return found
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +44,7 @@ def models():
         found.append(model)
 
     collect()
+    found += probability_models()
     found.append(trees.with_policy())
     found.append(from_sql("CASE WHEN income IS NULL THEN 'review' ELSE 'yes' END"))
     found.append(
@@ -37,13 +53,16 @@ def models():
     return found
 
 
-def write_all(models, folder, to, suffix):
+def write_all(models, folder, to, suffix, prefix=""):
     paths = []
     for number, model in enumerate(models):
-        every = "label,probability,rule,reason" if model.has_counts else "rule"
-        for kind, outputs in (("label", None), ("every", every)):
-            path = folder / f"{kind}{number}{suffix}"
-            path.write_text(treegen.compile(model, to, outputs=outputs, name=path.stem), "utf-8")
+        shapes = {"label": "label", "every": "rule"}
+        if model.has_counts:
+            shapes |= {"every": "label,probability,rule,reason", "both": "label,probability"}
+        for kind, outputs in shapes.items():
+            name = f"{kind}{number}"
+            path = folder / f"{prefix}{name}{suffix}"
+            path.write_text(treegen.compile(model, to, outputs=outputs, name=name), "utf-8")
             paths.append(path.name)
     return paths
 
@@ -57,9 +76,10 @@ def passes(folder, *command):
     "tool", ["ruff check --isolated", "ruff format --isolated --diff", "mypy --strict"]
 )
 def test_python(models, tmp_path, tool):
-    passes(
-        tmp_path, sys.executable, "-m", *tool.split(), *write_all(models, tmp_path, "python", ".py")
-    )
+    files = write_all(models, tmp_path, "python", ".py")
+    if tool.startswith("mypy"):
+        files += write_all(models, tmp_path, "pytest", ".py", "test_")
+    passes(tmp_path, sys.executable, "-m", *tool.split(), *files)
 
 
 def test_python_runs_on_3_9_with_nothing_installed(models, tmp_path):

@@ -51,9 +51,9 @@ def test_a_threshold_just_below_a_short_number(to):
 
 
 def test_a_probability_models_leaves_give_their_rate():
-    source = treegen.compile(with_estimates(trees.example("weather"), (0.888, 0.112)))
-    assert "4 rows, 11.2% yes" in source
-    assert "(0.888, 0.112)" in source
+    model = with_estimates(trees.example("weather"), (0.888, 0.112))
+    assert "4 rows, 11.2% yes" in treegen.compile(model, outputs="label")
+    assert '"yes", (0.888, 0.112))  # 4 rows\n' in treegen.compile(model)
 
 
 def test_a_fingerprint_follows_what_the_output_computes():

@@ -8,15 +8,25 @@ from hypothesis import given, settings
 
 import treegen
 from tests import trees
+from tests.engines import EXAMPLES
 from treegen.model.interpreter import find_leaf
 from treegen.model.solving.examples import rule_examples, threshold_examples
 
 
-@pytest.mark.parametrize("outputs", ["label", "label,probability,rule"])
-def test_it_passes_and_catches_a_moved_threshold(tmp_path, monkeypatch, outputs):
+@pytest.mark.parametrize(
+    ("example", "outputs", "threshold"),
+    [
+        ("penguins", "label", "42.35"),
+        ("penguins", "label,probability,rule", "42.35"),
+        ("loans", "label,probability", "50.5"),
+    ],
+)
+def test_it_passes_and_catches_a_moved_threshold(
+    tmp_path, monkeypatch, example, outputs, threshold
+):
     # The outer run's options may name plugins that the inner one does not load.
     monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
-    model = trees.example("penguins")
+    model = treegen.load(EXAMPLES / example / f"{example}.model.json")
     source, tests = (
         treegen.compile(model, to, name="birds", outputs=outputs) for to in ("python", "pytest")
     )
@@ -28,7 +38,7 @@ def test_it_passes_and_catches_a_moved_threshold(tmp_path, monkeypatch, outputs)
         return subprocess.run(command, cwd=tmp_path, capture_output=True, check=False).returncode
 
     assert status(source) == 0
-    assert status(source.replace("42.35", "42.350001")) == 1
+    assert status(source.replace(threshold, f"{threshold}0001")) == 1
 
 
 @settings(max_examples=60)

@@ -4,7 +4,7 @@ import hashlib
 import re
 from typing import Any
 
-from treegen.code import Code, comment, unique_names
+from treegen.code import Code, comment, pieces, unique_names
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms, columns_of
 from treegen.emit.lowering.program import lower_program
@@ -25,6 +25,7 @@ private protected public register reinterpret_cast requires restrict return shor
 sizeof static static_assert static_cast stderr stdin stdout struct switch template this
 thread_local throw true try typedef typeid typename typeof typeof_unqual union unix unsigned
 using virtual void volatile wchar_t while xor xor_eq"""
+_WIDTH = 100
 _TYPES = {str: "const char *", bool: "int ", int: "long long ", float: "double "}
 
 
@@ -65,9 +66,9 @@ def prefix_of(settings: Settings) -> Code:
 
 def _variable_names(model: Model, prefix: str) -> dict[str, Code]:
     """Unlike a field, a variable could hide a symbol that its function uses."""
-    symbols = re.compile(rf"{prefix}_(is|equals|text|text_of|trim\w*|decide|rules|r[0-9a-f]{{8,}})")
+    symbols = re.compile(rf"{prefix}_(is|equals|text|text_of|trim\w*|decide|answer)")
     hiding = [name for name in field_names(model).values() if symbols.fullmatch(name)]
-    return unique_names(columns_of(model), {*_RESERVED.split(), *hiding, "row", "isnan"})
+    return unique_names(columns_of(model), {*_RESERVED.split(), *hiding, "row", "isnan", "answer"})
 
 
 def prepare(forms: Forms, settings: Settings) -> TemplateInput:
@@ -91,7 +92,9 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
         "identifier": field_names(model).__getitem__,
         "variable": _variable_names(model, prefix).__getitem__,
         "comment": comment,
+        "is_overlong": lambda line, indent: indent + len(line) > _WIDTH,
+        "pieces": pieces,
         "reason": reason,
         "utf8_size": lambda text: len(text.encode()),
     }
-    return TemplateInput(filters, {**fields, "label_type": Code(_TYPES[kind])})
+    return TemplateInput(filters, {**fields, "label_type": Code(_TYPES[kind]), "width": _WIDTH})

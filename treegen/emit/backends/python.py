@@ -1,16 +1,17 @@
 """Standalone Python, written so that ruff and strict mypy have nothing to say."""
 
 import keyword
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 from unicodedata import is_normalized
 
-from treegen.code import Code, comment, unique_names
+from treegen.code import Code, comment, pieces, unique_names
 from treegen.emit.environment import TemplateInput
-from treegen.emit.lowering.forms import Forms
-from treegen.emit.lowering.program import lower_program
-from treegen.emit.lowering.steps import Step
+from treegen.emit.lowering.forms import Forms, Input
+from treegen.emit.lowering.program import Program, lower_program
+from treegen.emit.lowering.steps import Step, features_in
 from treegen.emit.settings import Settings
 from treegen.model import Label
 from treegen.model.describing.wording import region_in_words
@@ -19,10 +20,12 @@ from treegen.model.values import is_visible
 
 _WIDTH = 88
 # Keywords, the names used beside the arguments, and those that ruff finds ambiguous.
-_RESERVED = {*keyword.kwlist, "float", "math", "find_rule", "RULES", "l", "I", "O"}
+_RESERVED = {*keyword.kwlist, "float", "math", "find_rule", "l", "I", "O"}
 
 
 def literal(value: Any) -> Code:
+    if isinstance(value, float) and math.isinf(value):
+        return Code(f'float("{value}")')
     if isinstance(value, float):
         return Code(repr(value).replace("e+", "e"))
     return _string(value) if isinstance(value, str) else Code(repr(value))
@@ -46,16 +49,27 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     model = forms.model
     program = lower_program(forms, settings)
     names = _argument_names([feature.name for feature in program.features])
+
+    def read_by(steps: list[Step]) -> list[Input]:
+        read = {feature.name for feature in features_in(model, steps)}
+        return [each for each in program.inputs if each.feature.name in read]
+
     fields = {
         **program._asdict(),
         "label_type": _label_type(model.classes),
-        "lints": _lints(program.steps),
+        "lints": _lints(program),
+        "tree_inputs": read_by(program.steps),
+        "override_inputs": read_by(program.overrides),
+        "rule_class": Code("_Rule" if "Rule" in names.values() else "Rule"),
+        "width": _WIDTH,
     }
     filters: dict[str, Any] = {
         "literal": literal,
         "comment": comment,
         "is_overlong": is_overlong,
         "identifier": names.__getitem__,
+        "local": lambda name: unique_names([name], names.values())[name],
+        "pieces": pieces,
         "reason": reason,
         "words": region_in_words,
     }
@@ -85,11 +99,13 @@ def _label_type(classes: Sequence[Label]) -> Code | None:
     return Code("object" if any(isinstance(label, str) for label in classes) else "float")
 
 
-def _lints(steps: Sequence[Step]) -> list[Code]:
+def _lints(program: Program) -> list[Code]:
     """Ruff would fold these branches into one expression, which reads less like the tree."""
     lints = set()
+    if program.cutoff and isinstance(program.cutoff.positive, bool):
+        lints |= {"SIM210", "SIM211"}
     before: dict[int, Step | None] = {}
-    for step in steps:
+    for step in program.steps:
         if step.leaf and isinstance(step.leaf.result, bool):
             lints.add("SIM103")
         previous, before[step.depth] = before.get(step.depth), step if step.tests else None
@@ -100,4 +116,4 @@ def _lints(steps: Sequence[Step]) -> list[Code]:
 
 def is_overlong(source: str, indent: int = 0) -> bool:
     # A wide character takes two columns, and never fewer bytes.
-    return indent + max(map(len, source.encode().splitlines())) > _WIDTH
+    return indent + max(map(len, source.encode().splitlines()), default=0) > _WIDTH
