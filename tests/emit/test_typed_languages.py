@@ -13,10 +13,12 @@ from hypothesis import given, settings
 import treegen
 from tests import trees
 from tests.engines import EXAMPLES, PLAIN, answers, assert_agrees, compare, program
+from tests.verification.test_returns import BOTH, CHURN, shares
 from treegen.code import camel_case, styled_names, upper_case
 from treegen.errors import TreegenError, Unsupported
 from treegen.formats.sql_case import from_sql
 from treegen.model import PADDING
+from treegen.model.assembling.overrides import with_overrides
 from treegen.verification.runners import EMBEDDED, open_runner
 
 LANGUAGES = ["typescript", "java", "go"]
@@ -52,6 +54,20 @@ def cleaned():
     return replace(model, features=features)
 
 
+def overridden(*conditions):
+    whens = " ".join(f"WHEN {each} THEN 'yes'" for each in conditions)
+    return with_overrides(CHURN, from_sql(f"CASE {whens} END", None))
+
+
+def wordy():
+    """Conditions and reasons too long for a line, of columns named as the code's own variables."""
+    listed = ", ".join(f"'category {at}'" for at in range(20))
+    return overridden(
+        f"(label IN ({listed}) OR rule > 1) AND (probability > 2 OR plan NOT IN ({listed}))",
+        f"probabilities IN ({listed}) AND positive_probability < 1 AND apply_cutoff > 1",
+    )
+
+
 @pytest.fixture(scope="module")
 def variants():
     models = [trees.example("penguins"), awkward(), cleaned(), treegen.from_dict("ok")]
@@ -68,7 +84,10 @@ def variants():
     for at, model in enumerate(models):
         more = ["label,probability,rule,reason", "probability"][at % 2]
         found += [(model, "label"), (model, more if model.has_counts else "rule")]
-    return found
+    lone = replace(CHURN, nodes=(replace(CHURN.nodes[0], split=None, children=(), label="no"),))
+    two_classes = [CHURN, wordy(), lone, shares(), shares(False, True), shares(0.5, 1.5)]
+    two_classes.append(with_overrides(lone, from_sql("CASE WHEN a > 1 THEN 'yes' END", None)))
+    return [*found, *((model, BOTH) for model in two_classes), (wordy(), "probability,reason")]
 
 
 def write_all(variants, folder, to, name):
@@ -107,6 +126,23 @@ def test_go_is_clean(variants, tmp_path):
 
 def test_awkward_names_and_values(typed):
     assert_agrees(typed, awkward())
+
+
+@pytest.mark.parametrize("to", ["java", "go"])
+def test_long_statements_are_wrapped_and_keep_their_meaning(to):
+    for outputs in (BOTH, "probability,reason"):
+        source = treegen.compile(wordy(), to, outputs=outputs)
+        assert max(map(len, source.expandtabs(4).splitlines())) <= 100
+    with open_runner(to) as runner:
+        assert_agrees(runner, wordy())
+
+
+def test_more_overrides_than_one_java_method_holds():
+    model = overridden(*(f"months = {at}" for at in range(100, 2100)))
+    rows = [dict.fromkeys(model.tested) | {"months": months} for months in (2099.0, 2100.0)]
+    with open_runner("java") as runner:
+        found = answers(runner, model, rows, BOTH)
+    assert [label for label, *_ in found] == ["yes", "no"]
 
 
 def test_text_and_numbers_are_cleaned(typed):

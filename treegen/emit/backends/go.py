@@ -7,6 +7,7 @@ from typing import Any
 
 from treegen.code import Code, camel_case, comment, pascal_case, styled_names, words_in
 from treegen.emit.environment import TemplateInput
+from treegen.emit.line_breaks import LineBreaks
 from treegen.emit.lowering.forms import Forms, columns_of
 from treegen.emit.lowering.typed import kind_of_field, label_type, lower_typed
 from treegen.emit.settings import Settings
@@ -18,7 +19,8 @@ from treegen.model.values import is_visible
 _KEYWORDS = """break case chan const continue default defer else fallthrough for func go goto if
 import interface map package range return select struct switch type var""".split()  # noqa: SIM905
 # The names that the template uses where a feature's variable is in scope.
-_USED = "false float64 is isText math nil oneOf readNumber readText row string true"
+_USED = """false float64 is isText math nil oneOf positiveProbability probabilities probability
+readNumber readText row rule string true"""
 _FIELD_TYPES = {"text": "string", "verbatim": "*string", "number": "*float64", "boolean": "*bool"}
 _LABEL_TYPES = {str: "string", bool: "bool", int: "int64", float: "float64"}
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
@@ -102,6 +104,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
         "identifier": styled_names(program.columns, camel_case, "column", reserved).__getitem__,
         "field": names.__getitem__,
         "label": label,
+        "wrapped": LineBreaks("\t", operator_ends_line=True).wrapped,
     }
     fields = {
         **program._asdict(),

@@ -9,6 +9,7 @@ from typing import Any
 
 from treegen.code import Code, camel_case, comment, pascal_case, styled_names, upper_case, words_in
 from treegen.emit.environment import TemplateInput
+from treegen.emit.line_breaks import LineBreaks
 from treegen.emit.lowering.forms import Forms, columns_of
 from treegen.emit.lowering.typed import TypedProgram, label_type, lower_typed
 from treegen.emit.settings import Settings
@@ -113,6 +114,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
         "comment": ascii_comment,
         "identifier": field_names(model).__getitem__,
         "label": label,
+        "wrapped": LineBreaks(" " * 8, operator_ends_line=False).wrapped,
         "constant": constants.__getitem__,
     }
     plain, boxed = _LABEL_TYPES[kind]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.program import lower_program
-from treegen.emit.lowering.returns import Cutoff
+from treegen.emit.lowering.returns import Cutoff, Returns
 from treegen.emit.lowering.steps import Step, with_spellings_listed
 from treegen.emit.lowering.terms import IsIn, Junction, Term
 from treegen.emit.settings import Settings
@@ -54,13 +54,16 @@ class TypedProgram(NamedTuple):
 def lower_typed(forms: Forms, settings: Settings) -> TypedProgram:
     program = lower_program(forms, settings)
     has_probabilities = "probability" in settings.outputs
+    rule_bytes = _BRANCH_BYTES + _RULE_BYTES
+    if has_probabilities:
+        rule_bytes += _NUMBER_BYTES * len(forms.model.classes)
+    override_bytes = sum(rule_bytes + _BRANCH_BYTES * _own_size(each) for each in program.overrides)
+    if override_bytes > _MOST_BYTES:
+        # They would not fit in one function, and only a chain that answers every row can be split.
+        program = lower_program(forms, settings, returns=Returns("rule", forms.by_rule))
     steps = list(map(with_spellings_listed, program.steps))
     overrides = list(map(with_spellings_listed, program.overrides))
-    branch_bytes = _BRANCH_BYTES
-    if program.returns == "rule":
-        branch_bytes += _RULE_BYTES
-    if program.returns == "rule" and has_probabilities:
-        branch_bytes += _NUMBER_BYTES * len(forms.model.classes)
+    branch_bytes = rule_bytes if program.returns == "rule" else _BRANCH_BYTES
     parts = split_steps(steps, max(_MOST_BYTES // branch_bytes, _FEWEST_BRANCHES))
     return TypedProgram(
         functions=[Function(part, _read_by(part, program.features)) for part in parts],
