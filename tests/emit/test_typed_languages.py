@@ -17,7 +17,8 @@ from tests.verification.test_returns import BOTH, CHURN, shares
 from treegen.code import camel_case, styled_names, upper_case
 from treegen.errors import TreegenError, Unsupported
 from treegen.formats.sql_case import from_sql
-from treegen.model import PADDING
+from treegen.model import PADDING, Node
+from treegen.model.assembling.ordered import entries, with_ordered
 from treegen.model.assembling.overrides import with_overrides
 from treegen.verification.runners import EMBEDDED, open_runner
 
@@ -87,6 +88,7 @@ def variants():
     lone = replace(CHURN, nodes=(replace(CHURN.nodes[0], split=None, children=(), label="no"),))
     two_classes = [CHURN, wordy(), lone, shares(), shares(False, True), shares(0.5, 1.5)]
     two_classes.append(with_overrides(lone, from_sql("CASE WHEN a > 1 THEN 'yes' END", None)))
+    two_classes.append(with_ordered(wordy(), [entries(wordy())[0]._replace(leaf=Node(None))]))
     return [*found, *((model, BOTH) for model in two_classes), (wordy(), "probability,reason")]
 
 

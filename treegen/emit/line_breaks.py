@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from textwrap import TextWrapper
 
-from treegen.code import Code
+from treegen.code import Code, pieces
 
 _WIDTH = 100
 _TAB_WIDTH = 4
-_NARROWEST_TEXT = 20
 _STRING = r'"(?:\\.|[^"\\])*"'
 _TOKEN = re.compile(rf"{_STRING}|[(){{}}]|, | && | \|\| ")
 _CLOSING_STRING = re.compile(rf"({_STRING})([)}};]+)")
@@ -38,7 +36,7 @@ class LineBreaks:
             return [indent + code]
         deeper = indent + self.continuation
         if has_reason and (string := _CLOSING_STRING.fullmatch(code)):
-            width = max(_room(f'{deeper}+ ""{string[2]}'), _NARROWEST_TEXT)
+            width = _room(f'{deeper}+ ""{string[2]}')
             texts = _reason_in_parts(string[1][1:-1], width)
             first, *rest = self._with_operator([f'"{text}"' for text in texts], "+")
             *lines, last = [indent + first, *(deeper + each for each in rest)]
@@ -65,15 +63,12 @@ def _room(line: str) -> int:
 
 def _reason_in_parts(text: str, width: int) -> list[str]:
     """Cut between conditions where it can be, and else at a space, which no escape holds."""
-    wrapper = TextWrapper(
-        width, drop_whitespace=False, break_long_words=False, break_on_hyphens=False
-    )
     parts = [""]
     for condition in re.split("(?<= and )", text):
         if len(parts[-1] + condition) <= width:
             parts[-1] += condition
         else:
-            parts += wrapper.wrap(condition)
+            parts += pieces(condition, width)
     return parts if parts[0] or not text else parts[1:]
 
 

@@ -19,8 +19,8 @@ from treegen.model.values import is_visible
 _KEYWORDS = """break case chan const continue default defer else fallthrough for func go goto if
 import interface map package range return select struct switch type var""".split()  # noqa: SIM905
 # The names that the template uses where a feature's variable is in scope.
-_USED = """false float64 is isText math nil oneOf positiveProbability probabilities probability
-readNumber readText row rule string true"""
+_USED = """false float64 is isText label math nil oneOf positiveProbability probabilities
+probability readNumber readText row string true"""
 _FIELD_TYPES = {"text": "string", "verbatim": "*string", "number": "*float64", "boolean": "*bool"}
 _LABEL_TYPES = {str: "string", bool: "bool", int: "int64", float: "float64"}
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
