@@ -1,11 +1,13 @@
 """An ES module with JSDoc types."""
 
+import re
 from typing import Any
 
 from treegen.code import Code, comment, unique_names
 from treegen.emit.environment import TemplateInput
-from treegen.emit.lowering.forms import Forms
+from treegen.emit.lowering.forms import Forms, Input
 from treegen.emit.lowering.program import lower_program
+from treegen.emit.lowering.steps import Step
 from treegen.emit.settings import Settings
 from treegen.errors import Unsupported
 from treegen.model.describing.wording import region_in_words
@@ -19,6 +21,12 @@ finally for function if implements import in instanceof interface let new null p
 protected public return static super switch this throw true try typeof undefined var void while with
 yield constructor hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString
 valueOf isOneOf textOrNull unlessMissing"""
+# A field of `Values` may have one of these names, but its variable may not.
+_LOCALS = "label probability treeProbability values"
+
+# Prettier folds a long line, counts characters beyond ASCII by tables of its own, changes quotes to
+# save an escape, shortens an exponent, and packs a list of numbers.
+_REFORMATTED = re.compile(r'^.{81}|[^\n -~]|\\"|\de[-+]|^ *[-\d.]+,$', re.MULTILINE)
 
 
 def literal(value: Any) -> Code:
@@ -28,16 +36,68 @@ def literal(value: Any) -> Code:
     return Code(to_json(value).replace("</", "\\u003c/").replace("<!", "\\u003c!"))
 
 
-def prepare(forms: Forms, settings: Settings) -> TemplateInput:
-    program = lower_program(forms, settings)
-    names = unique_names([feature.name for feature in program.features], _RESERVED.split())
-    filters: dict[str, Any] = {
-        "literal": literal,
-        "comment": comment,
-        "identifier": names.__getitem__,
-        "reason": reason,
-        "words": region_in_words,
+def width(line: str) -> int:
+    # A wide character takes two columns, and never fewer bytes.
+    return len(line.encode())
+
+
+def pieces(reason: str, room: int) -> list[str]:
+    """The reason, cut before an "and" where that is enough, and else between words."""
+    lines = [""]
+    for clause in re.split("(?<= )(?=and )", reason):
+        for part in [clause] if len(literal(clause)) <= room else re.split("(?<= )", clause):
+            if lines[-1] and len(literal(lines[-1] + part)) > room:
+                lines.append("")
+            lines[-1] += part
+    return lines
+
+
+# What javascript.macros.jinja needs, besides `variable`.
+FILTERS: dict[str, Any] = {
+    "literal": literal,
+    "comment": comment,
+    "reason": reason,
+    "width": width,
+    "pieces": pieces,
+    "may_be_reformatted": lambda text: bool(_REFORMATTED.search(text)),
+}
+
+
+def narrowed(forms: Forms) -> Forms:
+    """tsc refuses a comparison whose answer it knows from an earlier rule."""
+    return Forms(forms.model, narrowed=True) if forms.model.ordered else forms
+
+
+def rule_fields(returns: str, settings: Settings, order: tuple[str, ...]) -> list[str]:
+    """The fields that a `Rule` has; none if the code has no such record."""
+    wanted = {
+        "id": returns == "rule",
+        "label": returns in ("rule", "probability"),
+        "probabilities": "probability" in settings.outputs,
+        "reason": settings.explains,
     }
-    tests = [test for step in program.steps for test in step.tests]
-    lists_verbatim = any(test.feature.verbatim and len(test.values) > 1 for test in tests)
-    return TemplateInput(filters, {**program._asdict(), "lists_verbatim": lists_verbatim})
+    return [name for name in order if wanted[name]]
+
+
+def prepare(forms: Forms, settings: Settings) -> TemplateInput:
+    program = lower_program(narrowed(forms), settings)
+    names = [feature.name for feature in program.features]
+
+    def inputs(steps: list[Step]) -> list[Input]:
+        tested = {test.feature.name for step in steps for test in step.tests}
+        return [each for each in program.inputs if each.feature.name in tested]
+
+    filters = FILTERS | {
+        "identifier": unique_names(names, _RESERVED.split()).__getitem__,
+        "variable": unique_names(names, _RESERVED.split() + _LOCALS.split()).__getitem__,
+        "words": region_in_words,
+        "inputs": inputs,
+    }
+    tests = [test for step in program.overrides + program.steps for test in step.tests]
+    fields = program._asdict() | {
+        "lists_verbatim": any(test.feature.verbatim and len(test.values) > 1 for test in tests),
+        "rule_fields": rule_fields(
+            program.returns, settings, ("id", "label", "probabilities", "reason")
+        ),
+    }
+    return TemplateInput(filters, fields)

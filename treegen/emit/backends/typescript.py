@@ -2,22 +2,21 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
-from treegen.code import Code, camel_case, comment, styled_names
-from treegen.emit.backends.javascript import literal
+from treegen.code import Code, camel_case, styled_names
+from treegen.emit.backends.javascript import FILTERS, literal, narrowed, rule_fields
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.typed import lower_typed
 from treegen.emit.settings import Settings
 from treegen.errors import TreegenError
-from treegen.model.outputs import reason
 
 # Reserved words, and the names that the template uses where a feature's variable is in scope.
 _RESERVED = """arguments await break case catch class const continue debugger default delete do else
 enum eval export extends false finally for function if implements import in instanceof interface
 let new null package private protected public return static super switch this throw true try typeof
-undefined var void while with yield row isOneOf readText readVerbatim readNumber readBoolean"""
+undefined var void while with yield row isOneOf readText readVerbatim readNumber readBoolean
+label probability treeProbability"""
 
 
 def key(name: str) -> Code:
@@ -34,13 +33,9 @@ def check_file_name(path: Path) -> None:
 
 
 def prepare(forms: Forms, settings: Settings) -> TemplateInput:
-    program = lower_typed(forms, settings)
+    program = lower_typed(narrowed(forms), settings)
     reserved = {*_RESERVED.split(), *(f"part{at}" for at in range(len(program.functions)))}
-    filters: dict[str, Any] = {
-        "literal": literal,
-        "reason": reason,
-        "comment": comment,
-        "key": key,
-        "identifier": styled_names(program.columns, camel_case, "column", reserved).__getitem__,
-    }
-    return TemplateInput(filters, program._asdict())
+    variable = styled_names(program.columns, camel_case, "column", reserved).__getitem__
+    filters = FILTERS | {"key": key, "identifier": variable, "variable": variable}
+    fields = rule_fields(program.returns, settings, ("label", "id", "probabilities", "reason"))
+    return TemplateInput(filters, program._asdict() | {"rule_fields": fields})
