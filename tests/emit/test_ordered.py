@@ -53,10 +53,9 @@ def test_the_order_of_columns_is_not_seen_in_code(to, outputs):
     assert re.search(r"\bage\b", first).start() < first.index("income")
 
 
-def test_a_test_that_an_earlier_rule_decides_is_left_out():
+def test_a_rule_is_written_in_full_whatever_comes_before_it():
     text = treegen.compile(trees.with_policy(), "python")
-    assert "elif age >= 80.0 and age <= 90.5:" in text
-    assert text.count("windy is") == 2
+    assert "\n    if windy is True or (age >= 80.0 and age <= 90.5):" in text
 
 
 def test_json_rules_change_version_only_for_ordered_rules():
