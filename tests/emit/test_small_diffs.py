@@ -19,7 +19,7 @@ SHAPES = ["label", "label,probability", "label,probability,rule,reason"]
 MODELS = {path.parent.name: treegen.load(path) for path in sorted(EXAMPLES.glob("*/*.model.json"))}
 CHURN = MODELS["churn"]
 FIRST = "WHEN months > 60 THEN 'no'"
-SECOND = "WHEN support_calls > 9 THEN 'yes'"
+SECOND = "WHEN months < 1.25 THEN 'yes'"
 
 
 def lines(model, target, **settings):
@@ -53,12 +53,12 @@ def test_a_new_cutoff_changes_one_line(target, old):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("outputs", SHAPES[:2])
+@pytest.mark.parametrize("outputs", SHAPES)
 @pytest.mark.parametrize("whens", [(FIRST, SECOND), (SECOND, FIRST)])
 def test_a_further_override_only_adds_lines(target, outputs, whens):
     gone, come = diff(overridden(FIRST), overridden(*whens), target, outputs)
     assert not gone
-    assert any("support_calls" in line or "upportCalls" in line for line in come)
+    assert any("1.25" in line for line in come)
 
 
 @pytest.mark.parametrize("target", TARGETS)
