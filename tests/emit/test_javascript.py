@@ -10,6 +10,7 @@ from hypothesis import given, settings
 import treegen
 from tests import trees
 from tests.engines import EXAMPLES, answers, node_module, program
+from treegen.emit.lowering import typed
 from treegen.formats.sql_case import from_sql
 from treegen.model import PADDING, Cut, Feature, Model, Node
 from treegen.model.assembling.overrides import with_overrides
@@ -51,6 +52,19 @@ def with_labels(*labels):
     return Model("y", labels, (Feature("x", "number", False),), (root, *map(Node, labels, counts)))
 
 
+def wide(columns):
+    """Probabilities from a chain that asks about each column in turn."""
+    nodes = []
+    for at in range(columns):
+        cut = Cut(f"x{at}", (0.5,), 0)
+        nodes += [
+            Node(counts=(9, 9), split=cut, children=(2 * at + 1, 2 * at + 2)),
+            Node("no", (at + 2, 1)),
+        ]
+    features = tuple(Feature(f"x{at}", "number", False) for at in range(columns))
+    return Model("y", ("no", "yes"), features, (*nodes, Node("yes", (1, 2))))
+
+
 def with_notation():
     number = {("<=", 1): {"dummy": {("<=", 0.5): "a", (">", 0.5): "b"}}, (">", 1): "c"}
     model = treegen.from_dict({"sky": {"sun": {"age": number}, "fog": {"sea": {"calm": "a"}}}}, "d")
@@ -72,6 +86,7 @@ def ordinary_models():
     """None has a name or value that could make a line long."""
     models = [CHURN, OVERRIDDEN, trees.with_policy(), from_sql(OVERRIDES, None), with_notation()]
     models += [with_labels(False, True), with_labels(*range(25)), trees.chain(30, "<=")]
+    models += [wide(0), wide(20)]
     return [*models, treegen.from_dict("ok"), from_sql("CASE WHEN a > 1 THEN NULL END", None)]
 
 
@@ -138,6 +153,17 @@ def test_a_wrapped_reason_keeps_its_text(to):
         [[found]] = answers(runner, model, [{"c": "new"}], "reason")
     assert len(found) > 100
     assert found in map(reason, rules(model))
+
+
+def test_probabilities_from_a_tree_in_several_functions(monkeypatch):
+    monkeypatch.setattr(typed, "_MOST_BYTES", 100)
+    model = wide(20)
+    rows = [{f"x{at}": float(at != last) for at in range(20)} for last in (0, 19, None)]
+    overridden = with_overrides(model, from_sql(OVERRIDES, None))
+    rows = [dict.fromkeys(overridden.tested) | {"member": False} | row for row in rows]
+    with open_runner("typescript") as runner:
+        found = answers(runner, overridden, rows, "label,probability")
+    assert [each[-1] for each in found] == pytest.approx([1 / 3, 1 / 22, 2 / 3])
 
 
 def test_an_override_hides_no_bad_value(tmp_path):

@@ -5,9 +5,8 @@ from typing import Any
 
 from treegen.code import Code, comment, unique_names
 from treegen.emit.environment import TemplateInput
-from treegen.emit.lowering.forms import Forms, Input
+from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.program import lower_program
-from treegen.emit.lowering.steps import Step
 from treegen.emit.settings import Settings
 from treegen.errors import Unsupported
 from treegen.model.describing.wording import region_in_words
@@ -82,19 +81,15 @@ def rule_fields(returns: str, settings: Settings, order: tuple[str, ...]) -> lis
 def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     program = lower_program(narrowed(forms), settings)
     names = [feature.name for feature in program.features]
-
-    def inputs(steps: list[Step]) -> list[Input]:
-        tested = {test.feature.name for step in steps for test in step.tests}
-        return [each for each in program.inputs if each.feature.name in tested]
-
     filters = FILTERS | {
         "identifier": unique_names(names, _RESERVED.split()).__getitem__,
         "variable": unique_names(names, _RESERVED.split() + _LOCALS.split()).__getitem__,
         "words": region_in_words,
-        "inputs": inputs,
     }
     tests = [test for step in program.overrides + program.steps for test in step.tests]
+    in_tree = {test.feature.name for step in program.steps for test in step.tests}
     fields = program._asdict() | {
+        "tree_features": [each for each in program.features if each.name in in_tree],
         "lists_verbatim": any(test.feature.verbatim and len(test.values) > 1 for test in tests),
         "rule_fields": rule_fields(
             program.returns, settings, ("id", "label", "probabilities", "reason")

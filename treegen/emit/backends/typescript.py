@@ -37,5 +37,12 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     reserved = {*_RESERVED.split(), *(f"part{at}" for at in range(len(program.functions)))}
     variable = styled_names(program.columns, camel_case, "column", reserved).__getitem__
     filters = FILTERS | {"key": key, "identifier": variable, "variable": variable}
-    fields = rule_fields(program.returns, settings, ("label", "id", "probabilities", "reason"))
-    return TemplateInput(filters, program._asdict() | {"rule_fields": fields})
+    entry = {each.name for each in program.overrides.features + program.functions[0].features}
+    fields = program._asdict() | {
+        # What is read before the overrides, so that no text is cleaned twice.
+        "entry_features": [each for each in program.features if each.name in entry],
+        "rule_fields": rule_fields(
+            program.returns, settings, ("label", "id", "probabilities", "reason")
+        ),
+    }
+    return TemplateInput(filters, fields)
