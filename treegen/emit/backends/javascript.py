@@ -81,7 +81,7 @@ def rule_fields(returns: str, settings: Settings, order: tuple[str, ...]) -> lis
 def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     program = lower_program(narrowed(forms), settings)
     names = [feature.name for feature in program.features]
-    filters = FILTERS | {
+    filters: dict[str, Any] = FILTERS | {
         "identifier": unique_names(names, _RESERVED.split()).__getitem__,
         "variable": unique_names(names, _RESERVED.split() + _LOCALS.split()).__getitem__,
         "words": region_in_words,
