@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from treegen.emit import Settings
-from treegen.emit.backends.sql import declared_types
+from treegen.emit.backends.sql_inputs import declared_types
 from treegen.errors import TreegenError
 from treegen.project.config import FILE_NAME, ListedModel, open_project
 from treegen.system.paths import real_path

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from treegen.code import Code, comment
-from treegen.model import Feature
+from treegen.model import PADDING, Feature
 from treegen.sql.dialect import Dialect
 from treegen.sql.spelling import literal
 
-_WANTED = {"text": "loaded as text", "number": "a number", "boolean": "true or false"}
+_WANTED = {"text": "text", "number": "a number", "boolean": "true or false"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,8 +19,8 @@ class Cell:
     column: Code
     # Whether the column's type is known to suit the feature.
     has_known_type: bool = False
-    # What the query calls its `shared_value`, if it has one.
-    shared_name: Code | None = None
+    # What the query calls each of its `constants_for`, by the constant's own name.
+    constants: Mapping[str, Code] = field(default_factory=dict)
 
     @property
     def text(self) -> str:
@@ -34,6 +33,11 @@ class Cell:
             return dialect.number_as_double.format(self.column)
         return (dialect.column_as_double or dialect.double).format(self.column)
 
+    def as_double(self, text: str) -> str:
+        """Any expression as a double, in the query's one style of cast."""
+        short = self.dialect.column_as_double
+        return short.format(f"({text})") if short else self.dialect.double.format(text)
+
     @property
     def trimmed(self) -> str:
         dialect, feature, text = self.dialect, self.feature, self.text
@@ -45,22 +49,30 @@ class Cell:
         elif feature.is_cleaned and not dialect.exact_is_binary:
             # Some engines trim, replace and match under the column's collation.
             text = dialect.exact.format(text)
-        if not feature.trim:
-            return text
-        if feature.trim == " " and "{pattern}" in dialect.trim:
+        return self._trim(dialect.trim, text) if feature.trim else text
+
+    @property
+    def checked_text(self) -> str | None:
+        """As `exact`, where the engine itself can refuse a column that is not text."""
+        form = self.dialect.checked_trim
+        return self._trim(form, self.text) if form and self.feature.trim else None
+
+    def _trim(self, form: str, text: str) -> str:
+        dialect, characters = self.dialect, self.feature.trim
+        if characters == " " and "{pattern}" in form:
             return f"TRIM(BOTH ' ' FROM {text})"
-        if dialect.trim_beyond_ascii and not feature.trim.isascii():
-            by_number = (dialect.character.format(ord(each)) for each in feature.trim)
-            return dialect.trim_beyond_ascii.format(
-                text=text,
-                joined=dialect.concatenation.join(by_number),
-                utf8="|".join(each.encode().hex() for each in feature.trim),
-            )
-        return dialect.trim.format(
+        padding = _padding(dialect, characters)
+        if characters == PADDING and "padding" in self.constants:
+            padding = self.constants["padding"]
+        elif characters == PADDING and dialect.materialized:
+            # A subquery is worked out once, where the bare expression would be for each row.
+            padding = f"(SELECT {padding})"
+        return form.format(
             text=text,
-            characters=literal(dialect, feature.trim),
-            code_points=", ".join(str(ord(each)) for each in feature.trim),
-            pattern=self.shared_name or _trim_pattern(dialect, feature.trim),
+            column=self.column,
+            characters=padding,
+            pattern=padding,
+            code_points=", ".join(str(ord(each)) for each in characters),
         )
 
     @property
@@ -79,60 +91,51 @@ class Cell:
 
     @property
     def is_not_text(self) -> str:
-        text_types = self.shared_name or self.dialect.text_types
+        text_types = self.constants.get("text_types", self.dialect.text_types)
         return self.dialect.is_not_text.format(self.column, text_types=text_types)
 
-    def has_type(self, test: str) -> str:
-        """A test of the type, for an arm that fails. NULL is missing in a column of any type."""
-        return f"{test} AND {self.column} IS NOT NULL" if self.dialect.fails_on_null else test
+    def unless_null(self, test: str) -> str:
+        """A test for an arm that fails. NULL is missing in a column of any type."""
+        if not self.dialect.fails_on_null:
+            return test
+        return f"{self.column} IS NOT NULL AND " + test
 
-    def failure(self, wanted: str = "") -> str:
-        """An expression that stops the query."""
-        dialect, kind = self.dialect, self.feature.kind
-        message = f"{comment(self.feature.name)} is not {wanted or _WANTED[kind]}: "
+    def failure(self, wanted: str = "", as_kind: str = "number") -> str:
+        """An expression that stops the query, and that can stand beside values of this kind."""
+        dialect = self.dialect
+        message = f"{comment(self.feature.name)} is not {wanted or _WANTED[self.feature.kind]}: "
         fail = dialect.fail.format(
             message=literal(dialect, message),
             column=self.column,
             text=self.text,
-            type="DOUBLE PRECISION" if kind == "number" else "BOOLEAN",
+            type="BOOLEAN" if as_kind == "boolean" else "INT",
         )
-        if kind == "text" and dialect.fail_is_typed:
+        if as_kind == "text" and dialect.fail_is_typed:
             return (dialect.column_as_text or dialect.text).format(fail)
         return fail
 
 
-class SharedValue(NamedTuple):
-    name: Code
-    value: Code
-    note: Code
-
-
-def shared_value(
+def constants_for(
     dialect: Dialect, features: Collection[Feature], types: Mapping[str, str]
-) -> SharedValue | None:
-    """A value that the columns would repeat, for the query to name once."""
+) -> dict[str, Code]:
+    """The values that would make each column's line long, for a query to name once."""
+    constants = {}
     texts = [each for each in features if each.kind == "text" and not each.any_type]
-    guarded = [each for each in texts if types.get(each.name) != "text"]
-    if dialect.text_types and guarded:
-        # The planner would charge each row for the subquery, and so compile the query at length.
-        note = "Every string and enum type."
-        return SharedValue(Code("text_types"), Code(dialect.text_types), Code(note))
-    trims = {feature.trim for feature in features} - {"", " "}
-    if dialect.strings == "hex" and len(trims) == 1:
-        note = "A pattern for padding at either end. Hexadecimal means the same in any sql_mode."
-        return SharedValue(Code("padding"), _trim_pattern(dialect, trims.pop()), Code(note))
-    return None
+    if dialect.text_types and any(types.get(each.name) != "text" for each in texts):
+        constants["text_types"] = Code(dialect.text_types)
+    is_long = "{pattern}" in dialect.trim or (dialect.padding and not dialect.checked_trim)
+    if is_long and any(feature.trim == PADDING for feature in features):
+        constants["padding"] = Code(_padding(dialect, PADDING))
+    return constants
 
 
-def _trim_pattern(dialect: Dialect, characters: str) -> Code:
-    """A regular expression for these characters at either end of a text."""
-    if dialect.strings == "hex":
-        # The literal will be in hexadecimal, where an escape only adds length.
-        members = re.sub(r"[-\\\[\]^&:{}$]", r"\\\g<0>", characters)
-        # Here $ would also match before a final line feed.
-        end = r"\z"
-    else:
-        plain = {" ": " ", "\t": r"\t", "\xa0": r"\xa0"}
-        members = "".join(plain.get(each, rf"\x{{{ord(each):x}}}") for each in characters)
-        end = "$"
-    return literal(dialect, f"^[{members}]+|[{members}]+{end}")
+def _padding(dialect: Dialect, characters: str) -> str:
+    """The characters as `Dialect.trim` takes them: as they are, or as a regular expression."""
+    if characters == PADDING and dialect.padding:
+        return dialect.padding
+    if "{pattern}" not in dialect.trim:
+        return literal(dialect, characters)
+    any_one = "|".join(re.sub(r"[!-/:-@[-`{-~]", r"\\\g<0>", each) for each in characters)
+    # In MySQL, $ would also match before a final line feed.
+    end = r"\z" if dialect.strings == "hex" else "$"
+    return literal(dialect, f"^({any_one})+|({any_one})+{end}")

@@ -6,7 +6,8 @@ cannot be read, stops the query.
 
 import re
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from treegen.code import Code
@@ -23,7 +24,7 @@ SAFE_TYPES = {
     "double": "number",
     "boolean": "boolean",
 }
-_BOOLEAN_SPELLINGS = {True: "'true', '1', '1.0'", False: "'false', '0', '0.0'"}
+_TRUE, _FALSE = "'true', '1', '1.0'", "'false', '0', '0.0'"
 # The words that a loader may make a boolean of.
 _BOOLEAN_WORDS = {
     **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
@@ -45,8 +46,9 @@ _LOSSLESS_TYPES = {
 class Arm(NamedTuple):
     when: Code
     then: Code
-    # Whether `then` stops the query, for a cell that the engine would not object to by itself.
-    fails: bool = False
+    # Where `then` stops the query, for a cell that the engine would not object to by itself: the
+    # same in a form that can stand beside that of any other column.
+    failure: Code | None = None
 
 
 class Prepared(NamedTuple):
@@ -55,17 +57,19 @@ class Prepared(NamedTuple):
     arms: tuple[Arm, ...]
     otherwise: Code
 
-    @property
-    def can_fail(self) -> bool:
-        return any(arm.fails for arm in self.arms)
+    def guards_apart(self) -> tuple[list[Arm], "Prepared"]:
+        """The failing arms that can be tried on their own, and the value without them."""
+        first = list(takewhile(lambda arm: arm.failure, self.arms))
+        guards = [Arm(arm.when, arm.failure or arm.then) for arm in first]
+        return guards, Prepared(self.arms[len(first) :], self.otherwise)
 
     def inline(self, checked: bool = True) -> Code:
         """One expression on one line. Unchecked, it is only right for valid cells."""
-        arms = [f"WHEN {arm.when} THEN {arm.then}" for arm in self.arms if checked or not arm.fails]
+        kept = [arm for arm in self.arms if checked or not arm.failure]
+        arms = [f"WHEN {arm.when} THEN {arm.then}" for arm in kept]
         if not arms:
             return self.otherwise
-        otherwise = "" if self.otherwise == "NULL" else f" ELSE {self.otherwise}"
-        return Code(f"CASE {' '.join(arms)}{otherwise} END")
+        return Code(f"CASE {' '.join(arms)} ELSE {self.otherwise} END")
 
 
 def prepare_column(
@@ -74,7 +78,7 @@ def prepare_column(
     column: Code,
     *,
     column_type: str | None = None,
-    shared_name: Code | None = None,
+    constants: Mapping[str, Code] | None = None,
     may_be_empty: bool = True,
     tells_missing: bool = True,
     nan_passes: bool = True,
@@ -87,7 +91,7 @@ def prepare_column(
     nan_passes: some test is one that NaN can pass.
     """
     has_known_type = column_type is not None and SAFE_TYPES[column_type] == feature.kind
-    cell = Cell(dialect, feature, column, has_known_type, shared_name)
+    cell = Cell(dialect, feature, column, has_known_type, constants or {})
     if feature.kind == "text":
         return _text(cell, tells_missing)
     if feature.kind == "boolean":
@@ -115,23 +119,19 @@ def sniffed_booleans(feature: Feature) -> dict[bool, str]:
 
 def _text(cell: Cell, tells_missing: bool) -> Prepared:
     dialect, feature = cell.dialect, cell.feature
-    arms = [] if cell.has_known_type else _other_types(cell)
-    text = cell.exact
+    takes_other_types = feature.any_type or _lossless_pattern(feature)
+    takes_booleans = dialect.is_boolean and sniffed_booleans(feature)
+    if cell.checked_text and (cell.has_known_type or not (takes_other_types or takes_booleans)):
+        arms, text = [], cell.checked_text
+    else:
+        arms, text = [] if cell.has_known_type else _other_types(cell), cell.exact
     if dialect.pads and _needs_end_mark(feature):
         # A mark after a trailing space makes it count, and one after a mark keeps texts distinct.
         text = f"{text} + IIF({text} LIKE N'%[ |]', N'|', N'')"
     tokens = feature.missing_tokens if tells_missing else ()
-
-    def present(text: str) -> Code:
-        return _null_if(text, [category(dialect, token) for token in tokens])
-
     if feature.spellings:
         arms.append(_respelled(dialect, feature, text))
-    elif dialect.is_unpadded and not cell.has_known_type and _is_mostly_unpadded(feature):
-        as_is = dialect.exact.format(cell.text)
-        unpadded = dialect.is_unpadded.format(cell.text)
-        arms.append(_arm(unpadded, present(as_is) if feature.missing else as_is))
-    return Prepared(tuple(arms), present(text))
+    return Prepared(tuple(arms), _null_if(text, [category(dialect, token) for token in tokens]))
 
 
 def _other_types(cell: Cell) -> list[Arm]:
@@ -149,19 +149,12 @@ def _other_types(cell: Cell) -> list[Arm]:
     unsafe = cell.is_not_text
     if pattern := _lossless_pattern(cell.feature):
         unsafe += f" AND {cell.text} NOT LIKE '{pattern}'"
-    return [*arms, _stop(cell, cell.has_type(unsafe))]
+    return [*arms, _stop(cell, cell.unless_null(unsafe))]
 
 
 def _needs_end_mark(feature: Feature) -> bool:
     texts = (*map(str, feature.categories), *feature.missing, *feature.category_of)
     return " " not in feature.trim or any(text.endswith((" ", "|")) for text in texts)
-
-
-def _is_mostly_unpadded(feature: Feature) -> bool:
-    """Whether `Dialect.is_unpadded` is right for this feature, and true of its categories."""
-    if not feature.trim or re.search("[0-z]", feature.trim):
-        return False
-    return all(re.fullmatch("[0-z].*[0-z]", str(each)) for each in feature.categories)
 
 
 def _respelled(dialect: Dialect, feature: Feature, text: str) -> Arm:
@@ -170,8 +163,8 @@ def _respelled(dialect: Dialect, feature: Feature, text: str) -> Arm:
     when = f"{text} IN ({', '.join(other for other, _ in pairs)})"
     if len({its for _, its in pairs}) == 1:
         return _arm(when, pairs[0][1])
-    lines = "".join(f"\n          WHEN {other} THEN {its}" for other, its in pairs)
-    return _arm(when, f"CASE {text}{lines}\n        END")
+    arms = " ".join(f"WHEN {other} THEN {its}" for other, its in pairs)
+    return _arm(when, f"CASE {text} {arms} END")
 
 
 def _lossless_pattern(feature: Feature) -> str | None:
@@ -187,29 +180,25 @@ def _lossless_pattern(feature: Feature) -> str | None:
 def _boolean(cell: Cell) -> Prepared:
     dialect, column = cell.dialect, cell.column
     arms = []
-    if dialect.is_boolean:
-        arms.append(_arm(dialect.is_boolean.format(column), f"CAST({column} AS BOOLEAN)"))
     if dialect.is_bit:
         arms.append(_arm(dialect.is_bit.format(column), f"{column} = 1"))
     if cell.feature.missing:
         arms.append(_missing(cell))
-    for truth, spellings in _BOOLEAN_SPELLINGS.items():
-        arms.append(_arm(f"{cell.lower_case} IN ({spellings})", literal(dialect, truth)))
-    arms.append(_stop(cell, f"{cell.exact} <> ''"))
-    return Prepared(tuple(arms), Code("NULL"))
+    arms.append(_stop(cell, f"{cell.lower_case} NOT IN ({_TRUE}, {_FALSE}, '')"))
+    return Prepared(tuple(arms), Code(dialect.is_true.format(text=cell.lower_case, true=_TRUE)))
 
 
 def _number(cell: Cell, may_be_empty: bool, nan_matters: bool) -> Prepared:
     dialect, feature, column = cell.dialect, cell.feature, cell.column
     arms = []
     if dialect.is_float32 and _needs_64_bits(feature):
-        narrow = cell.has_type(dialect.is_float32.format(column))
+        narrow = cell.unless_null(dialect.is_float32.format(column))
         arms.append(_stop(cell, narrow, "loaded as a 64-bit number"))
     if dialect.is_bit_string and _could_be_bits(feature):
-        arms.append(_stop(cell, cell.has_type(dialect.is_bit_string.format(column))))
+        arms.append(_stop(cell, cell.unless_null(dialect.is_bit_string.format(column))))
     if "." in feature.thousands:
         # A loader takes 1.200 for 1.2, and nothing tells that from a number that was converted.
-        fractional = cell.has_type(dialect.is_fractional.format(column))
+        fractional = cell.unless_null(dialect.is_fractional.format(column))
         arms.append(_stop(cell, fractional, "loaded as text or whole numbers"))
     if feature.is_cleaned:
         cleaned = _cleaned_number(cell, nan_matters)
@@ -219,8 +208,8 @@ def _number(cell: Cell, may_be_empty: bool, nan_matters: bool) -> Prepared:
     if dialect.not_a_number:
         unreadable = dialect.not_a_number.format(column)
         if dialect.is_false_number:
-            unreadable += f" OR {cell.has_type(dialect.is_false_number.format(column))}"
-        arms.append(_stop(cell, unreadable))
+            unreadable = f"({unreadable} OR {dialect.is_false_number.format(column)})"
+        arms.append(_stop(cell, cell.unless_null(unreadable)))
     return Prepared(tuple(arms), _present(cell, cell.double, nan_matters))
 
 
@@ -228,7 +217,7 @@ def _cleaned_number(cell: Cell, nan_matters: bool) -> Prepared:
     dialect, feature, source = cell.dialect, cell.feature, cell.trimmed
     # A column that already holds numbers must not have its decimal point cleaned away.
     through_text = feature.booleans and not dialect.casts_booleans
-    as_is = dialect.double.format(cell.text) if through_text else cell.double
+    as_is = cell.as_double(cell.text) if through_text else cell.double
     arms = [_arm(dialect.is_number.format(cell.column), _present(cell, as_is, nan_matters))]
     arms.append(_missing(cell))
     if feature.booleans:
@@ -243,8 +232,8 @@ def _cleaned_number(cell: Cell, nan_matters: bool) -> Prepared:
         if old != new:
             source = f"REPLACE({source}, {literal(dialect, old)}, {literal(dialect, new)})"
     if dialect.not_a_number:
-        arms.append(_stop(cell, dialect.not_a_number.format(source)))
-    return Prepared(tuple(arms), _present(cell, dialect.double.format(source), nan_matters))
+        arms.append(_stop(cell, cell.unless_null(dialect.not_a_number.format(source))))
+    return Prepared(tuple(arms), _present(cell, cell.as_double(source), nan_matters))
 
 
 def _present(cell: Cell, double: str, nan_matters: bool) -> Code:
@@ -312,4 +301,6 @@ def _missing(cell: Cell) -> Arm:
 
 
 def _stop(cell: Cell, when: str, wanted: str = "") -> Arm:
-    return Arm(Code(when), Code(cell.failure(wanted)), fails=True)
+    return Arm(
+        Code(when), Code(cell.failure(wanted, cell.feature.kind)), Code(cell.failure(wanted))
+    )

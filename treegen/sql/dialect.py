@@ -47,7 +47,7 @@ class Dialect(NamedTuple):
     # Literals. See `spelling` for the styles.
     strings: Literal["spliced", "prefixed", "backslash", "hex"] = "spliced"
     string_prefix: str = ""
-    character: str = "chr({})"
+    character: str = "CHR({})"
     concatenation: str = " || "
     # What an escape or `character` counts in.
     code_unit: Literal["byte", "utf-16", "code point"] = "code point"
@@ -63,7 +63,7 @@ class Dialect(NamedTuple):
 
     # Expressions on a column.
     text: str = "CAST({} AS VARCHAR)"
-    # Shorter forms of `text` and `double`, which take a column but no larger expression.
+    # Shorter forms of `text` and `double`, which take a column, a constant or brackets.
     column_as_text: str | None = None
     column_as_double: str | None = None
     # Whether TRIM and LOWER take a value of any type, and drop its collation.
@@ -73,28 +73,30 @@ class Dialect(NamedTuple):
     # Whether `exact` gives bytes, which cannot be trimmed by character.
     exact_is_binary: bool = False
     trim: str = "TRIM({text}, {characters})"
-    # Replaces it for characters beyond ASCII, where the database's encoding may lack them.
-    trim_beyond_ascii: str | None = None
-    # True only of text that starts and ends with ASCII from 0 to z; set where `trim` costs more.
-    is_unpadded: str | None = None
+    # Trimmed and exact, in a form that does not compile for a column of another type.
+    checked_trim: str | None = None
+    # The usual padding as `trim` takes it, where a plain literal would be long or not portable.
+    padding: str | None = None
     # Whether text fails to match a regular expression; None where the engine has none.
-    mismatches: str | None = "NOT regexp_matches({}, {})"
+    mismatches: str | None = "NOT REGEXP_MATCHES({}, {})"
     # The operator for patterns such as [0-9], and its wildcard, where `mismatches` is None.
     like: tuple[str, str] = ("LIKE", "%")
     double: str = "CAST({} AS DOUBLE)"
     # Replaces it for a column that is known to hold numbers.
     number_as_double: str | None = None
+    # Makes a double of a plain decimal, which most engines take for a DECIMAL.
+    decimal_as_double: str = "{}"
     # Whether `double` compiles for a boolean column.
     casts_booleans: bool = True
     # Tests of a column's type. An enum counts as text.
-    is_not_text: str = "typeof({})[:4] NOT IN ('VARC', 'ENUM')"
+    is_not_text: str = "NOT REGEXP_MATCHES(TYPEOF({}), '^(VARCHAR|ENUM)')"
     # The list of types that `is_not_text` needs, where it comes from the catalog.
     text_types: str | None = None
     is_number: str = (
-        "regexp_matches(typeof({}), '^([A-Z]*INT$|U?INTEGER|FLOAT|DOUBLE|DECIMAL|BOOLEAN)')"
+        "REGEXP_MATCHES(TYPEOF({}), '^([A-Z]*INT$|U?INTEGER|FLOAT|DOUBLE|DECIMAL|BOOLEAN)')"
     )
     # Whether its type is one of numbers that may have decimal places.
-    is_fractional: str = "regexp_matches(typeof({}), '^(FLOAT|DOUBLE|DECIMAL)')"
+    is_fractional: str = "REGEXP_MATCHES(TYPEOF({}), '^(FLOAT|DOUBLE|DECIMAL)')"
     # Whether a cell is empty text, without casting numbers; None where `reads_empty`.
     is_empty: str | None = None
     # None where every float has 64 bits.
@@ -107,6 +109,8 @@ class Dialect(NamedTuple):
     is_bit_string: str | None = None
     # Set where a reader of CSV files types yes/no as a boolean.
     is_boolean: str | None = None
+    # Whether valid text in lower case means true; NULL if it is empty.
+    is_true: str = "NULLIF({text}, '') IN ({true})"
     # Set where a cast makes 0 or NULL of stray text: true of just such text.
     not_a_number: str | None = None
     # Whether `double` gives NULL for empty text.
@@ -118,28 +122,29 @@ class Dialect(NamedTuple):
     # The plain tests that NaN can pass, and so must be kept from.
     nan_passes: tuple[str, ...] = (">",)
     # Stops the query with the message. It uses the column, so that no planner runs it early.
-    fail: str = "CAST({message} || {text} AS {type})"
+    fail: str = "({message} || {column})::{type}"
     # Whether `fail` has a type, and so must be cast to stand beside text.
     fail_is_typed: bool = True
     # Whether it fails even for NULL.
     fails_on_null: bool = False
 
-    # Where each column is prepared, once. See sql.sql.jinja.
-    layout: Literal["packed", "lateral", "subquery", "aliases", "inline"] = "packed"
-    packed_row: str = "{}"
-    # Whether a bare name there can only mean the table's column, `implicit_name` aside.
-    bare_columns: bool = False
-    lateral: str = "CROSS JOIN LATERAL"
-    # Ends a lateral join that the planner would otherwise copy into every test.
-    lateral_end: str = ""
-    # How several outputs are found from a rule's number. "array" and "decode" pick from a list
-    # with `pick`; "values" and "union" are two ways to write a table, which `join` adds.
-    lookup: Literal["array", "decode", "values", "union"] = "array"
-    # What stands before and after the list.
-    pick: tuple[str, str] = ("[", "][{}]")
-    # Replaces it for a long list of text, where `pick` would step through the values before.
-    pick_from_long_text: tuple[str, str] | None = None
-    join: str = "JOIN"
+    # The shape of a query: each has a template, sql.LAYOUT.jinja.
+    layout: Literal["steps", "aliases", "joins"] = "steps"
+    # In steps: the table's row as one value, and what stands before `.*` to spread it again. With
+    # no such value, the row's columns are carried along, and ours are left out at the end.
+    packed_row: str | None = "{}"
+    unpacked_row: str = "{}"
+    # In joins: where the columns are prepared.
+    prepares_in: Literal["join", "subquery", "tests"] = "join"
+    # In joins: what stands around the rules to name their result, and how to refer to it.
+    lateral: tuple[str, str] = ("CROSS APPLY (SELECT", " AS {name}\n) AS {table}")
+    lateral_value: str = "{table}.{name}"
+    # What stands around the table of rules, and whether its rows are a union of SELECTs.
+    rules_table: tuple[str, str] = ("{name} ({columns}) AS (VALUES", ")")
+    unites_rows: bool = False
+    join: str = "INNER JOIN"
+    # Keeps the planner from working out a constant again for each row.
+    materialized: str = ""
     # Pairs of a construct and what it is for, which a query that uses it says once.
     notes: tuple[tuple[str, str], ...] = ()
     # Nested CASEs, with room left for a query around ours.

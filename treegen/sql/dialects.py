@@ -6,7 +6,6 @@ from treegen.sql.dialect import Dialect, NameLimit
 __all__ = ["DIALECTS", "Dialect", "dialect_named"]
 
 _BUILT_IN_NAME = r"(?i)(user|session_user|current_\w+|localtime(stamp)?|grouping__id)\Z"
-_NAN_NOTE = ("'NaN'", "NaN is missing too.")
 
 _ROWS = (
     Dialect(
@@ -16,36 +15,35 @@ _ROWS = (
         quotes="``",
         impossible_name=r"\x00",
         hidden_column=r"(?i)(rowid|oid|_rowid_)\Z",
-        character="char({})",
+        character="CHAR({})",
         # TRUE would mean the column of that name, if there is one.
         booleans=("0", "1"),
         misreads_decimals=True,
         text="CAST({} AS TEXT)",
         untyped_functions=True,
         exact="{} COLLATE BINARY",
-        trim="TRIM({text}, char({code_points}))",
+        trim="TRIM({text}, CHAR({code_points}))",
         number_as_double="CAST({} AS REAL)",
         double="CAST(NULLIF({}, '') AS REAL)",
         reads_empty=True,
         mismatches=None,
         like=("GLOB", "*"),
-        is_not_text="typeof({}) <> 'text'",
-        is_number="typeof({}) IN ('integer', 'real')",
-        is_fractional="typeof({}) = 'real'",
+        is_not_text="TYPEOF({}) <> 'text'",
+        is_number="TYPEOF({}) IN ('integer', 'real')",
+        is_fractional="TYPEOF({}) = 'real'",
         # The comparison converts its right side only if all of that is a number.
         not_a_number="CAST({0} AS NUMERIC) <> NULLIF({0}, '')",
-        fail="json_extract('[]', {message} || {column})",
+        fail="JSON_EXTRACT('[]', {message} || {column})",
         fail_is_typed=False,
-        layout="subquery",
-        bare_columns=True,
-        lookup="values",
+        layout="joins",
+        prepares_in="subquery",
+        # LEFT keeps a row whose probability is NULL.
+        lateral=("LEFT JOIN JSON_EACH((", "\n)) AS {table}"),
+        lateral_value="{table}.value",
         # CROSS keeps the table in the outer loop, so its rows are scored once and stay in order.
         join="CROSS JOIN",
         notes=(
-            (
-                "json_extract(",
-                "json_extract stops the query: its bad path is the message.",
-            ),
+            ("JSON_EXTRACT(", "JSON_EXTRACT stops the query: its bad path is the message."),
             ("AS NUMERIC)", "Text differs from its NUMERIC cast unless all of it is a number."),
         ),
         # The parser's stack overflows near 12 levels before release 3.46.
@@ -59,26 +57,27 @@ _ROWS = (
         column_as_text="{}::VARCHAR",
         column_as_double="{}::DOUBLE",
         exact="{} COLLATE C",
-        # Twice as fast as TRIM, which builds its set of characters anew for each row.
-        trim="regexp_replace({text}, {pattern}, '', 'g')",
-        is_unpadded="{} GLOB '[0-z]*[0-z]'",
-        is_empty="typeof({column}) = 'VARCHAR' AND {text} = ''",
-        is_float32="typeof({}) = 'FLOAT'",
-        is_bit_string="typeof({}) = 'BIT'",
-        is_boolean="typeof({}) = 'BOOLEAN'",
+        decimal_as_double="{}::DOUBLE",
+        checked_trim="TRIM({column}, {characters}) COLLATE C",
+        padding=r"E' \t' || CHR(160) || CHR(12288)",
+        is_empty="TYPEOF({column}) = 'VARCHAR' AND {text} = ''",
+        is_float32="TYPEOF({}) = 'FLOAT'",
+        is_bit_string="TYPEOF({}) = 'BIT'",
+        is_boolean="TYPEOF({}) = 'BOOLEAN'",
         # The planner answers comparisons from a Parquet file's least and greatest value, which
         # leave NaN out. That can make any test true of it, and isnan or NULLIF miss it. It cannot
         # see through `even`.
-        without_nan="IF(isnan(even({0})), NULL, {0})",
-        is_nan="isnan(even(TRY_CAST({column} AS DOUBLE)))",
+        without_nan="IF(ISNAN(EVEN({0})), NULL, {0})",
+        is_nan="ISNAN(EVEN(TRY_CAST({column} AS DOUBLE)))",
         nan_passes=("<=", ">", "in"),
-        fail="error({message} || {column})",
+        fail="ERROR({message} || {column})",
         fail_is_typed=False,
-        bare_columns=True,
         notes=(
-            ("[:4]", "VARC and ENUM begin the names of the types that hold text."),
-            (" GLOB ", "GLOB lets text without padding skip the slower trim."),
-            ("even(", "NaN is missing too. Without even(), Parquet statistics would hide it."),
+            ("CHR(160)", "CHR(160) is a no-break space, and CHR(12288) a full-width space."),
+            (
+                "EVEN(",
+                "NaN is missing too. Without EVEN, a Parquet file's statistics would hide it.",
+            ),
         ),
     ),
     Dialect(
@@ -90,48 +89,39 @@ _ROWS = (
         name_limit=NameLimit(63, "bytes"),
         hidden_column=r"(ctid|tableoid|[cx]min|[cx]max)\Z",
         strings="prefixed",
-        double_literal="{}::float8",
-        text="CAST({} AS text)",
-        column_as_text="{}::text",
-        column_as_double="{}::float8",
+        double_literal="{}::FLOAT8",
+        text="CAST({} AS TEXT)",
+        column_as_text="{}::TEXT",
+        column_as_double="{}::FLOAT8",
+        decimal_as_double="{}::FLOAT8",
         exact='{} COLLATE "C"',
-        trim="BTRIM({text}, {characters})",
-        # Unlike getdatabaseencoding(), the test is a constant. So the planner drops the other arm
-        # before it runs chr(), which fails outside UTF8.
-        trim_beyond_ascii=(
-            r"CASE WHEN length(E'\xf0\xa1\xa1\xa1') = 1 THEN BTRIM({text}, {joined})"
-            " ELSE convert_from(decode(regexp_replace(encode(convert_to({text}, 'UTF8'), 'hex'),"
-            " '^({utf8})+|({utf8})+$', '', 'g'), 'hex'), 'UTF8') END"
+        # In an SQL_ASCII database, BTRIM would take a character apart.
+        trim="REGEXP_REPLACE({text}, {pattern}, '', 'g')",
+        # A character that the encoding lacks is an error. The bytes are U+00A0, | and U+3000.
+        padding=(
+            r"REPLACE(E'^( |\t|_)+|( |\t|_)+$', '_', CONVERT_FROM(DECODE("
+            "CASE WHEN GETDATABASEENCODING() ~ 'UTF8|SQL_ASCII|EUC_JIS' THEN 'c2a07ce38080' "
+            "WHEN GETDATABASEENCODING() ~ 'EUC' THEN 'e38080' ELSE 'c2a0' END, 'hex'), 'UTF8'))"
         ),
-        double="CAST({} AS float8)",
+        double="CAST({} AS FLOAT8)",
         casts_booleans=False,
         mismatches="{} !~ {}",
-        is_not_text="pg_typeof({}) <> ALL ({text_types})",
+        is_not_text="PG_TYPEOF({}) <> ALL({text_types})",
         text_types="ARRAY(SELECT oid FROM pg_type WHERE typcategory IN ('S', 'E'))",
         # COALESCE sees through a domain.
         is_number=(
-            "pg_typeof(COALESCE({}, NULL))"
-            " = ANY ('{{int2, int4, int8, float4, float8, numeric}}'::regtype[])"
+            "PG_TYPEOF(COALESCE({}, NULL))"
+            " = ANY ('{{int2, int4, int8, float4, float8, numeric}}'::REGTYPE[])"
         ),
         is_fractional=(
-            "pg_typeof(COALESCE({}, NULL)) = ANY ('{{float4, float8, numeric}}'::regtype[])"
+            "PG_TYPEOF(COALESCE({}, NULL)) = ANY ('{{float4, float8, numeric}}'::REGTYPE[])"
         ),
-        is_empty="pg_typeof({column}) IN ('text', 'varchar', 'bpchar') AND {text} = ''",
-        is_float32="pg_typeof(COALESCE({}, NULL)) = 'float4'::regtype",
+        is_empty="PG_TYPEOF({column}) IN ('text', 'varchar', 'bpchar') AND {text} = ''",
+        is_float32="PG_TYPEOF(COALESCE({}, NULL)) = 'float4'::REGTYPE",
         without_nan="NULLIF({}, 'NaN')",
-        layout="lateral",
-        bare_columns=True,
-        lateral_end="OFFSET 0",
-        pick=("(ARRAY[", "])[{}]"),
-        # The subquery is run once, where the bare call would be run for each row.
-        pick_from_long_text=("(SELECT to_jsonb(ARRAY[", "])) ->> ({} - 1)"),
-        notes=(
-            ("convert_to(", "The length is 1 in a UTF8 database. Any other trims UTF-8 bytes."),
-            ("typcategory", "The types in categories S and E are strings and enums."),
-            ("' || ", "Casting a message stops the query, and shows it."),
-            ("COALESCE(", "COALESCE gives the type behind a domain."),
-            _NAN_NOTE,
-        ),
+        unpacked_row="({})",
+        materialized="MATERIALIZED ",
+        notes=(("COALESCE(", "COALESCE gives the type behind a domain."),),
     ),
     Dialect(
         "mysql",
@@ -150,6 +140,7 @@ _ROWS = (
         double="CAST(IF(LENGTH({0}), {0}, NULL) AS DOUBLE)",
         reads_empty=True,
         number_as_double="CAST({} AS DOUBLE)",
+        decimal_as_double="CAST({} AS DOUBLE)",
         # MariaDB gives UUID and INET6 a character set, but the coercibility of a number.
         is_not_text="(CHARSET({0}) = 'binary' OR COERCIBILITY({0}) = 5)",
         # Beside a number, a date or text stays text.
@@ -169,10 +160,17 @@ _ROWS = (
             " '^( *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *)?$'"
         ),
         fail="EXP(1000 + LENGTH(CONCAT({message}, {text})))",
-        # MariaDB has no way to name a value without adding it to `*`.
         fail_is_typed=False,
-        layout="inline",
-        lookup="union",
+        layout="joins",
+        # MariaDB has no way to name a column's value without adding it to `*`.
+        prepares_in="tests",
+        lateral=(
+            "CROSS JOIN JSON_TABLE(JSON_ARRAY(",
+            "\n), '$[0]' COLUMNS ({name} DOUBLE PATH '$')) AS {table}",
+        ),
+        # The two write VALUES differently.
+        rules_table=("{name} ({columns}) AS (", ")"),
+        unites_rows=True,
         join="STRAIGHT_JOIN",
         notes=(
             ("COERCIBILITY(", "COERCIBILITY is 5 for numbers and dates, and less for text."),
@@ -195,22 +193,22 @@ _ROWS = (
         text="CAST({} AS STRING)",
         exact="{} COLLATE UTF8_BINARY",
         trim="BTRIM({text}, {characters})",
+        checked_trim="BTRIM({column} COLLATE UTF8_BINARY, {characters})",
+        decimal_as_double="CAST({} AS DOUBLE)",
         mismatches="{} NOT RLIKE {}",
-        is_not_text="NOT startswith(typeof({}), 'string')",
-        is_number="typeof({}) RLIKE '^(.*int$|float|double|decimal|boolean)'",
-        is_fractional="typeof({}) RLIKE '^(float|double|decimal)'",
-        is_empty="startswith(typeof({column}), 'string') AND {text} = ''",
-        is_float32="typeof({}) = 'float'",
-        is_false_number="startswith(typeof({}), 'timestamp')",
+        is_not_text="NOT STARTSWITH(TYPEOF({}), 'string')",
+        is_number="TYPEOF({}) RLIKE '^(.*int$|float|double|decimal|boolean)'",
+        is_fractional="TYPEOF({}) RLIKE '^(float|double|decimal)'",
+        is_empty="STARTSWITH(TYPEOF({column}), 'string') AND {text} = ''",
+        is_float32="TYPEOF({}) = 'float'",
+        is_false_number="STARTSWITH(TYPEOF({}), 'timestamp')",
         # With ANSI mode off, a bad cast gives NULL.
-        not_a_number="TRY_CAST({0} AS DOUBLE) IS NULL AND {0} IS NOT NULL",
+        not_a_number="TRY_CAST({} AS DOUBLE) IS NULL",
         without_nan="NANVL({}, NULL)",
-        fail="raise_error(concat({message}, {text}))",
+        fail="RAISE_ERROR({message} || {text})",
         fails_on_null=True,
         fail_is_typed=False,
-        packed_row="struct({0}.*) AS {0}",
-        bare_columns=True,
-        pick=("element_at(array(", "), {})"),
+        packed_row="STRUCT({0}.*) AS {0}",
         notes=(("NANVL(", "NANVL makes NaN missing too."),),
     ),
     Dialect(
@@ -233,12 +231,11 @@ _ROWS = (
         is_float32="match(toTypeName({}), 'Float32')",
         # An enum reads as its code.
         is_false_number="match(toTypeName({}), 'Enum')",
-        not_a_number="toFloat64OrNull(toString({0})) IS NULL AND {0} IS NOT NULL",
+        not_a_number="toFloat64OrNull(toString({})) IS NULL",
         without_nan="if(isNaN({0}), NULL, {0})",
         nan_passes=(),
         fail="throwIf(notEmpty({text}), {message})",
         layout="aliases",
-        notes=(("isNaN(", "NaN is missing too."),),
         max_bytes=256 * 1024,
         size_setting="max_query_size",
     ),
@@ -253,6 +250,7 @@ _ROWS = (
         strings="backslash",
         text="CAST({} AS STRING)",
         exact="COLLATE({}, '')",
+        checked_trim="TRIM(COLLATE({column}, ''), {characters})",
         double="CAST({} AS FLOAT64)",
         casts_booleans=False,
         implicit_name=_BUILT_IN_NAME,
@@ -267,9 +265,7 @@ _ROWS = (
         fail="ERROR({message} || {text})",
         fails_on_null=True,
         fail_is_typed=False,
-        bare_columns=True,
-        pick=("[", "][ORDINAL({})]"),
-        notes=(("IS_NAN(", "NaN is missing too."),),
+        rules_table=("{name} AS (SELECT * FROM UNNEST(ARRAY<STRUCT<{typed_columns}>>[", "]))"),
         max_bytes=1024 * 1024,
         max_view_characters=256 * 1024,
     ),
@@ -282,6 +278,9 @@ _ROWS = (
         strings="backslash",
         code_unit="utf-16",
         folds_to_upper=True,
+        column_as_text="{}::VARCHAR",
+        column_as_double="{}::DOUBLE",
+        decimal_as_double="{}::DOUBLE",
         casts_booleans=False,
         # No collation at all: under any, TRIM and REGEXP_LIKE are restricted.
         exact="COLLATE({}, '')",
@@ -291,12 +290,9 @@ _ROWS = (
         is_fractional="TYPEOF(TO_VARIANT({})) IN ('DECIMAL', 'DOUBLE')",
         is_empty="IS_VARCHAR(TO_VARIANT({column})) AND {text} = ''",
         without_nan="NULLIF({}, 'NaN'::DOUBLE)",
-        layout="lateral",
-        lateral=", LATERAL",
-        # A lateral view may not stand on the left of a join.
-        lookup="decode",
-        pick=("DECODE({},", ")"),
-        notes=(("' || ", "Casting a message stops the query, and shows it."), _NAN_NOTE),
+        fail="({message} || {text})::{type}",
+        packed_row=None,
+        rules_table=("{name} ({columns}) AS (SELECT * FROM (VALUES", "))"),
     ),
     Dialect(
         "sqlserver",
@@ -311,13 +307,16 @@ _ROWS = (
         booleans=("0", "1"),
         pads=True,
         text="CAST({} AS NVARCHAR(MAX))",
-        exact="{} COLLATE Latin1_General_100_BIN2",
+        exact="{} COLLATE Latin1_General_BIN2",
         trim="TRIM({characters} FROM {text})",
+        padding="N' ' + NCHAR(9) + NCHAR(160) + NCHAR(12288)",
+        is_true="CASE WHEN {text} IN ({true}) THEN 1 WHEN {text} <> '' THEN 0 END",
         # A plain cast makes 0 of blank text.
         double="CAST(IIF(LEN({0}) > 0, {0}, NULL) AS FLOAT)",
         reads_empty=True,
         mismatches=None,
         number_as_double="CAST({} AS FLOAT)",
+        decimal_as_double="CAST({} AS FLOAT)",
         # The function that names a type, SQL_VARIANT_PROPERTY, cannot take VARCHAR(MAX).
         is_not_text="DATALENGTH(IIF(1 = 0, {}, N'')) > 0",
         is_number="CAST(IIF(1 = 0, {}, N'00') AS NVARCHAR(MAX)) <> N'00'",
@@ -325,12 +324,10 @@ _ROWS = (
         is_float32="CAST(IIF(1 = 0, {}, 16777217) AS FLOAT) <> 16777217",
         # The error of a cast to FLOAT would not quote the text.
         fail="CAST({message} + {text} AS INT)",
-        layout="lateral",
-        lateral="CROSS APPLY",
-        lookup="values",
+        layout="joins",
+        rules_table=("{name} AS (SELECT * FROM (VALUES", ") AS listed ({columns}))"),
         notes=(
             ("IIF(1 = 0", "IIF(1 = 0, ...) gives its constant the column's type, to test that."),
-            (" AS INT)", "Casting a message stops the query, and shows it."),
             ("IIF(LEN(", "IIF(LEN(...)) takes empty text for missing."),
             ("N'%[ |]'", "A final | makes trailing spaces count."),
         ),

@@ -11,6 +11,7 @@ from fractions import Fraction
 from treegen.code import Code
 from treegen.errors import TreegenError, Unsupported
 from treegen.model import Feature, Value, plain_number
+from treegen.model.outputs import PLACES
 from treegen.sql.dialect import INVISIBLE, Dialect, NameLimit
 
 # These would break a line of the query, or be changed by a tool that carries it.
@@ -91,6 +92,14 @@ def label(dialect: Dialect, value: Value | None) -> Code:
     if isinstance(value, str) and not spelled.startswith("'"):
         return Code(spelled + dialect.label_collation)
     return spelled
+
+
+def probability(value: float | None) -> Code:
+    """A plain decimal, which every engine reads well within the tolerance for a probability."""
+    if value is None:
+        return Code("NULL")
+    digits = f"{value:.{PLACES}f}".rstrip("0")
+    return Code(digits + "0" if digits.endswith(".") else digits)
 
 
 def category(dialect: Dialect, value: Value) -> Code:

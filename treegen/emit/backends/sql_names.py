@@ -13,6 +13,8 @@ from treegen.sql.dialects import Dialect
 
 # A part of a table's name that is in quotes, or one that could have been made without them.
 _TABLE_PART = re.compile(r'"[^"]*"|(?<![^.])(?P<plain>[A-Za-z_][\w$]*)(?![^.])', re.ASCII)
+# The columns that SQLite's JSON_EACH brings into a query.
+_OF_JSON_EACH = {"atom", "fullkey", "id", "json", "key", "parent", "path", "root", "type", "value"}
 
 
 class Names:
@@ -40,6 +42,8 @@ class Names:
         ]
         # ClickHouse reads a.b as the column of that name, if there is one.
         self._taken = {each.lower().partition(".")[0] for each in self._users}
+        # Whether our values share a scope with the table's columns, and could hide one.
+        self._among_columns = dialect.layout == "aliases" or dialect.packed_row is None
         self.row = self.unused("input_row")
 
     def unused(self, name: str) -> Code:
@@ -48,12 +52,30 @@ class Names:
             name += "_"
         return Code(name)
 
-    def marked(self, name: str) -> Code:
-        """The same, where it could also hide a column of the table that the model never saw."""
-        mark = "@"
-        while any(each.startswith(mark) for each in self._users):
-            mark += "@"
-        return self.identifier(mark + name)
+    def ours(self, name: str) -> Code:
+        """The same for a value, which may stand beside columns that the model never saw."""
+        return self.unused(f"treegen_{name}" if self._among_columns else name)
+
+    def prepared(self, name: str) -> Code:
+        """The name of a feature's clean value."""
+        # SQLite drops the names true and false.
+        is_dropped = self._dialect.prepares_in == "subquery" and name.lower() in ("true", "false")
+        if self._among_columns or is_dropped:
+            return self._quoted_unused(f"{self._stored_column(name)}__clean")
+        return self.identifier(name)
+
+    def before_output(self, output: OutputColumn) -> Code:
+        """The name of a probability before it is selected, which is its own where it can be."""
+        name = self.heading_name(output)
+        is_feature = name.lower() in map(str.lower, self.columns)
+        if is_feature or self._dialect.layout == "aliases":
+            return self._quoted_unused(f"{name}__value")
+        return self.identifier(name)
+
+    def _quoted_unused(self, name: str) -> Code:
+        while name.lower() in self._taken:
+            name += "_"
+        return spelling.identifier(self._dialect, name)
 
     def identifier(self, name: str) -> Code:
         return spelling.identifier(self._dialect, self._stored_column(name))
@@ -80,14 +102,14 @@ class Names:
         pattern = self._dialect.hidden_column
         return bool(pattern and re.match(pattern, self._stored_column(name)))
 
-    def source(self, name: str, bare: bool) -> Code:
-        """How the query reads a column of the table. bare: by name alone, where that is safe."""
+    def source(self, name: str) -> Code:
+        """How the query reads a column of the table: by name alone, where that is safe."""
         dialect, table = self._dialect, self._settings.table
         is_implicit = bool(dialect.implicit_name and re.match(dialect.implicit_name, name))
         if not self._settings.expression:
-            # The table of rules has column1, column2 and so on.
-            is_ours = name.lower() in self._outputs or re.fullmatch(r"(?i)column\d+", name)
-            qualifier = "" if bare and not (is_implicit or is_ours) else f"{self.row}."
+            is_joined = dialect.prepares_in == "subquery" and name.lower() in _OF_JSON_EACH
+            is_ours = is_joined or name.lower() in self._outputs
+            qualifier = f"{self.row}." if is_implicit or is_ours else ""
             return Code(qualifier + self.identifier(name))
         if self.is_hidden(name):
             raise Unsupported(
@@ -103,10 +125,16 @@ class Names:
         return Code(f"{self.table_name(self.table)}.{self.identifier(name)}")
 
     def heading(self, output: OutputColumn) -> Code:
-        if output.name == DEFAULT_NAME:
-            return Code(self._settings.fold(output.name))
+        if output.name != DEFAULT_NAME:
+            return self.identifier(self.heading_name(output))
+        return Code(
+            output.name if self._dialect.folds_to_upper else self._settings.fold(output.name)
+        )
+
+    def heading_name(self, output: OutputColumn) -> str:
         try:
-            return self.identifier(self.output(output.name))
+            self.identifier(self.output(output.name))
+            return self.output(output.name)
         except Unsupported:
             if output.kind != "probability":
                 raise
@@ -115,4 +143,4 @@ class Names:
         name = f"{stem}probability_class_{output.index + 1}"
         while name.lower() in map(str.lower, self._users):
             name += "_"
-        return self.identifier(self.output(name))
+        return self.output(name)

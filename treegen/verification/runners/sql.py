@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from treegen.emit import compile_model
-from treegen.emit.backends.sql import feature_types
+from treegen.emit.backends.sql_inputs import feature_types
 from treegen.model import Feature, Kind
 from treegen.sql.columns import SAFE_TYPES
 from treegen.sql.connection import Connection
