@@ -17,9 +17,37 @@ _PADDING = " \t\xa0\u3000"
 
 
 class Rule(NamedTuple):
-    id: str
     label: Label
     probabilities: tuple[float, ...]  # In the order of CLASSES.
+
+
+def _probability(
+    contract: str | None,
+    months: float | None,
+    plan: str | None,
+    support_calls: float | None,
+) -> float:
+    """Return the probability that churned is yes."""
+    contract = "" if contract is None else contract.strip(_PADDING)
+    months = math.nan if months is None else float(months)
+    plan = "" if plan is None else plan.strip(_PADDING)
+    support_calls = math.nan if support_calls is None else float(support_calls)
+
+    if contract == "annual":
+        if plan == "plus":
+            return 0.02695  # 157 rows
+        else:  # e.g. basic, premium
+            return 0.0772  # 283 rows
+    elif support_calls > 3.5:
+        return 0.8748  # 112 rows
+    elif months <= 6.5:
+        return 0.7843  # 62 rows
+    else:
+        return 0.07563  # 386 rows
+
+
+def _label(probability: float) -> Label:
+    return "yes" if probability > 0.5 else "no"
 
 
 def find_rule(
@@ -29,23 +57,9 @@ def find_rule(
     plan: str | None,
     support_calls: float | None,
 ) -> Rule:
-    """Return the rule that typed values meet, with None for a missing one."""
-    contract = "" if contract is None else contract.strip(_PADDING)
-    months = math.nan if months is None else float(months)
-    plan = "" if plan is None else plan.strip(_PADDING)
-    support_calls = math.nan if support_calls is None else float(support_calls)
-
-    if contract == "annual":
-        if plan == "plus":
-            return RULES["rb6f1ff82"]  # -> no; 157 rows, 2.7% yes
-        else:  # e.g. basic, premium
-            return RULES["r05f3446a"]  # -> no; 283 rows, 7.7% yes
-    elif support_calls > 3.5:
-        return RULES["rc4db950c"]  # -> yes; 112 rows, 87.5% yes
-    elif months <= 6.5:
-        return RULES["r5e03e255"]  # -> yes; 62 rows, 78.4% yes
-    else:
-        return RULES["r94ca963b"]  # -> no; 386 rows, 7.6% yes
+    """Return the label and probabilities for typed values, with None if missing."""
+    probability = _probability(contract, months, plan, support_calls)
+    return Rule(_label(probability), (1 - probability, probability))
 
 
 def decide(
@@ -56,32 +70,30 @@ def decide(
     support_calls: float | None,
 ) -> Label:
     """Return the label for typed values, with None for a missing one."""
-    return find_rule(
-        contract=contract,
-        months=months,
-        plan=plan,
-        support_calls=support_calls,
-    ).label
+    probability = _probability(contract, months, plan, support_calls)
+    return _label(probability)
 
 
 def predict(row: Mapping[str, Any]) -> Label:
     """Return the label for raw cells by column name, as a CSV reader gives them."""
-    return _rule_for(row).label
-
-
-def predict_proba(row: Mapping[str, Any]) -> dict[Label, float]:
-    """Return the probability of each class."""
-    probabilities = _rule_for(row).probabilities
-    return {label: probabilities[index] for index, label in enumerate(CLASSES)}
-
-
-def _rule_for(row: Mapping[str, Any]) -> Rule:
-    return find_rule(
+    probability = _probability(
         contract=_text(row, "contract"),
         months=_number(row, "months"),
         plan=_text(row, "plan"),
         support_calls=_number(row, "support_calls"),
     )
+    return _label(probability)
+
+
+def predict_proba(row: Mapping[str, Any]) -> dict[Label, float]:
+    """Return the probability of each class."""
+    probability = _probability(
+        contract=_text(row, "contract"),
+        months=_number(row, "months"),
+        plan=_text(row, "plan"),
+        support_calls=_number(row, "support_calls"),
+    )
+    return {"no": 1 - probability, "yes": probability}
 
 
 def _text(row: Mapping[str, Any], column: str) -> str | None:
@@ -105,13 +117,3 @@ def _number(row: Mapping[str, Any], column: str) -> float | None:
 
 # How None, NaN and the missing values of pandas print.
 _MISSING = {"None", "nan", "NaN", "<NA>", "NaT"}
-
-
-_EVERY_RULE = [
-    Rule("r05f3446a", "no", (0.9228, 0.0772)),
-    Rule("rb6f1ff82", "no", (0.97305, 0.02695)),
-    Rule("r5e03e255", "yes", (0.2157, 0.7843)),
-    Rule("r94ca963b", "no", (0.92437, 0.07563)),
-    Rule("rc4db950c", "yes", (0.1252, 0.8748)),
-]
-RULES = {rule.id: rule for rule in _EVERY_RULE}

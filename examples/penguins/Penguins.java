@@ -11,7 +11,8 @@ import java.util.Map;
 
 public final class Penguins {
     public static final String FINGERPRINT = "8ef4f7d6b420";
-    public static final List<String> FEATURES = List.of("bill_length_mm", "flipper_length_mm", "island");
+    public static final List<String> FEATURES = List.of("bill_length_mm", "flipper_length_mm",
+            "island");
     public static final List<Label> CLASSES = List.of(Label.values());
 
     private Penguins() {}
@@ -63,13 +64,13 @@ public final class Penguins {
         private void checkComplete() {
             int unset = columnsSet.nextClearBit(0);
             if (unset < FEATURES.size()) {
-                throw new IllegalArgumentException(
-                        "column \"" + FEATURES.get(unset) + "\" is not set; set it to null if it is missing");
+                throw new IllegalArgumentException("column \"" + FEATURES.get(unset)
+                        + "\" is not set; set it to null if it is missing");
             }
         }
     }
 
-    /** One path through the tree. Its probabilities are in the order of CLASSES. */
+    /** One path through the tree. Probabilities are in the order of CLASSES. */
     public record Rule(Label label, String id, List<Double> probabilities, String reason) {}
 
     public static Label predict(Row row) {
@@ -95,26 +96,34 @@ public final class Penguins {
 
         if (billLengthMm <= 42.35) {
             if (flipperLengthMm > 209.0) {
+                // 3 rows
                 return new Rule(Label.GENTOO, "r816fe35a", List.of(0.1333, 0.1333, 0.7334),
-                        "bill_length_mm <= 42.35 and flipper_length_mm > 209"); // 3 rows, 3 right
+                        "bill_length_mm <= 42.35 and flipper_length_mm > 209");
             } else {
+                // 140 rows
                 return new Rule(Label.ADELIE, "r828d0b7e", List.of(0.983565, 0.01174, 0.004695),
-                        "bill_length_mm <= 42.35 and (flipper_length_mm <= 209 or missing)"); // 140 rows, 139 right
+                        "bill_length_mm <= 42.35 and (flipper_length_mm <= 209 or missing)");
             }
         } else if (island.equals("Dream")) {
+            // 69 rows
             return new Rule(Label.CHINSTRAP, "rb64fec67", List.of(0.03756, 0.95305, 0.00939),
-                    "(bill_length_mm > 42.35 or missing) and island = Dream"); // 69 rows, 67 right
+                    "(bill_length_mm > 42.35 or missing) and island = Dream");
         } else if (island.equals("Torgersen")) {
+            // 8 rows
             return new Rule(Label.ADELIE, "re4cccc11", List.of(0.86666, 0.06667, 0.06667),
-                    "(bill_length_mm > 42.35 or missing) and island = Torgersen"); // 8 rows, 8 right
-        } else { // e.g. Biscoe
-            if (flipperLengthMm <= 200.0) {
-                return new Rule(Label.ADELIE, "r8d4bf7d1", List.of(0.7334, 0.1333, 0.1333),
-                        "(bill_length_mm > 42.35 or missing) and (island not in {Dream, Torgersen} or missing) and flipper_length_mm <= 200"); // 3 rows, 3 right
-            } else {
-                return new Rule(Label.GENTOO, "r56058099", List.of(0.00542, 0.00542, 0.98916),
-                        "(bill_length_mm > 42.35 or missing) and (island not in {Dream, Torgersen} or missing) and (flipper_length_mm > 200 or missing)"); // 121 rows, 121 right
-            }
+                    "(bill_length_mm > 42.35 or missing) and island = Torgersen");
+        } else if (flipperLengthMm <= 200.0) {
+            // 3 rows
+            return new Rule(Label.ADELIE, "r8d4bf7d1", List.of(0.7334, 0.1333, 0.1333),
+                    "(bill_length_mm > 42.35 or missing) and "
+                            + "(island not in {Dream, Torgersen} or missing) and "
+                            + "flipper_length_mm <= 200");
+        } else {
+            // 121 rows
+            return new Rule(Label.GENTOO, "r56058099", List.of(0.00542, 0.00542, 0.98916),
+                    "(bill_length_mm > 42.35 or missing) and "
+                            + "(island not in {Dream, Torgersen} or missing) and "
+                            + "(flipper_length_mm > 200 or missing)");
         }
     }
 

@@ -53,13 +53,10 @@ func Predict(row Row) Label {
 		return LabelChinstrap // 69 rows, 67 right
 	case island == "Torgersen":
 		return LabelAdelie // 8 rows, 8 right
-	default: // e.g. Biscoe
-		switch {
-		case flipperLengthMm <= 200.0:
-			return LabelAdelie // 3 rows, 3 right
-		default:
-			return LabelGentoo // 121 rows, 121 right
-		}
+	case flipperLengthMm <= 200.0:
+		return LabelAdelie // 3 rows, 3 right
+	default:
+		return LabelGentoo // 121 rows, 121 right
 	}
 }
 

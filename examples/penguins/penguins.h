@@ -62,12 +62,10 @@ static inline const char *penguins_decide(
         return "Chinstrap"; /* 69 rows, 67 right */
     } else if (penguins_is(island, "Torgersen")) {
         return "Adelie"; /* 8 rows, 8 right */
-    } else { /* e.g. Biscoe */
-        if (flipper_length_mm <= 200.0) {
-            return "Adelie"; /* 3 rows, 3 right */
-        } else {
-            return "Gentoo"; /* 121 rows, 121 right */
-        }
+    } else if (flipper_length_mm <= 200.0) {
+        return "Adelie"; /* 3 rows, 3 right */
+    } else {
+        return "Gentoo"; /* 121 rows, 121 right */
     }
 }
 

@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal
 
-# A formatter would break up the long lines, and each test should keep to one.
+# A formatter would rearrange the long lines, and each test should keep to one.
 # fmt: off
 
 Label = Literal["Adelie", "Chinstrap", "Gentoo"]
@@ -39,11 +39,10 @@ def decide(
         return "Chinstrap"  # 69 rows, 67 right
     elif island == "Torgersen":
         return "Adelie"  # 8 rows, 8 right
-    else:  # e.g. Biscoe
-        if flipper_length_mm <= 200.0:
-            return "Adelie"  # 3 rows, 3 right
-        else:
-            return "Gentoo"  # 121 rows, 121 right
+    elif flipper_length_mm <= 200.0:
+        return "Adelie"  # 3 rows, 3 right
+    else:
+        return "Gentoo"  # 121 rows, 121 right
 
 
 def predict(row: Mapping[str, Any]) -> Label:

@@ -3,7 +3,11 @@
 // A missing value or an unseen category takes `else`, unless a test names it.
 
 export const FINGERPRINT = "0e2c92242bdd";
-export const FEATURES = ["bill_length_mm", "flipper_length_mm", "island"] as const;
+export const FEATURES = [
+  "bill_length_mm",
+  "flipper_length_mm",
+  "island",
+] as const;
 export const CLASSES = ["Adelie", "Chinstrap", "Gentoo"] as const;
 
 export type Label = (typeof CLASSES)[number];
@@ -15,6 +19,7 @@ export interface Row {
   readonly island: string | null;
 }
 
+// prettier-ignore
 export function predict(row: Row): Label {
   const billLengthMm = readNumber(row, "bill_length_mm");
   const flipperLengthMm = readNumber(row, "flipper_length_mm");
@@ -30,12 +35,10 @@ export function predict(row: Row): Label {
     return "Chinstrap"; // 69 rows, 67 right
   } else if (island === "Torgersen") {
     return "Adelie"; // 8 rows, 8 right
-  } else { // e.g. Biscoe
-    if (flipperLengthMm <= 200.0) {
-      return "Adelie"; // 3 rows, 3 right
-    } else {
-      return "Gentoo"; // 121 rows, 121 right
-    }
+  } else if (flipperLengthMm <= 200.0) {
+    return "Adelie"; // 3 rows, 3 right
+  } else {
+    return "Gentoo"; // 121 rows, 121 right
   }
 }
 
@@ -45,7 +48,9 @@ const PADDING = " \t\u00a0\u3000";
 function readText(row: Row, column: keyof Row): string {
   const value: unknown = row[column];
   if (value === null) return "";
-  if (typeof value !== "string") throw new TypeError(`column "${column}" must be a string or null`);
+  if (typeof value !== "string") {
+    throw new TypeError(`column "${column}" must be a string or null`);
+  }
   let [start, end] = [0, value.length];
   while (start < end && PADDING.includes(value.charAt(start))) start++;
   while (start < end && PADDING.includes(value.charAt(end - 1))) end--;
@@ -56,6 +61,8 @@ function readText(row: Row, column: keyof Row): string {
 function readNumber(row: Row, column: keyof Row): number {
   const value: unknown = row[column];
   if (value === null) return NaN;
-  if (typeof value !== "number") throw new TypeError(`column "${column}" must be a number or null`);
+  if (typeof value !== "number") {
+    throw new TypeError(`column "${column}" must be a number or null`);
+  }
   return value;
 }

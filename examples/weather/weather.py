@@ -28,11 +28,10 @@ def decide(*, humidity: str | None, outlook: str | None, windy: bool | None) -> 
             return "yes"  # 2 rows, 2 right
         else:  # e.g. high
             return "no"  # 3 rows, 3 right
-    else:  # e.g. rainy
-        if windy is True:
-            return "no"  # 2 rows, 2 right
-        else:
-            return "yes"  # 3 rows, 3 right
+    elif windy is True:
+        return "no"  # 2 rows, 2 right
+    else:
+        return "yes"  # 3 rows, 3 right
 
 
 def predict(row: Mapping[str, Any]) -> Label:

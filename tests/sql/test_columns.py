@@ -12,7 +12,7 @@ from sqlglot import exp
 import treegen
 from tests import trees
 from tests.engines import address
-from tests.verification.test_sql import CUT, FLAG, scored
+from tests.verification.test_sql import COLOURS, CUT, FLAG, LOOSE_TEXT, scored
 from treegen.code import Code
 from treegen.errors import EngineError, TreegenError
 from treegen.model import PADDING, Feature
@@ -31,8 +31,14 @@ def by_category(*categories):
     return treegen.from_dict({"x": {each: f"is {each}" for each in categories}}, "other")
 
 
-def test_null_is_missing_in_a_column_of_any_type(database):
-    assert scored(database, by_category("a"), "SMALLINT", [None]) == ["other"]
+def test_a_guard_lets_null_pass_in_a_column_of_any_type(database):
+    assert scored(database, COLOURS, "SMALLINT", [None]) == ["other"]
+
+
+def test_trimmed_text_compares_exactly_under_any_collation(database):
+    loose = LOOSE_TEXT[database.dialect.name].replace("COLLATE pg_temp.loose", "")
+    found = scored(database, by_category("é"), loose, [" é\xa0", "É", "e"])
+    assert found == ["is é", "other", "other"]
 
 
 def test_padding_is_trimmed_and_no_other_space(database):
@@ -91,7 +97,7 @@ def test_a_column_with_dots_between_thousands_may_not_be_fractional(database, tm
 
 
 @pytest.mark.parametrize(("value", "spelled"), [(0.7868, "7868 / 1e4"), (2 / 3, "2 / 3e0")])
-def test_sqlite_spells_a_probability_briefly_and_exactly(value, spelled):
+def test_sqlite_spells_a_number_briefly_and_exactly(value, spelled):
     assert literal(DIALECTS["sqlite"], value) == spelled
     assert sqlite3.connect(":memory:").execute(f"SELECT {spelled}").fetchone() == (value,)
 
@@ -157,7 +163,7 @@ def test_postgresql_types_that_cast_back_to_their_text():
         ):
             assert scored(database, by_category(cell), column_type, [cell]) == [f"is {cell}"]
         database.query("SET DateStyle = German")
-        with pytest.raises(EngineError, match="x is not loaded as text"):
+        with pytest.raises(EngineError, match="x is not text"):
             scored(database, by_category("2024-01-31"), "date", ["2024-01-31"])
 
 

@@ -38,7 +38,7 @@ def test_no_guard_is_written(dialect, example):
 
 def test_a_type_that_does_not_suit_the_feature_keeps_its_guard():
     settings = Settings(column_types=("outlook: integer",))
-    assert "outlook is not loaded" in compile_model(trees.example("weather"), "sql", settings)
+    assert "outlook is not text" in compile_model(trees.example("weather"), "sql", settings)
 
 
 @pytest.mark.parametrize("entry", ["outlook", "outlook: varchar"])
@@ -87,10 +87,10 @@ def test_build_records_the_types_and_check_needs_no_database(cli, tmp_path):
 
     config, sql = build("INTEGER")
     assert 'column_types = ["age: integer"]' in config
-    assert "isnan" not in sql
+    assert "ISNAN" not in sql
     config, sql = build("FLOAT")
     assert "age: integer" not in config
-    assert "isnan" in sql
+    assert "ISNAN" in sql
 
 
 def test_a_type_reaches_an_unquoted_name_in_any_case():

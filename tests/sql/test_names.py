@@ -20,9 +20,9 @@ def query(database, model, row, **options):
 
 
 def test_the_users_names_never_collide_with_ours(database):
-    names = ["x", "x_", "input_row", "INPUT_ROW_", "t", "treegen_input"]
+    names = ["x", "x_", "input_row", "INPUT_ROW_", "t", "treegen_input", "c", "features", "padding"]
     if database.dialect.name == "clickhouse":
-        names += ["@x", "input_row__.x"]
+        names += ["x__clean", "input_row__.x"]
     tree = "found"
     for name in names:
         tree = {name: {f"in {name}": tree}}
@@ -123,7 +123,9 @@ def on_snowflake(column, **options):
     model = treegen.train([{column: "a", "Y": "no"}, {column: "b", "Y": "yes"}] * 9)
     sql = treegen.compile(model, "sql", dialect="snowflake", **options)
     view = normalize_identifiers(sqlglot.parse_one(sql, "snowflake"), "snowflake")
+    ours = {cte.alias for cte in view.find_all(sqlglot.exp.CTE)}
     tables = [".".join(part.name for part in t.parts) for t in view.find_all(sqlglot.exp.Table)]
+    tables = [table for table in tables if table not in ours]
     return tables + view.expression.named_selects[1:]
 
 

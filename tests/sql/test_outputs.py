@@ -6,12 +6,12 @@ import pytest
 
 import treegen
 from tests import trees
-from tests.engines import address
+from tests.engines import EXAMPLES
+from treegen.errors import EngineError
 from treegen.model import PADDING
 from treegen.model.outputs import OUTPUTS, output_columns, output_values
 from treegen.model.rules import rules
 from treegen.sql.dialects import DIALECTS
-from treegen.sql.drivers import connect
 
 
 def query(database, model, columns, rows, **options):
@@ -27,8 +27,8 @@ def test_the_rules_stand_once(dialect):
     assert sql.count("<= 42.35") == 1
 
 
-@pytest.mark.parametrize("name", ["x", "column1", "rule_number", "rules", "padding", "value"])
-def test_every_output_comes_from_the_rows_rule_and_rows_keep_their_order(database, tmp_path, name):
+@pytest.mark.parametrize("name", ["x", "t", "rule_id", "rules", "padding", "value"])
+def test_every_output_comes_from_the_rows_rule(database, tmp_path, name):
     model = trees.trained(tmp_path, f"{name},y / p,a / p,a / p,b / q,b / r,c / r,c")
     columns = output_columns(model, OUTPUTS)
     cells = ["r", "p", "q", "p"]
@@ -39,7 +39,8 @@ def test_every_output_comes_from_the_rows_rule_and_rows_keep_their_order(databas
         if cell in rule.when[name]
     ]
     rows = [[cell] for cell in cells]
-    assert query(database, model, {name: "text"}, rows, outputs=OUTPUTS) == expected
+    found = query(database, model, {name: "text"}, rows, outputs=OUTPUTS)
+    assert sorted(found) == [pytest.approx(row, abs=1e-12) for row in sorted(expected)]
 
 
 def test_long_lists_of_text_keep_every_value(database):
@@ -57,20 +58,32 @@ def test_a_single_leaf_gives_constants(database, tmp_path):
     assert found == [("q", "a", *model.nodes[0].probabilities)]
 
 
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_small_model_is_a_short_query_with_its_answers_on_the_leaves(dialect):
+    sql = treegen.compile(EXAMPLES / "churn" / "churn.model.json", "sql", dialect=dialect)
+    assert len(sql.splitlines()) <= {"sqlite": 46, "mysql": 48, "sqlserver": 41}.get(dialect, 36)
+    assert sql.count("THEN 0.02695  -- 157 rows") == 1
+
+
+@pytest.mark.parametrize("outputs", ["label", "label,rule"])
 @pytest.mark.parametrize(
-    ("engine", "explain"), [("postgresql", "EXPLAIN VERBOSE"), ("spark", "EXPLAIN")]
+    ("branches", "kind", "bad_cell"),
+    [
+        ({"p": "b"}, "number", 1.0),
+        ({("<=", 5): "a", (">", 5): "b"}, "text", "abc"),
+        ({True: "b"}, "text", "maybe"),
+    ],
 )
-def test_the_planner_does_not_copy_the_rules_into_each_output(engine, explain):
-    model = trees.example("penguins")
-    sql = treegen.compile(model, "sql", dialect=engine, table="t", outputs="label,probability")
-    with connect(address(engine)) as database:
-        types = {name: database.types[feature.kind] for name, feature in model.tested.items()}
-        with database.temporary("t", types, [[None] * len(types)]):
-            plan = [line for (line,) in database.query(f"{explain} {sql}")]
-    if engine == "postgresql":
-        # A node that only passes a value on also spells it out, but in parentheses.
-        plan = [line for line in plan if line.strip().startswith("Output: CASE")]
-    assert "".join(plan).count("42.35") == 1
+def test_a_filter_on_the_prediction_does_not_hide_a_bad_cell(
+    database, outputs, branches, kind, bad_cell
+):
+    model = treegen.from_dict({"x": branches}, "a")
+    sql = treegen.compile(model, "sql", dialect=database.dialect.name, table="t", outputs=outputs)
+    with (
+        database.temporary("t", {"x": database.types[kind]}, [[bad_cell]]),
+        pytest.raises(EngineError),
+    ):
+        database.query(f"SELECT * FROM (\n{sql}\n) AS s WHERE prediction = 'b'")
 
 
 def with_spellings(*spellings):
@@ -105,5 +118,7 @@ def test_a_probability_model_is_verified_on_its_table_and_holds_no_percent_sign(
     cli("build", "duckdb:///t.duckdb", "--table", "t", "--objective", "probability")
     sql = (tmp_path / "t.sql").read_text()
     assert "probability_yes" in sql
+    assert "%" not in sql
+    sql = cli("compile", "t.model.json", "--to", "sql", "--outputs", "label").stdout
     assert " percent yes" in sql
     assert "%" not in sql

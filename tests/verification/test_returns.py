@@ -27,7 +27,9 @@ def steps_on_x(*leaves, classes=("no", "yes")):
     counts = tuple(map(sum, zip(*(leaf.counts for leaf in leaves), strict=True)))
     cut = Cut("x", tuple(map(float, range(len(leaves) - 1))), 0)
     root = Node(counts=counts, split=cut, children=tuple(range(1, len(leaves) + 1)))
-    return Model("y", classes, (Feature("x", "number", False),), (root, *leaves), positive=classes[1])
+    return Model(
+        "y", classes, (Feature("x", "number", False),), (root, *leaves), positive=classes[1]
+    )
 
 
 def shares(no=0, yes=1):

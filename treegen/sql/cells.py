@@ -62,8 +62,8 @@ class Cell:
         if characters == " " and "{pattern}" in form:
             return f"TRIM(BOTH ' ' FROM {text})"
         padding = _padding(dialect, characters)
-        if characters == PADDING and "padding" in self.constants:
-            padding = self.constants["padding"]
+        if characters == PADDING and _padding_name(dialect) in self.constants:
+            padding = self.constants[_padding_name(dialect)]
         elif characters == PADDING and dialect.materialized:
             # A subquery is worked out once, where the bare expression would be for each row.
             padding = f"(SELECT {padding})"
@@ -91,14 +91,15 @@ class Cell:
 
     @property
     def is_not_text(self) -> str:
-        text_types = self.constants.get("text_types", self.dialect.text_types)
+        text_types = self.constants.get("textual", self.dialect.text_types)
         return self.dialect.is_not_text.format(self.column, text_types=text_types)
 
-    def unless_null(self, test: str) -> str:
-        """A test for an arm that fails. NULL is missing in a column of any type."""
+    def unless_null(self, *tests: str) -> str:
+        """Any of the tests, for an arm that fails. NULL is missing in a column of any type."""
+        either = " OR ".join(tests)
         if not self.dialect.fails_on_null:
-            return test
-        return f"{self.column} IS NOT NULL AND " + test
+            return either
+        return f"{self.column} IS NOT NULL AND " + (f"({either})" if len(tests) > 1 else either)
 
     def failure(self, wanted: str = "", as_kind: str = "number") -> str:
         """An expression that stops the query, and that can stand beside values of this kind."""
@@ -122,11 +123,15 @@ def constants_for(
     constants = {}
     texts = [each for each in features if each.kind == "text" and not each.any_type]
     if dialect.text_types and any(types.get(each.name) != "text" for each in texts):
-        constants["text_types"] = Code(dialect.text_types)
+        constants["textual"] = Code(dialect.text_types)
     is_long = "{pattern}" in dialect.trim or (dialect.padding and not dialect.checked_trim)
     if is_long and any(feature.trim == PADDING for feature in features):
-        constants["padding"] = Code(_padding(dialect, PADDING))
+        constants[_padding_name(dialect)] = Code(_padding(dialect, PADDING))
     return constants
+
+
+def _padding_name(dialect: Dialect) -> str:
+    return "padding" if "{pattern}" in dialect.trim else "spaces"
 
 
 def _padding(dialect: Dialect, characters: str) -> str:

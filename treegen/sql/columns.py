@@ -148,6 +148,7 @@ def _other_types(cell: Cell) -> list[Arm]:
             arms.append(_arm(when, literal(dialect, word)))
     unsafe = cell.is_not_text
     if pattern := _lossless_pattern(cell.feature):
+        unsafe = f"({unsafe})" if " OR " in dialect.is_not_text else unsafe
         unsafe += f" AND {cell.text} NOT LIKE '{pattern}'"
     return [*arms, _stop(cell, cell.unless_null(unsafe))]
 
@@ -206,10 +207,8 @@ def _number(cell: Cell, may_be_empty: bool, nan_matters: bool) -> Prepared:
     if may_be_empty and dialect.is_empty:
         arms.append(_arm(dialect.is_empty.format(column=column, text=cell.text), "NULL"))
     if dialect.not_a_number:
-        unreadable = dialect.not_a_number.format(column)
-        if dialect.is_false_number:
-            unreadable = f"({unreadable} OR {dialect.is_false_number.format(column)})"
-        arms.append(_stop(cell, cell.unless_null(unreadable)))
+        tests = filter(None, (dialect.not_a_number, dialect.is_false_number))
+        arms.append(_stop(cell, cell.unless_null(*(test.format(column) for test in tests))))
     return Prepared(tuple(arms), _present(cell, cell.double, nan_matters))
 
 
@@ -301,6 +300,5 @@ def _missing(cell: Cell) -> Arm:
 
 
 def _stop(cell: Cell, when: str, wanted: str = "") -> Arm:
-    return Arm(
-        Code(when), Code(cell.failure(wanted, cell.feature.kind)), Code(cell.failure(wanted))
-    )
+    beside_values, alone = cell.failure(wanted, cell.feature.kind), cell.failure(wanted)
+    return Arm(Code(when), Code(beside_values), Code(alone))

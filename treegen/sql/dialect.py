@@ -110,7 +110,7 @@ class Dialect(NamedTuple):
     # Set where a reader of CSV files types yes/no as a boolean.
     is_boolean: str | None = None
     # Whether valid text in lower case means true; NULL if it is empty.
-    is_true: str = "NULLIF({text}, '') IN ({true})"
+    is_true: str = "(NULLIF({text}, '') IN ({true}))"
     # Set where a cast makes 0 or NULL of stray text: true of just such text.
     not_a_number: str | None = None
     # Whether `double` gives NULL for empty text.
@@ -142,11 +142,12 @@ class Dialect(NamedTuple):
     # What stands around the table of rules, and whether its rows are a union of SELECTs.
     rules_table: tuple[str, str] = ("{name} ({columns}) AS (VALUES", ")")
     unites_rows: bool = False
-    join: str = "INNER JOIN"
     # Keeps the planner from working out a constant again for each row.
     materialized: str = ""
     # Pairs of a construct and what it is for, which a query that uses it says once.
     notes: tuple[tuple[str, str], ...] = ()
+    # Rules of sqlfluff that misread this engine's query.
+    lints: tuple[str, ...] = ()
     # Nested CASEs, with room left for a query around ours.
     max_depth: int = 200
     max_bytes: int | None = None

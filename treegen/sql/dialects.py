@@ -37,15 +37,14 @@ _ROWS = (
         fail_is_typed=False,
         layout="joins",
         prepares_in="subquery",
-        # LEFT keeps a row whose probability is NULL.
-        lateral=("LEFT JOIN JSON_EACH((", "\n)) AS {table}"),
+        lateral=("CROSS JOIN JSON_EACH(JSON_ARRAY((", "\n))) AS {table}"),
         lateral_value="{table}.value",
-        # CROSS keeps the table in the outer loop, so its rows are scored once and stay in order.
-        join="CROSS JOIN",
         notes=(
             ("JSON_EXTRACT(", "JSON_EXTRACT stops the query: its bad path is the message."),
             ("AS NUMERIC)", "Text differs from its NUMERIC cast unless all of it is a number."),
         ),
+        # It wants a table's name before each column of the subquery.
+        lints=("RF02",),
         # The parser's stack overflows near 12 levels before release 3.46.
         max_depth=8,
     ),
@@ -56,9 +55,9 @@ _ROWS = (
         hidden_column=r"(?i)(rowid|filename|file_index|file_row_number)\Z",
         column_as_text="{}::VARCHAR",
         column_as_double="{}::DOUBLE",
-        exact="{} COLLATE C",
+        exact='{} COLLATE "C"',
         decimal_as_double="{}::DOUBLE",
-        checked_trim="TRIM({column}, {characters}) COLLATE C",
+        checked_trim='TRIM({column}, {characters}) COLLATE "C"',
         padding=r"E' \t' || CHR(160) || CHR(12288)",
         is_empty="TYPEOF({column}) = 'VARCHAR' AND {text} = ''",
         is_float32="TYPEOF({}) = 'FLOAT'",
@@ -72,11 +71,13 @@ _ROWS = (
         nan_passes=("<=", ">", "in"),
         fail="ERROR({message} || {column})",
         fail_is_typed=False,
+        # It takes the row's value for a table.
+        lints=("AL05", "RF01", "RF03"),
         notes=(
             ("CHR(160)", "CHR(160) is a no-break space, and CHR(12288) a full-width space."),
             (
                 "EVEN(",
-                "NaN is missing too. Without EVEN, a Parquet file's statistics would hide it.",
+                "NaN is missing too. Without EVEN, Parquet's statistics would hide it.",
             ),
         ),
     ),
@@ -121,6 +122,8 @@ _ROWS = (
         without_nan="NULLIF({}, 'NaN')",
         unpacked_row="({})",
         materialized="MATERIALIZED ",
+        # It wants a name for `(row).*`, and a table's name before each constant and column.
+        lints=("AL03", "RF02"),
         notes=(("COALESCE(", "COALESCE gives the type behind a domain."),),
     ),
     Dialect(
@@ -142,7 +145,7 @@ _ROWS = (
         number_as_double="CAST({} AS DOUBLE)",
         decimal_as_double="CAST({} AS DOUBLE)",
         # MariaDB gives UUID and INET6 a character set, but the coercibility of a number.
-        is_not_text="(CHARSET({0}) = 'binary' OR COERCIBILITY({0}) = 5)",
+        is_not_text="CHARSET({0}) = 'binary' OR COERCIBILITY({0}) = 5",
         # Beside a number, a date or text stays text.
         is_number="COERCIBILITY(COALESCE({}, 0)) = 5",
         is_fractional=(
@@ -159,7 +162,7 @@ _ROWS = (
             "CONVERT({} USING utf8mb4) NOT REGEXP"
             " '^( *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *)?$'"
         ),
-        fail="EXP(1000 + LENGTH(CONCAT({message}, {text})))",
+        fail="EXP(1000 + LENGTH(CONCAT({message}, {column})))",
         fail_is_typed=False,
         layout="joins",
         # MariaDB has no way to name a column's value without adding it to `*`.
@@ -171,7 +174,6 @@ _ROWS = (
         # The two write VALUES differently.
         rules_table=("{name} ({columns}) AS (", ")"),
         unites_rows=True,
-        join="STRAIGHT_JOIN",
         notes=(
             ("COERCIBILITY(", "COERCIBILITY is 5 for numbers and dates, and less for text."),
             ("+ 0e0 <>", "An ENUM or a FLOAT differs from the number that its text spells."),
@@ -191,9 +193,9 @@ _ROWS = (
         implicit_name=_BUILT_IN_NAME,
         strings="backslash",
         text="CAST({} AS STRING)",
-        exact="{} COLLATE UTF8_BINARY",
+        exact="COLLATE({}, 'UTF8_BINARY')",
         trim="BTRIM({text}, {characters})",
-        checked_trim="BTRIM({column} COLLATE UTF8_BINARY, {characters})",
+        checked_trim="BTRIM(COLLATE({column}, 'UTF8_BINARY'), {characters})",
         decimal_as_double="CAST({} AS DOUBLE)",
         mismatches="{} NOT RLIKE {}",
         is_not_text="NOT STARTSWITH(TYPEOF({}), 'string')",
@@ -208,8 +210,9 @@ _ROWS = (
         fail="RAISE_ERROR({message} || {text})",
         fails_on_null=True,
         fail_is_typed=False,
-        packed_row="STRUCT({0}.*) AS {0}",
-        notes=(("NANVL(", "NANVL makes NaN missing too."),),
+        packed_row="STRUCT(*) AS {}",
+        # It takes the row's value for a table.
+        lints=("RF03",),
     ),
     Dialect(
         "clickhouse",
@@ -219,6 +222,7 @@ _ROWS = (
         ignores_case=False,
         strings="backslash",
         code_unit="byte",
+        implicit_name=_BUILT_IN_NAME,
         hidden_column=r"_(part|partition|block|row|table|database|path|file|size|time)(_|\Z)",
         text="toString({})",
         trim="replaceRegexpAll({text}, {pattern}, '')",
@@ -236,6 +240,7 @@ _ROWS = (
         nan_passes=(),
         fail="throwIf(notEmpty({text}), {message})",
         layout="aliases",
+        packed_row=None,
         max_bytes=256 * 1024,
         size_setting="max_query_size",
     ),
@@ -307,7 +312,7 @@ _ROWS = (
         booleans=("0", "1"),
         pads=True,
         text="CAST({} AS NVARCHAR(MAX))",
-        exact="{} COLLATE Latin1_General_BIN2",
+        exact="{} COLLATE latin1_general_bin2",
         trim="TRIM({characters} FROM {text})",
         padding="N' ' + NCHAR(9) + NCHAR(160) + NCHAR(12288)",
         is_true="CASE WHEN {text} IN ({true}) THEN 1 WHEN {text} <> '' THEN 0 END",
@@ -331,6 +336,8 @@ _ROWS = (
             ("IIF(LEN(", "IIF(LEN(...)) takes empty text for missing."),
             ("N'%[ |]'", "A final | makes trailing spaces count."),
         ),
+        # It wants a WITH clause for each CROSS APPLY.
+        lints=("ST05",),
         # Ten levels in all, and preparing a column takes some.
         max_depth=6,
     ),

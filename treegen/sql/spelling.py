@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Callable
 from fractions import Fraction
 
-from treegen.code import Code
+from treegen.code import Code, pieces
 from treegen.errors import TreegenError, Unsupported
 from treegen.model import Feature, Value, plain_number
 from treegen.model.outputs import PLACES
@@ -92,6 +92,14 @@ def label(dialect: Dialect, value: Value | None) -> Code:
     if isinstance(value, str) and not spelled.startswith("'"):
         return Code(spelled + dialect.label_collation)
     return spelled
+
+
+def long_text(dialect: Dialect, text: str) -> Code:
+    """A result of the CASE that may be longer than a line, in pieces between which one can end."""
+    parts = [label(dialect, piece) for piece in pieces(text, 80)]
+    if len(parts) > 1 and dialect.strings == "hex":
+        return Code(f"CONCAT({', '.join(parts)})")
+    return Code(dialect.concatenation.join(parts))
 
 
 def probability(value: float | None) -> Code:

@@ -10,23 +10,26 @@ from treegen.sql.dialect import Dialect
 WIDTH = 100
 # The words that a line may start with, from the best to the worst. After them comes any word that
 # follows a comma, and last any word at all.
-_LEADING = ("WHEN", "ELSE", "THEN", "OR", "AND")
+_LEADING = {"WHEN": 0, "ELSE": 0, "THEN": 1, "OR": 2, "AND": 3, "=": 4, "<>": 4, "||": 4}
 
 
 class _Word(NamedTuple):
     text: str
+    is_keyword: bool
     # How bad a place its start is for a break: the lowest is the best.
     cost: tuple[bool, int, int]
 
 
 def wrapped(dialect: Dialect, sql: Code, indent: int, note: Code | None = None) -> Code:
-    """The SQL at this indent, with its comment at the end or, if that is too long, above it."""
-    margin = " " * indent
-    line = f"{margin}{sql}  -- {note}" if note else margin + sql
-    if len(line) <= WIDTH:
-        return Code(line)
-    lines = [f"{margin}-- {note}"] if note else []
+    """The SQL at this indent, and then its comment. A long comment goes above it."""
+    margin, remark = " " * indent, f"  -- {note}" if note else ""
+    if len(margin + sql + remark) <= WIDTH:
+        return Code(margin + sql + remark)
+    lines = []
+    if len(margin + remark) > WIDTH * 2 // 3:
+        lines, remark = [margin + remark.lstrip()] if note else [], ""
     words = _words(dialect, sql)
+    words[-1] = words[-1]._replace(text=words[-1].text + remark)
     start = 0
     while start < len(words):
         end = _end_of_line(words, start, WIDTH - len(margin))
@@ -37,26 +40,30 @@ def wrapped(dialect: Dialect, sql: Code, indent: int, note: Code | None = None) 
 
 def _end_of_line(words: list[_Word], start: int, room: int) -> int:
     """The position of the first word of the next line."""
-    end, length = start + 1, len(words[start].text)
-    while end < len(words) and length + 1 + len(words[end].text) <= room:
-        length += 1 + len(words[end].text)
-        end += 1
-    if end == len(words):
-        return end
-    return min(range(end, start, -1), key=lambda position: words[position].cost)
+    length = -1
+    # Where the line could end, and whether it would then be nearly empty.
+    is_short = {start + 1: True}
+    for end in range(start + 1, len(words) + 1):
+        length += 1 + len(words[end - 1].text)
+        if length > room:
+            break
+        is_short[end] = length < room // 2 and end < len(words) and not words[end].is_keyword
+    if len(words) in is_short:
+        return len(words)
+    return min(reversed(is_short), key=lambda end: (is_short[end], words[end].cost))
 
 
 def _words(dialect: Dialect, sql: str) -> list[_Word]:
     quoted = _quoted(dialect.quotes, dialect.strings != "spliced", dialect.escaped_names)
+    texts = re.findall(rf"(?s)(?:{quoted}|\S)+", sql)
     words: list[_Word] = []
     depth = 0
-    for text in re.findall(rf"(?s)(?:{quoted}|\S)+", sql):
-        if text in _LEADING:
-            # The arms of a CASE are alike, whether WHEN or ELSE begins them.
-            cost = False, depth, max(_LEADING.index(text), 1)
+    for position, text in enumerate(texts, 1):
+        if text in _LEADING and position < len(texts):
+            words.append(_Word(text, True, (False, depth, _LEADING[text])))
         else:
-            cost = not (words and words[-1].text.endswith(",")), depth, len(_LEADING)
-        words.append(_Word(text, cost))
+            after_comma = bool(words) and words[-1].text.endswith(",")
+            words.append(_Word(text, False, (not after_comma, depth, len(_LEADING))))
         ours = re.sub(rf"(?s){quoted}", "", text)
         depth += len(re.findall(r"\(|\bCASE\b", ours)) - len(re.findall(r"\)|\bEND\b", ours))
     return words

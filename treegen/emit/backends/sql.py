@@ -28,6 +28,8 @@ class Selected(NamedTuple):
     name: Code
     # None for a label that follows from the probability.
     value: Code | None
+    # False for a column that has that name already.
+    is_renamed: bool = True
 
 
 class RulesTable(NamedTuple):
@@ -44,9 +46,11 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
     model = forms.model
     dialect = dialect_named(settings.dialect)
     outputs = output_columns(model, settings.outputs, settings.output_name)
-    names = Names(model, settings, dialect, outputs)
-    check_query(model, settings, dialect, [names.output(output.name) for output in outputs])
     returns = what_leaves_return(forms, settings.outputs)
+    has_table = returns.kind == "rule" and len(outputs) > 1
+    has_joins = dialect.layout == "joins" or (dialect.layout == "aliases" and has_table)
+    names = Names(model, settings, dialect, outputs, has_joins)
+    check_query(model, settings, dialect, [names.output(output.name) for output in outputs])
     steps = steps_of(
         model,
         returns.simplified,
@@ -100,15 +104,21 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
         "features": inputs.name,
         "scored": scored,
         "constants_name": names.unused("constants"),
+        "constants_alias": names.unused("c"),
         "packed_row": dialect.packed_row and Code(dialect.packed_row.format(names.row)),
         "unpacked_row": Code(dialect.unpacked_row.format(names.row)),
         "lateral": [Code(part.format(**spelled)) for part in dialect.lateral],
-        "join": Code(dialect.join),
+        "has_joins": has_joins,
+        "names_row": dialect.packed_row == "{}" or any(map(names.is_qualified, inputs.operands)),
+        "lints": _lints(dialect, settings),
         "unites_rows": dialect.unites_rows,
         "materialized": Code(dialect.materialized),
         "constants": inputs.constants,
+        "names_padding": bool({names.ours("padding"), names.ours("spaces")} & {*inputs.constants}),
         "columns": inputs.columns,
         "guards": inputs.guards,
+        "guard_name": inputs.guard_name,
+        "bad_cell": inputs.bad_cell,
         "guard_notes": inputs.guard_notes,
         "steps": steps,
         "result": result or names.heading(outputs[0]),
@@ -139,6 +149,13 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
     # dbt makes a view of a model unless told otherwise.
     is_view = from_with or bool(settings.view)
     return TemplateInput(filters, fields, partial(warn_if_long, dialect, settings, is_view))
+
+
+def _lints(dialect: Dialect, settings: Settings) -> list[Code]:
+    """The rules of sqlfluff that the query cannot follow."""
+    # The outputs have a documented order, and the table's columns are not known.
+    lints = ["ST06", *dialect.lints, *(["AM04"] if settings.keep is None else [])]
+    return [Code(lint) for lint in sorted(lints)]
 
 
 def _operand(inputs: QueryInputs, feature: Any, in_outputs: bool = False) -> Code:
@@ -179,6 +196,8 @@ def _rule_id(dialect: Dialect, rule: Rule) -> Code:
 
 def _cells(dialect: Dialect, rule: Rule, outputs: Sequence[OutputColumn]) -> list[Code]:
     def cell(output: OutputColumn, value: Any) -> Code:
+        if output.kind == "reason":
+            return spelling.long_text(dialect, value)
         is_share = output.kind == "probability"
         return spelling.probability(value) if is_share else spelling.label(dialect, value)
 
@@ -207,7 +226,8 @@ def _from_probability(
         share = value if output.index == positive else brackets.format(f"1 - {value}")
         return _typed(dialect, output, share)
 
-    return [Selected(names.heading(output), selected(output)) for output in outputs]
+    values = {names.heading(output): selected(output) for output in outputs}
+    return [Selected(name, value, is_renamed=value != name) for name, value in values.items()]
 
 
 def _rules_table(
@@ -216,7 +236,7 @@ def _rules_table(
     """A row for each rule, in the order of the CASE: its id, and then the other outputs."""
     listed = [output for output in outputs if output.kind != "rule"]
     rules: list[Rule] = [step.leaf.result for step in steps if step.leaf]
-    name, key = names.unused("rules"), names.unused("rule_key")
+    name, key = names.unused("rules"), names.unused("rule_id")
     columns = [key, *map(names.heading, listed)]
     types = ["STRING", *(_bigquery_type(output, rules[0].model.classes) for output in listed)]
     spelled = {
@@ -225,6 +245,8 @@ def _rules_table(
         "typed_columns": ", ".join(map(" ".join, zip(columns, types, strict=True))),
     }
     before, after = (Code(part.format(**spelled)) for part in dialect.rules_table)
+    # It goes on from the word WITH, or from the end of the clause before it.
+    before = Code(wrapped(dialect, before, len("WITH ")).lstrip())
     rows = [
         joined(", ", [_rule_id(dialect, rule), *_cells(dialect, rule, listed)]) for rule in rules
     ]
@@ -244,6 +266,7 @@ def _from_table(
     def selected(output: OutputColumn) -> Selected:
         heading = names.heading(output)
         column = rules.key if output.kind == "rule" else heading
-        return Selected(heading, _typed(dialect, output, f"{rules.name}.{column}"))
+        value = _typed(dialect, output, f"{rules.name}.{column}")
+        return Selected(heading, value, is_renamed=value != f"{rules.name}.{heading}")
 
     return list(map(selected, outputs))

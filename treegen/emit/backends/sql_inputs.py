@@ -32,6 +32,9 @@ class QueryInputs(NamedTuple):
     # The arms of one CASE, which is NULL unless it stops the query.
     guards: list[Arm]
     guard_notes: list[Code]
+    # What the step calls that CASE, and how a test refers to it; None where no step holds one.
+    guard_name: Code
+    bad_cell: Code | None
     # How a test refers to each feature, among the rules and among the outputs.
     operands: dict[str, Code]
     operands_in_outputs: dict[str, Code]
@@ -48,9 +51,12 @@ def query_inputs(
     types = feature_types(model, settings)
     constants = {} if settings.expression else constants_for(dialect, features, types)
     constant_names = {name: names.ours(name) for name in constants}
-    prepared = _prepared(model, dialect, names, steps, features, types, constant_names)
+    owner = f"{names.unused('c')}." if dialect.layout == "joins" else ""
+    referred_to = {name: Code(owner + ours) for name, ours in constant_names.items()}
+    prepared = _prepared(model, dialect, names, steps, features, types, referred_to)
 
     step = names.unused("features")
+    of_step = f"{step}." if dialect.layout == "joins" and dialect.prepares_in == "join" else ""
     unsaid = list(dialect.notes)
     columns, guards, operands = [], [], {}
     for name, whole in prepared.items():
@@ -59,19 +65,23 @@ def query_inputs(
         if at_each_test and any(arm.failure for arm in value.arms):
             guards.append(_never(value))
         alias = names.prepared(name)
-        operands[name] = alias
-        if at_each_test:
-            operands[name] = value.inline(checked=False)
-        elif dialect.layout == "joins" and dialect.prepares_in == "join":
-            operands[name] = Code(f"{step}.{alias}")
+        operands[name] = value.inline(checked=False) if at_each_test else Code(of_step + alias)
         columns.append(PreparedColumn(alias, value, _notes(unsaid, value.inline())))
     in_outputs = operands
     if dialect.prepares_in == "subquery":
         in_outputs = {name: column.inline(checked=False) for name, column in prepared.items()}
-    guard_notes = _notes(unsaid, " ".join(guard.when + guard.then for guard in guards))
-    named = {constant_names[name]: value for name, value in constants.items()}
+    guard_name = names.ours("bad_cell")
     return QueryInputs(
-        step, at_each_test, named, columns, guards, guard_notes, operands, in_outputs
+        name=step,
+        at_each_test=at_each_test,
+        constants={constant_names[name]: value for name, value in constants.items()},
+        columns=columns,
+        guards=guards,
+        guard_notes=_notes(unsaid, " ".join(guard.when + guard.then for guard in guards)),
+        guard_name=guard_name,
+        bad_cell=Code(of_step + guard_name) if guards and not at_each_test else None,
+        operands=operands,
+        operands_in_outputs=in_outputs,
     )
 
 

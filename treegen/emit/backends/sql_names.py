@@ -13,14 +13,19 @@ from treegen.sql.dialects import Dialect
 
 # A part of a table's name that is in quotes, or one that could have been made without them.
 _TABLE_PART = re.compile(r'"[^"]*"|(?<![^.])(?P<plain>[A-Za-z_][\w$]*)(?![^.])', re.ASCII)
-# The columns that SQLite's JSON_EACH brings into a query.
-_OF_JSON_EACH = {"atom", "fullkey", "id", "json", "key", "parent", "path", "root", "type", "value"}
 
 
 class Names:
     def __init__(
-        self, model: Model, settings: Settings, dialect: Dialect, outputs: Sequence[OutputColumn]
+        self,
+        model: Model,
+        settings: Settings,
+        dialect: Dialect,
+        outputs: Sequence[OutputColumn],
+        has_joins: bool,
     ) -> None:
+        """has_joins: other tables stand beside the user's, so each column names its own."""
+        self.has_joins = has_joins
         self._settings, self._dialect = settings, dialect
         self.columns = {each.name: spelling.column_name(dialect, each) for each in model.features}
         # Columns in capitals show that the warehouse is used without quotes.
@@ -43,8 +48,8 @@ class Names:
         # ClickHouse reads a.b as the column of that name, if there is one.
         self._taken = {each.lower().partition(".")[0] for each in self._users}
         # Whether our values share a scope with the table's columns, and could hide one.
-        self._among_columns = dialect.layout == "aliases" or dialect.packed_row is None
-        self.row = self.unused("input_row")
+        self._among_columns = dialect.packed_row is None
+        self.row = self.unused("t" if has_joins else "input_row")
 
     def unused(self, name: str) -> Code:
         """A name of ours that no engine can take for one of the user's."""
@@ -73,8 +78,12 @@ class Names:
         return self.identifier(name)
 
     def _quoted_unused(self, name: str) -> Code:
+        # Its start is dropped if it is longer than the engine allows.
+        limit = self._dialect.name_limit
+        name = name[-limit.most + 9 :] if limit and limit.length(name) > limit.most else name
         while name.lower() in self._taken:
             name += "_"
+        self._taken.add(name.lower())
         return spelling.identifier(self._dialect, name)
 
     def identifier(self, name: str) -> Code:
@@ -102,21 +111,26 @@ class Names:
         pattern = self._dialect.hidden_column
         return bool(pattern and re.match(pattern, self._stored_column(name)))
 
+    def _is_implicit(self, name: str) -> bool:
+        pattern = self._dialect.implicit_name
+        return bool(pattern and re.match(pattern, name))
+
+    def is_qualified(self, name: str) -> bool:
+        """Whether the column's name alone could mean something else in the query."""
+        return self.has_joins or self._is_implicit(name) or name.lower() in self._outputs
+
     def source(self, name: str) -> Code:
         """How the query reads a column of the table: by name alone, where that is safe."""
         dialect, table = self._dialect, self._settings.table
-        is_implicit = bool(dialect.implicit_name and re.match(dialect.implicit_name, name))
         if not self._settings.expression:
-            is_joined = dialect.prepares_in == "subquery" and name.lower() in _OF_JSON_EACH
-            is_ours = is_joined or name.lower() in self._outputs
-            qualifier = f"{self.row}." if is_implicit or is_ours else ""
+            qualifier = f"{self.row}." if self.is_qualified(name) else ""
             return Code(qualifier + self.identifier(name))
         if self.is_hidden(name):
             raise Unsupported(
                 f"{dialect.title} would supply {name!r} itself if the table lacked it; "
                 f"rename that column, or leave out {option('expression', True)}"
             )
-        if not is_implicit:
+        if not self._is_implicit(name):
             return self.identifier(name)
         if table is None:
             raise Unsupported(

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from treegen.emit.lowering.forms import Forms, Input, columns_of, inputs_of
-from treegen.emit.lowering.returns import Cutoff, Returns, what_leaves_return
+from treegen.emit.lowering.returns import LabelTest, Returns, what_leaves_return
 from treegen.emit.lowering.steps import Step, steps_of, without_first
 from treegen.emit.lowering.terms import Missing, nan_or_empty
 from treegen.emit.settings import Settings
@@ -22,7 +22,7 @@ class Program(NamedTuple):
     steps: list[Step]
     # Where `steps` return a probability: the test that gives its label, and the overrides to try
     # first. Each of those is one step, whose leaf's result is its `Rule`.
-    cutoff: Cutoff | None
+    cutoff: LabelTest | None
     overrides: list[Step]
     # The fields of a row: every column that the model tests, even to no effect.
     columns: dict[str, Feature]

@@ -4,6 +4,7 @@ A leaf returns the label if no more is wanted. With the probabilities of two cla
 of the positive class, where the other outputs follow from it. Otherwise it returns its rule.
 """
 
+import math
 from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
@@ -14,7 +15,7 @@ from treegen.model.assembling.cutoffs import positive_class
 from treegen.model.outputs import PLACES, TOLERANCE
 
 
-class Cutoff(NamedTuple):
+class LabelTest(NamedTuple):
     """The label is `positive` where its probability is `op` the `value`, and else `other`."""
 
     positive: Label
@@ -30,7 +31,7 @@ class Returns(NamedTuple):
     # Each leaf's result is a label, a probability or a `Rule`. Beside probabilities, an override's
     # is its `Rule`, as no cutoff gives its label.
     simplified: Simplified
-    cutoff: Cutoff | None = None
+    cutoff: LabelTest | None = None
     # How many of `simplified.ordered` are such overrides.
     overrides: int = 0
 
@@ -64,7 +65,7 @@ def _probabilities(forms: Forms) -> Returns | None:
     return Returns("probability", simplified, cutoff, kept)
 
 
-def _cutoff_behind(model: Model, leaves: list[Node]) -> Cutoff | None:
+def _cutoff_behind(model: Model, leaves: list[Node]) -> LabelTest | None:
     """The test that gives these leaves their labels. A locked label or an empty leaf has none."""
     if len(model.classes) != 2 or not all(any(leaf.probabilities) for leaf in leaves):
         return None
@@ -74,13 +75,13 @@ def _cutoff_behind(model: Model, leaves: list[Node]) -> Cutoff | None:
     # Without a cutoff, a tie keeps the label that training gave it.
     ops: list[Literal[">", ">="]] = [">="] if model.cutoff else [">", ">="]
     for op in ops:
-        cutoff = Cutoff(positive, other, position, op, model.cutoff or 0.5)
+        cutoff = LabelTest(positive, other, position, op, model.cutoff or 0.5)
         if all(_follows(leaf, cutoff) for leaf in leaves):
             return cutoff
     return None
 
 
-def _follows(leaf: Node, cutoff: Cutoff) -> bool:
+def _follows(leaf: Node, cutoff: LabelTest) -> bool:
     """Whether the test gives the leaf's label, also with both numbers rounded as SQL has them."""
     probability = leaf.probabilities[cutoff.position]
     rounded = round(probability, PLACES), round(cutoff.value, PLACES)
@@ -88,4 +89,4 @@ def _follows(leaf: Node, cutoff: Cutoff) -> bool:
         passes = left > right if cutoff.op == ">" else left >= right
         if leaf.label != (cutoff.positive if passes else cutoff.other):
             return False
-    return abs(sum(leaf.probabilities) - 1) < TOLERANCE / 10
+    return math.isclose(sum(leaf.probabilities), 1, rel_tol=TOLERANCE / 10)

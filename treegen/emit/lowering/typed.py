@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.program import lower_program
-from treegen.emit.lowering.returns import Cutoff, Returns
+from treegen.emit.lowering.returns import LabelTest, Returns
 from treegen.emit.lowering.steps import Step, with_spellings_listed
 from treegen.emit.lowering.terms import IsIn, Junction, Term
 from treegen.emit.settings import Settings
@@ -33,7 +33,7 @@ class TypedProgram(NamedTuple):
     functions: list[Function]
     # As in `Program`.
     returns: str
-    cutoff: Cutoff | None
+    cutoff: LabelTest | None
     overrides: Function
     # The fields of a row.
     columns: dict[str, Feature]
