@@ -6,14 +6,13 @@ WITH features AS (
     -- CHR(160) is a no-break space, and CHR(12288) a full-width space.
     TRIM("island", E' \t' || CHR(160) || CHR(12288)) COLLATE "C" AS "island",
     -- NaN is missing too. Without EVEN, Parquet's statistics would hide it.
-    CASE
-      WHEN TYPEOF("bill_length_mm") = 'VARCHAR' AND "bill_length_mm"::VARCHAR = '' THEN NULL
-      ELSE IF(ISNAN(EVEN("bill_length_mm"::DOUBLE)), NULL, "bill_length_mm"::DOUBLE)
-    END AS "bill_length_mm",
+    CASE WHEN TYPEOF("bill_length_mm") = 'VARCHAR' AND "bill_length_mm"::VARCHAR = '' THEN NULL
+      ELSE IF(ISNAN(EVEN("bill_length_mm"::DOUBLE)), NULL,
+      "bill_length_mm"::DOUBLE) END AS "bill_length_mm",
     CASE
       WHEN TYPEOF("flipper_length_mm") = 'VARCHAR' AND "flipper_length_mm"::VARCHAR = '' THEN NULL
-      ELSE IF(ISNAN(EVEN("flipper_length_mm"::DOUBLE)), NULL, "flipper_length_mm"::DOUBLE)
-    END AS "flipper_length_mm"
+      ELSE IF(ISNAN(EVEN("flipper_length_mm"::DOUBLE)), NULL,
+      "flipper_length_mm"::DOUBLE) END AS "flipper_length_mm"
   FROM "penguins" AS input_row
 )
 SELECT input_row.*,

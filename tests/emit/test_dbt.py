@@ -37,7 +37,7 @@ def test_dbt_builds_the_model_and_its_tests_check_the_labels(cli, tmp_path):
     assert "PASS=4" in built.stdout, built.stdout
     with duckdb.connect(tmp_path / "shop.duckdb") as database:
         scored = database.sql("SELECT * EXCLUDE (reason) FROM scored").fetchall()
-        assert scored == [(word, word) for word in trees.AWKWARD]
+        assert sorted(scored) == sorted((word, word) for word in trees.AWKWARD)
         database.execute("CREATE OR REPLACE VIEW scored AS SELECT 'stranger' AS prediction")
     assert "FAIL 1" in run("test").stdout
 

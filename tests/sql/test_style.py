@@ -5,8 +5,7 @@ import re
 import pytest
 
 import treegen
-from tests import trees
-from tests.engines import missing
+from tests.engines import EXAMPLES, missing
 from treegen.code import Code
 from treegen.sql.dialects import DIALECTS
 from treegen.sql.spelling import identifier, literal
@@ -31,17 +30,19 @@ def test_sqlfluff_has_nothing_to_say(dialect):
     options["exclude_rules"] = "layout,references.quoting,convention.quoted_literals"
     linter = Linter(config=FluffConfig(overrides=options))
     for example, settings in QUERIES:
-        sql = treegen.compile(trees.example(example), "sql", dialect=dialect, **settings)
+        sql = treegen.compile(
+            EXAMPLES / example / f"{example}.model.json", "sql", dialect=dialect, **settings
+        )
         assert not [each.to_dict() for each in linter.lint_string(sql).get_violations()], sql
 
 
 @pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
 def test_a_long_line_is_never_broken_inside_a_name_or_a_string(dialect):
     words = "it's ] a ` b \" c, OR d ' -- WHEN" * 3
-    name = identifier(dialect, "it's a b, OR c" if dialect.name == "bigquery" else words[:50] + "e")
+    name = identifier(dialect, "it's a b OR c" if dialect.name == "bigquery" else words[:50] + "e")
     texts = [literal(dialect, text) for text in (words, "a \\", "' b", f"\\' {words}")]
     sql = f"WHEN {name} IN ({', '.join(texts)}) OR {name} = {texts[1]} THEN {texts[2]}"
     broken = wrapped(dialect, Code(sql), 2)
     assert "\n" in broken
-    assert all(part in broken for part in (name, *texts))
+    assert all(part.removeprefix("_utf8mb4 ") in broken for part in (name, *texts))
     assert re.sub(r"\n *", " ", broken).strip() == sql

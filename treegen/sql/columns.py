@@ -204,12 +204,17 @@ def _number(cell: Cell, may_be_empty: bool, nan_matters: bool) -> Prepared:
     if feature.is_cleaned:
         cleaned = _cleaned_number(cell, nan_matters)
         return Prepared((*arms, *cleaned.arms), cleaned.otherwise)
-    if may_be_empty and dialect.is_empty:
-        arms.append(_arm(dialect.is_empty.format(column=column, text=cell.text), "NULL"))
-    if dialect.not_a_number:
-        tests = filter(None, (dialect.not_a_number, dialect.is_false_number))
-        arms.append(_stop(cell, cell.unless_null(*(test.format(column) for test in tests))))
-    return Prepared(tuple(arms), _present(cell, cell.double, nan_matters))
+    skips_empty = may_be_empty and not dialect.reads_empty
+    faults = filter(None, (dialect.not_a_number, dialect.is_false_number))
+    if tests := [fault.format(column) for fault in faults]:
+        unreadable = cell.unless_null(*tests)
+        if skips_empty:
+            unreadable = f"{cell.text} <> '' AND ({' OR '.join(tests)})"
+        arms.append(_stop(cell, unreadable))
+    value = _present(cell, cell.double, nan_matters)
+    if skips_empty:
+        value = Code(dialect.unless_empty.format(column=column, text=cell.text, value=value))
+    return Prepared(tuple(arms), value)
 
 
 def _cleaned_number(cell: Cell, nan_matters: bool) -> Prepared:

@@ -97,8 +97,8 @@ class Dialect(NamedTuple):
     )
     # Whether its type is one of numbers that may have decimal places.
     is_fractional: str = "REGEXP_MATCHES(TYPEOF({}), '^(FLOAT|DOUBLE|DECIMAL)')"
-    # Whether a cell is empty text, without casting numbers; None where `reads_empty`.
-    is_empty: str | None = None
+    # A number's value, or NULL for empty text. It is not needed where `reads_empty`.
+    unless_empty: str = "CASE WHEN {text} <> '' THEN {value} END"
     # None where every float has 64 bits.
     is_float32: str | None = None
     # Set where `double` makes a number of a type that is none, and `not_a_number` misses it.

@@ -59,7 +59,10 @@ _ROWS = (
         decimal_as_double="{}::DOUBLE",
         checked_trim='TRIM({column}, {characters}) COLLATE "C"',
         padding=r"E' \t' || CHR(160) || CHR(12288)",
-        is_empty="TYPEOF({column}) = 'VARCHAR' AND {text} = ''",
+        # The type's test spares a column of numbers the cast to text, which would take the longest.
+        unless_empty=(
+            "CASE WHEN TYPEOF({column}) = 'VARCHAR' AND {text} = '' THEN NULL ELSE {value} END"
+        ),
         is_float32="TYPEOF({}) = 'FLOAT'",
         is_bit_string="TYPEOF({}) = 'BIT'",
         is_boolean="TYPEOF({}) = 'BOOLEAN'",
@@ -117,7 +120,6 @@ _ROWS = (
         is_fractional=(
             "PG_TYPEOF(COALESCE({}, NULL)) = ANY ('{{float4, float8, numeric}}'::REGTYPE[])"
         ),
-        is_empty="PG_TYPEOF({column}) IN ('text', 'varchar', 'bpchar') AND {text} = ''",
         is_float32="PG_TYPEOF(COALESCE({}, NULL)) = 'float4'::REGTYPE",
         without_nan="NULLIF({}, 'NaN')",
         unpacked_row="({})",
@@ -201,7 +203,6 @@ _ROWS = (
         is_not_text="NOT STARTSWITH(TYPEOF({}), 'string')",
         is_number="TYPEOF({}) RLIKE '^(.*int$|float|double|decimal|boolean)'",
         is_fractional="TYPEOF({}) RLIKE '^(float|double|decimal)'",
-        is_empty="STARTSWITH(TYPEOF({column}), 'string') AND {text} = ''",
         is_float32="TYPEOF({}) = 'float'",
         is_false_number="STARTSWITH(TYPEOF({}), 'timestamp')",
         # With ANSI mode off, a bad cast gives NULL.
@@ -231,7 +232,6 @@ _ROWS = (
         is_not_text="NOT match(toTypeName({}), '^(LowCardinality.|Nullable.|Fixed)*(String|Enum)')",
         is_number="match(toTypeName({}), '^(LowCard.*?|Nullable.)*(U?Int|Float|Decimal|Bool)')",
         is_fractional="match(toTypeName({}), '^(LowCardinality.|Nullable.)*(Float|Decimal)')",
-        is_empty="match(toTypeName({column}), 'String') AND {text} = ''",
         is_float32="match(toTypeName({}), 'Float32')",
         # An enum reads as its code.
         is_false_number="match(toTypeName({}), 'Enum')",
@@ -264,7 +264,6 @@ _ROWS = (
         is_not_text="TYPEOF({}) <> 'STRING'",
         is_number="TYPEOF({}) IN ('INT64', 'FLOAT64', 'NUMERIC', 'BIGNUMERIC')",
         is_fractional="TYPEOF({}) IN ('FLOAT64', 'NUMERIC', 'BIGNUMERIC')",
-        is_empty="TYPEOF({column}) = 'STRING' AND {text} = ''",
         without_nan="IF(IS_NAN({0}), NULL, {0})",
         nan_passes=(),
         fail="ERROR({message} || {text})",
@@ -293,7 +292,6 @@ _ROWS = (
         is_not_text="NOT IS_VARCHAR(TO_VARIANT({}))",
         is_number="TYPEOF(TO_VARIANT({})) IN ('INTEGER', 'DECIMAL', 'DOUBLE')",
         is_fractional="TYPEOF(TO_VARIANT({})) IN ('DECIMAL', 'DOUBLE')",
-        is_empty="IS_VARCHAR(TO_VARIANT({column})) AND {text} = ''",
         without_nan="NULLIF({}, 'NaN'::DOUBLE)",
         fail="({message} || {text})::{type}",
         packed_row=None,

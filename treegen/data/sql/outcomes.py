@@ -54,7 +54,9 @@ def count_distribution(model: Model, relation: Relation, weighting: Weighting) -
     tests = []
     dialect, named = relation.sql.dialect, model.named_values
     for name, feature in model.tested.items():
-        value = prepare_column(dialect, feature, _column(relation, feature)).inline()
+        is_text = relation.is_text(relation.sample.find(name, feature.any_case))
+        column = _column(relation, feature)
+        value = prepare_column(dialect, feature, column, may_be_empty=is_text).inline()
         tests.append((f"({value}) IS NULL", missing, name))
         if has_categories(feature):
             known = [*named[name], *(spelling for spelling, _ in feature.spellings)]
