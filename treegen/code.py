@@ -3,7 +3,6 @@
 import keyword
 import re
 import sys
-import textwrap
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Sequence
 from itertools import chain, count
@@ -36,17 +35,19 @@ def joined(separator: str, parts: Iterable[Code]) -> Code:
     return Code(separator.join(parts))
 
 
-def pieces(text: str, width: int) -> list[str]:
-    """The text cut at spaces, for a string that is written over several lines. Nothing is lost."""
-    return textwrap.wrap(
-        text,
-        max(width, _NARROWEST_PIECE),
-        expand_tabs=False,
-        replace_whitespace=False,
-        drop_whitespace=False,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+def pieces(text: str, width: int, length: Callable[[str], int] = len) -> list[str]:
+    """A reason, cut before an "and" where that is enough, and else after a space.
+
+    Nothing is lost. No escape holds a space, so the text may be escaped already.
+    """
+    width = max(width, _NARROWEST_PIECE)
+    lines = [""]
+    for clause in re.split("(?<= )(?=and )", text):
+        for part in [clause] if length(clause) <= width else re.split("(?<= )", clause):
+            if lines[-1] and part and length(lines[-1] + part) > width:
+                lines.append("")
+            lines[-1] += part
+    return lines
 
 
 def unique_names(names: Iterable[str], reserved: Container[str]) -> dict[str, Code]:

@@ -37,7 +37,7 @@ class LineBreaks:
         deeper = indent + self.continuation
         if has_reason and (string := _CLOSING_STRING.fullmatch(code)):
             width = _room(f'{deeper}+ ""{string[2]}')
-            texts = _reason_in_parts(string[1][1:-1], width)
+            texts = pieces(string[1][1:-1], width)
             first, *rest = self._with_operator([f'"{text}"' for text in texts], "+")
             *lines, last = [indent + first, *(deeper + each for each in rest)]
             return [*lines, last + string[2]]
@@ -59,17 +59,6 @@ class LineBreaks:
 
 def _room(line: str) -> int:
     return _WIDTH - len(line.expandtabs(_TAB_WIDTH))
-
-
-def _reason_in_parts(text: str, width: int) -> list[str]:
-    """Cut between conditions where it can be, and else at a space, which no escape holds."""
-    parts = [""]
-    for condition in re.split("(?<= and )", text):
-        if len(parts[-1] + condition) <= width:
-            parts[-1] += condition
-        else:
-            parts += pieces(condition, width)
-    return parts if parts[0] or not text else parts[1:]
 
 
 def _outermost_parts(code: str) -> tuple[str, list[str]]:

@@ -1,9 +1,10 @@
 """An ES module with JSDoc types."""
 
 import re
+from functools import partial
 from typing import Any
 
-from treegen.code import Code, comment, unique_names
+from treegen.code import Code, comment, pieces, unique_names
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.program import lower_program
@@ -21,7 +22,7 @@ protected public return static super switch this throw true try typeof undefined
 yield constructor hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString
 valueOf isOneOf textOrNull unlessMissing"""
 # A field of `Values` may have one of these names, but its variable may not.
-_LOCALS = "label probability treeProbability values"
+_LOCALS = "Object label probability treeProbability values"
 
 # Prettier folds a long line, counts characters beyond ASCII by tables of its own, changes quotes to
 # save an escape, shortens an exponent, and packs a list of numbers.
@@ -40,24 +41,13 @@ def width(line: str) -> int:
     return len(line.encode())
 
 
-def pieces(reason: str, room: int) -> list[str]:
-    """The reason, cut before an "and" where that is enough, and else between words."""
-    lines = [""]
-    for clause in re.split("(?<= )(?=and )", reason):
-        for part in [clause] if len(literal(clause)) <= room else re.split("(?<= )", clause):
-            if lines[-1] and len(literal(lines[-1] + part)) > room:
-                lines.append("")
-            lines[-1] += part
-    return lines
-
-
 # What javascript.macros.jinja needs, besides `variable`.
 FILTERS: dict[str, Any] = {
     "literal": literal,
     "comment": comment,
     "reason": reason,
     "width": width,
-    "pieces": pieces,
+    "pieces": partial(pieces, length=lambda text: len(literal(text))),
     "may_be_reformatted": lambda text: bool(_REFORMATTED.search(text)),
 }
 
