@@ -28,8 +28,8 @@ def _override(age: float | None) -> Rule | None:
 
     if age < 18.0:
         return Rule(  # nobody under 18: 110 rows
-            label="decline",
-            probabilities=(0.9363636363636364, 0.06363636363636363),
+            "decline",
+            (0.9363636363636364, 0.06363636363636363),
         )
     return None
 

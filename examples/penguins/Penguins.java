@@ -115,15 +115,15 @@ public final class Penguins {
         } else if (flipperLengthMm <= 200.0) {
             // 3 rows
             return new Rule(Label.ADELIE, "r8d4bf7d1", List.of(0.7334, 0.1333, 0.1333),
-                    "(bill_length_mm > 42.35 or missing) and "
-                            + "(island not in {Dream, Torgersen} or missing) and "
-                            + "flipper_length_mm <= 200");
+                    "(bill_length_mm > 42.35 or missing) "
+                            + "and (island not in {Dream, Torgersen} or missing) "
+                            + "and flipper_length_mm <= 200");
         } else {
             // 121 rows
             return new Rule(Label.GENTOO, "r56058099", List.of(0.00542, 0.00542, 0.98916),
-                    "(bill_length_mm > 42.35 or missing) and "
-                            + "(island not in {Dream, Torgersen} or missing) and "
-                            + "(flipper_length_mm > 200 or missing)");
+                    "(bill_length_mm > 42.35 or missing) "
+                            + "and (island not in {Dream, Torgersen} or missing) "
+                            + "and (flipper_length_mm > 200 or missing)");
         }
     }
 
