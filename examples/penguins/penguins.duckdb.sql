@@ -2,7 +2,7 @@
 -- Predicts species on DuckDB. Missing and unseen values take ELSE, unless named.
 -- noqa: disable=AL05,AM04,RF01,RF03,ST06
 WITH features AS (
-  SELECT input_row,  -- The whole row, as one value.
+  SELECT treegen_row,  -- The whole row, as one value.
     -- CHR(160) is a no-break space, and CHR(12288) a full-width space.
     TRIM("island", E' \t' || CHR(160) || CHR(12288)) COLLATE "C" AS "island",
     -- NaN is missing too. Without EVEN, Parquet's statistics would hide it.
@@ -13,9 +13,9 @@ WITH features AS (
       WHEN TYPEOF("flipper_length_mm") = 'VARCHAR' AND "flipper_length_mm"::VARCHAR = '' THEN NULL
       ELSE IF(ISNAN(EVEN("flipper_length_mm"::DOUBLE)), NULL,
       "flipper_length_mm"::DOUBLE) END AS "flipper_length_mm"
-  FROM "penguins" AS input_row
+  FROM "penguins" AS treegen_row
 )
-SELECT input_row.*,
+SELECT treegen_row.*,
   CASE
     WHEN "bill_length_mm" <= 42.35 THEN
       CASE

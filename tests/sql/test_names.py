@@ -21,6 +21,7 @@ def query(database, model, row, **options):
 
 def test_the_users_names_never_collide_with_ours(database):
     names = ["x", "x_", "input_row", "INPUT_ROW_", "t", "treegen_input", "c", "features", "padding"]
+    names += ["treegen_row", "TREEGEN_ROW_"]
     if database.dialect.name == "clickhouse":
         names += ["x__clean", "input_row__.x"]
     tree = "found"

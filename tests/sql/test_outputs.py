@@ -6,7 +6,7 @@ import pytest
 
 import treegen
 from tests import trees
-from tests.engines import EXAMPLES
+from tests.engines import EXAMPLES, open_database
 from treegen.errors import EngineError
 from treegen.model import PADDING
 from treegen.model.outputs import OUTPUTS, output_columns, output_values
@@ -41,6 +41,28 @@ def test_every_output_comes_from_the_rows_rule(database, tmp_path, name):
     rows = [[cell] for cell in cells]
     found = query(database, model, {name: "text"}, rows, outputs=OUTPUTS)
     assert sorted(found) == [pytest.approx(row, abs=1e-12) for row in sorted(expected)]
+
+
+@pytest.mark.parametrize("outputs", ["label,probability", "label,rule"])
+def test_a_column_that_the_model_never_saw_may_have_a_name_of_ours(database, tmp_path, outputs):
+    model = trees.trained(tmp_path, "x,y / p,a / p,a / q,b / q,b")
+    names = ["x", "input_row", "t", "c", "padding", "texts", "bad_cell", "rule_id", "value"]
+    row = ["q", *names[1:]]
+    [found] = query(database, model, dict.fromkeys(names, "text"), [row], outputs=outputs)
+    assert found[: len(row) + 1] == (*row, "b")
+
+
+def test_a_view_on_clickhouse_finds_its_table_of_rules():
+    model = treegen.from_dict({"x": {"p": "b"}}, "a")
+    options = {"dialect": "clickhouse", "table": "t", "outputs": "label,reason"}
+    with open_database("clickhouse") as database:
+        database.query("CREATE VIEW t AS SELECT 'p' AS x")
+        try:
+            database.query(treegen.compile(model, "sql", view="scores", **options))
+            assert database.query("SELECT * FROM scores") == [("p", "b", "x = p")]
+        finally:
+            database.query("DROP VIEW IF EXISTS scores")
+            database.query("DROP VIEW t")
 
 
 def test_long_lists_of_text_keep_every_value(database):

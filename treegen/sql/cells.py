@@ -91,7 +91,7 @@ class Cell:
 
     @property
     def is_not_text(self) -> str:
-        text_types = self.constants.get("textual", self.dialect.text_types)
+        text_types = self.constants.get("texts", self.dialect.text_types)
         return self.dialect.is_not_text.format(self.column, text_types=text_types)
 
     def unless_null(self, *tests: str) -> str:
@@ -123,7 +123,7 @@ def constants_for(
     constants = {}
     texts = [each for each in features if each.kind == "text" and not each.any_type]
     if dialect.text_types and any(types.get(each.name) != "text" for each in texts):
-        constants["textual"] = Code(dialect.text_types)
+        constants["texts"] = Code(dialect.text_types)
     is_long = "{pattern}" in dialect.trim or (dialect.padding and not dialect.checked_trim)
     if is_long and any(feature.trim == PADDING for feature in features):
         constants[_padding_name(dialect)] = Code(_padding(dialect, PADDING))

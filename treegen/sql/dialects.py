@@ -6,6 +6,7 @@ from treegen.sql.dialect import Dialect, NameLimit
 __all__ = ["DIALECTS", "Dialect", "dialect_named"]
 
 _BUILT_IN_NAME = r"(?i)(user|session_user|current_\w+|localtime(stamp)?|grouping__id)\Z"
+_NAMED_VALUES = ("{name} AS (SELECT * FROM (VALUES", ") AS listed ({columns}))")
 
 _ROWS = (
     Dialect(
@@ -124,7 +125,7 @@ _ROWS = (
         without_nan="NULLIF({}, 'NaN')",
         unpacked_row="({})",
         materialized="MATERIALIZED ",
-        # It wants a name for `(row).*`, and a table's name before each constant and column.
+        # It wants a name for `(row).*`, and a table's name before each column.
         lints=("AL03", "RF02"),
         notes=(("COALESCE(", "COALESCE gives the type behind a domain."),),
     ),
@@ -241,6 +242,8 @@ _ROWS = (
         fail="throwIf(notEmpty({text}), {message})",
         layout="aliases",
         packed_row=None,
+        # A view forgets a list of columns after the name of a WITH clause.
+        rules_table=_NAMED_VALUES,
         max_bytes=256 * 1024,
         size_setting="max_query_size",
     ),
@@ -328,7 +331,7 @@ _ROWS = (
         # The error of a cast to FLOAT would not quote the text.
         fail="CAST({message} + {text} AS INT)",
         layout="joins",
-        rules_table=("{name} AS (SELECT * FROM (VALUES", ") AS listed ({columns}))"),
+        rules_table=_NAMED_VALUES,
         notes=(
             ("IIF(1 = 0", "IIF(1 = 0, ...) gives its constant the column's type, to test that."),
             ("IIF(LEN(", "IIF(LEN(...)) takes empty text for missing."),

@@ -51,7 +51,7 @@ def query_inputs(
     types = feature_types(model, settings)
     constants = {} if settings.expression else constants_for(dialect, features, types)
     constant_names = {name: names.ours(name) for name in constants}
-    owner = f"{names.unused('c')}." if dialect.layout == "joins" else ""
+    owner = "" if dialect.layout == "aliases" else f"{names.unused('c')}."
     referred_to = {name: Code(owner + ours) for name, ours in constant_names.items()}
     prepared = _prepared(model, dialect, names, steps, features, types, referred_to)
 

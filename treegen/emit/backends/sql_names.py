@@ -49,7 +49,9 @@ class Names:
         self._taken = {each.lower().partition(".")[0] for each in self._users}
         # Whether our values share a scope with the table's columns, and could hide one.
         self._among_columns = dialect.packed_row is None
-        self.row = self.unused("t" if has_joins else "input_row")
+        # Where the row is a value, any column of the same name would be taken in its place.
+        row = "treegen_row" if dialect.packed_row == "{}" else "input_row"
+        self.row = self.unused("t" if has_joins else row)
 
     def unused(self, name: str) -> Code:
         """A name of ours that no engine can take for one of the user's."""
