@@ -96,7 +96,7 @@ def label(dialect: Dialect, value: Value | None) -> Code:
 
 def long_text(dialect: Dialect, text: str) -> Code:
     """A result of the CASE that may be longer than a line, in pieces between which one can end."""
-    parts = [label(dialect, piece) for piece in pieces(text, 80)]
+    parts = [label(dialect, piece) for piece in pieces(text, 88)]
     if len(parts) > 1 and dialect.strings == "hex":
         return Code(f"CONCAT({', '.join(parts)})")
     return Code(dialect.concatenation.join(parts))
