@@ -43,7 +43,9 @@ def test_a_lost_null_route(tmp_path):
 
 @pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
 def test_a_comparison_that_ignores_case(engine, monkeypatch):
-    loose = DIALECTS[engine]._replace(exact="{} COLLATE NOCASE", untyped_functions=False)
+    loose = DIALECTS[engine]._replace(
+        exact="{} COLLATE NOCASE", untyped_functions=False, checked_trim=None
+    )
     monkeypatch.setitem(DIALECTS, engine, loose)
     with open_runner(engine) as runner:
         mismatches = compare(runner, trees.example("weather")).mismatches

@@ -117,11 +117,16 @@ def sniffed_booleans(feature: Feature) -> dict[bool, str]:
     return {truth: word for truth, word in by_truth.items() if word not in feature.missing}
 
 
+def takes_only_text(dialect: Dialect, feature: Feature) -> bool:
+    """Whether a column of any other type may have changed the feature's categories."""
+    takes_booleans = dialect.is_boolean and sniffed_booleans(feature)
+    takes_others = feature.any_type or _lossless_pattern(feature) or takes_booleans
+    return feature.kind == "text" and not takes_others
+
+
 def _text(cell: Cell, tells_missing: bool) -> Prepared:
     dialect, feature = cell.dialect, cell.feature
-    takes_other_types = feature.any_type or _lossless_pattern(feature)
-    takes_booleans = dialect.is_boolean and sniffed_booleans(feature)
-    if cell.checked_text and (cell.has_known_type or not (takes_other_types or takes_booleans)):
+    if cell.checked_text and (cell.has_known_type or takes_only_text(dialect, feature)):
         arms, text = [], cell.checked_text
     else:
         arms, text = [] if cell.has_known_type else _other_types(cell), cell.exact

@@ -47,13 +47,13 @@ def test_types_that_work_as_they_are(postgresql_store, type_, cells):
     [
         ("money", ["1.50", "2000.00"], "numeric"),
         ("money", ["-1.50", "2000.00"], "numeric"),
-        ("bit(1)", ["0", "1"], "text"),
-        ("oid", ["7", "8"], "text"),
-        ("int4range", ["[1,5)", "[5,9)"], "text"),
-        ("bytea", ["a", "b"], "text"),
-        ("macaddr", ["08:00:2b:01:02:03", "08:00:2b:01:02:04"], "text"),
-        ("jsonb", ["[1]", "[2]"], "text"),
-        ("timestamptz", ["2024-01-01 10:00:00+00", "2024-06-01 10:00:00+00"], "text"),
+        ("bit(1)", ["0", "1"], "TEXT"),
+        ("oid", ["7", "8"], "TEXT"),
+        ("int4range", ["[1,5)", "[5,9)"], "TEXT"),
+        ("bytea", ["a", "b"], "TEXT"),
+        ("macaddr", ["08:00:2b:01:02:03", "08:00:2b:01:02:04"], "TEXT"),
+        ("jsonb", ["[1]", "[2]"], "TEXT"),
+        ("timestamptz", ["2024-01-01 10:00:00+00", "2024-06-01 10:00:00+00"], "TEXT"),
     ],
 )
 def test_other_types_name_a_cast_that_works(postgresql_store, type_, cells, cast):
@@ -74,7 +74,7 @@ def test_an_enum_of_digits_needs_a_cast_and_one_of_words_does_not(postgresql_sto
         f"CREATE TYPE {digits} AS ENUM ('1', '2'); CREATE TYPE {words} AS ENUM ('a', 'b')"
     )
     assert_scores(*put(postgresql_store, words, ["a", "b"]).values())
-    with pytest.raises(TreegenError, match=r'CAST\("x" AS text\)'):
+    with pytest.raises(TreegenError, match=r'CAST\("x" AS TEXT\)'):
         treegen.train(**put(postgresql_store, digits, ["1", "2"]))
 
 

@@ -23,7 +23,8 @@ from treegen.data.unseen import has_categories
 from treegen.emit import Settings, compile_model
 from treegen.model import Feature, Model
 from treegen.model.rules import rules
-from treegen.sql.columns import prepare_column
+from treegen.sql.cells import Cell
+from treegen.sql.columns import prepare_column, takes_only_text
 from treegen.sql.spelling import category, column_name, identifier
 
 
@@ -146,6 +147,12 @@ def _scored(model: Model, relation: Relation, carried: Sequence[str]) -> tuple[s
 
 def _column(relation: Relation, feature: Feature) -> Code:
     name = relation.sample.find(feature.name, feature.any_case)
-    column = relation.columns[name]
-    # The generated query refuses types such as uuid, which training reads as their text.
-    return Code(relation.sql.dialect.text.format(column)) if relation.is_text(name) else column
+    dialect, column = relation.sql.dialect, relation.columns[name]
+    if relation.is_text(name):
+        # The generated query refuses types such as uuid, which training reads as their text.
+        return Code(dialect.text.format(column))
+    if not takes_only_text(dialect, feature):
+        return column
+    # A column that holds only NULL may have been given any type, which the query would refuse.
+    failure = Cell(dialect, feature, column).failure(as_kind="text")
+    return Code(dialect.text.format(f"CASE WHEN {column} IS NOT NULL THEN {failure} END"))
