@@ -15,7 +15,6 @@ from sklearn.tree import DecisionTreeClassifier
 import treegen
 from benchmarks.measure import duration, print_ratios, print_table, process, seconds
 from benchmarks.synthetic import TABLES, TARGET, mixed_table
-from treegen.model.options import OBJECTIVES
 
 ROWS = 1_000_000
 DEPTH = 10
@@ -63,7 +62,7 @@ def with_defaults(rows: int) -> Iterator[tuple[str, ...]]:
     for name, make in TABLES.items():
         table, fresh = frame(rows, make=make), frame(ROWS, make=make, seed=1)
         theirs = seconds(partial(lightgbm_tree, table))
-        for objective in OBJECTIVES:
+        for objective in ("label", "probability"):
             train = partial(treegen.train, table, objective=objective)
             ours = seconds(train, 2)
             (accuracy, auc), (all_accuracy, all_auc) = (

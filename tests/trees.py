@@ -7,13 +7,23 @@ from hypothesis import strategies as st
 import treegen
 from tests.engines import EXAMPLES
 from treegen.formats.sql_case import from_sql, read_condition
-from treegen.model import PADDING, Cut, Feature, Match, Model, Node, preorder, rounded_estimate
+from treegen.model import (
+    PADDING,
+    Cut,
+    Feature,
+    Match,
+    Model,
+    Node,
+    OrderedRule,
+    preorder,
+    rounded_estimate,
+)
 from treegen.model.assembling.binding import bound_to
 from treegen.model.assembling.cutoffs import with_cutoff
 from treegen.model.assembling.ordered import Entry, with_ordered
 from treegen.model.assembling.overrides import with_overrides
 from treegen.model.conditions import Condition
-from treegen.model.expressions import ALWAYS, NEVER, all_of, any_of, predicate
+from treegen.model.expressions import ALWAYS, NEVER, Predicate, all_of, any_of, predicate
 
 AWKWARD = [
     "a,b",
@@ -248,3 +258,27 @@ def rows(model):
 
     row = st.fixed_dictionaries({name: cells(feature) for name, feature in model.tested.items()})
     return st.lists(row, min_size=5, max_size=10)
+
+
+def prices():
+    """A model of the mean, with an override."""
+    features = (
+        Feature("area", "number", False, n_missing=0),
+        Feature("zone", "text", True, ("centre", "coast", "suburb"), n_missing=0, n_rare=0),
+    )
+    nodes = (
+        Node(counts=(400,), split=Cut("area", (85.5,), 0), children=(1, 2)),
+        Node(182.4, (220,)),
+        Node(
+            counts=(180,),
+            split=Match("zone", (("centre", "coast"), ("suburb",)), 1, 1),
+            children=(3, 4),
+        ),
+        Node(415.0, (70,)),
+        Node(296.7, (110,)),
+        Node(0.0, (6,)),
+    )
+    no_house = OrderedRule("no house", Predicate("area", Condition(le=5.0, missing=False)), 5)
+    return Model(
+        "price", (), features, nodes, objective="mean", ordered=(no_house,), deviation=112.5
+    )

@@ -57,7 +57,7 @@ class TrainOptions:
     ] = None
 
     objective: Annotated[
-        Literal["label", "probability"] | None,
+        Literal["label", "probability", "mean"] | None,
         _rare("What the tree is sized for. By default probability, if one of two classes is rare."),
     ] = None
     positive: Annotated[

@@ -65,6 +65,7 @@ class Profile:
 class TableSchema:
     """What training uses of a table. A column has a value for each labelled cell of its profile."""
 
+    # Categorical for classes, and plain numbers for a mean.
     labels: Column
     features: tuple[Column, ...]
     weights: Column | None
@@ -95,7 +96,7 @@ class TableSchema:
     def rows_missing(self, column: Column) -> int:
         """The rows without a value, as far as the profile lists them."""
         rows = self.profiles[column.feature.name].labelled_rows
-        missing = column.values < 0 if column.feature.categorical else np.isnan(column.values)
+        missing = column.is_missing
         return int(np.count_nonzero(missing) if rows is None else rows[missing].sum())
 
     def with_class_names(self, names: Sequence[Label]) -> "TableSchema":

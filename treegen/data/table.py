@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.data.counting.moments import Span
 from treegen.model import Feature, Label
 
 
@@ -32,15 +33,19 @@ class Column:
     # Otherwise: float64, NaN where missing.
     values: NDArray[Any]
 
+    @property
+    def is_missing(self) -> NDArray[np.bool_]:
+        return self.values < 0 if self.feature.categorical else np.isnan(self.values)
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
     columns: tuple[Column, ...]
     target: str
-    # Sorted, and each is on some row unless the table is a sample.
+    # Sorted, and each is on some row unless the table is a sample. A mean has none.
     classes: tuple[Label, ...]
-    # Shape (rows,): positions in `classes`.
-    labels: NDArray[np.integer[Any]]
+    # Shape (rows,): positions in `classes`, or for a mean the numbers themselves.
+    labels: NDArray[Any]
     # Shape (rows,): finite and not negative. None where every row counts once.
     weights: NDArray[np.float64] | None = None
     # Shape (rows,): equal on the rows that are held out together, NaN on a row that has no group.
@@ -50,15 +55,22 @@ class Table:
     held_out: HeldOut = RANDOM_ROWS
     # Shape (rows,): the rows that each stands for, 1 or more. Each of those has the row's weight.
     counts: NDArray[np.intp] | None = None
+    # For a mean. A sample has that of the whole table.
+    span: Span | None = None
 
     @property
     def strata(self) -> NDArray[np.integer[Any]]:
         """Each row's stratum. Strata are counted apart, and sampled and dealt in proportion."""
-        return self.labels
+        return np.zeros(len(self.labels), np.uint8) if self.span else self.labels
 
     @property
     def n_strata(self) -> int:
-        return len(self.classes)
+        return 1 if self.span else len(self.classes)
+
+    @property
+    def label_ranks(self) -> NDArray[np.integer[Any]]:
+        """Each row's position among the distinct labels, whether they are classes or numbers."""
+        return np.unique(self.labels, return_inverse=True)[1] if self.span else self.labels
 
     @property
     def stratum_rows(self) -> NDArray[np.float64]:

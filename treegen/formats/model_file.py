@@ -20,9 +20,11 @@ VERSION = 3
 
 def to_text(model: Model) -> str:
     head: dict[str, Any] = {"format": FORMAT, "version": VERSION}
-    head |= {"target": model.target, "classes": model.classes}
+    head["target"] = model.target
+    if not model.predicts_mean:
+        head["classes"] = model.classes
     head |= unless_default(model, ("objective", "positive", "cutoff", "default"))
-    head |= unless_default(model, ("outdated_counts",))
+    head |= unless_default(model, ("outdated_counts", "deviation"))
     if model.options:
         head["options"] = unless_default(model.options, asdict(model.options))
     lines = ["{", *(f"  {to_json(key)}: {to_json(value)}," for key, value in head.items())]

@@ -2,9 +2,10 @@
 
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, fields, replace
+from functools import partial
 from itertools import pairwise
 from math import inf
 from typing import Any, get_args
@@ -41,7 +42,9 @@ _SPLIT_KEYS = {"split", "saw_missing", "branches"}
 _LEAF_KEYS = {"label", "counts", "weights", "estimate", "locked"}
 _NODE_KEYS = {*_LEAF_KEYS, *_SPLIT_KEYS, *_BRANCH_KEYS}
 _RULE_KEYS = {"name", "when", "origin", *_LEAF_KEYS}
-_NEEDING_COUNTS = ("objective", "cutoff", "outdated_counts")
+_NEEDING_COUNTS = ("cutoff", "outdated_counts")
+
+_ReadLabel = Callable[[Any], Label]
 
 
 def is_model_file(document: Any) -> bool:
@@ -101,14 +104,18 @@ def _read_model(document: dict[str, Any], where: str | None) -> Model:
         check_choice(document["options"], "criterion", CRITERIA)
         options = Options(**document["options"])
         json.dumps(asdict(options), ensure_ascii=False, allow_nan=False).encode()
+    objective = document.get("objective", "label")
+    if objective == "mean":
+        document = {"classes": [], **document}
     classes = tuple(map(checked_label, as_list(document["classes"])))
+    read_label = partial(_read_class, classes) if objective != "mean" else checked_number
     features = tuple(map(read_feature, as_list(document["features"])))
-    nodes, node_entries = _read_nodes(document["tree"], classes)
+    nodes, node_entries = _read_nodes(document["tree"], read_label)
     ordered = []
     for index, entry in enumerate(as_list(document.get("rules", []))):
         if document["version"] < 3:
             entry = _with_origin(entry, is_trained=options is not None)
-        rule, leaf = _read_rule(entry, index, len(nodes), classes)
+        rule, leaf = _read_rule(entry, index, len(nodes), read_label)
         ordered.append(rule)
         nodes.append(leaf)
     if any(node.counts for node in nodes) and not _counts_hold(document, node_entries):
@@ -117,8 +124,10 @@ def _read_model(document: dict[str, Any], where: str | None) -> Model:
         options = options and _for_retraining(options, document)
         nodes = [replace(node, counts=(), weights=(), estimate=()) for node in nodes]
         document = {key: value for key, value in document.items() if key not in _NEEDING_COUNTS}
-    default = None if default is None else checked_label(default)
+        objective = "label" if objective == "probability" else objective
+    default = None if default is None else read_label(default)
     positive, cutoff = document.get("positive"), document.get("cutoff")
+    deviation = document.get("deviation")
     return Model(
         target,
         classes,
@@ -126,12 +135,19 @@ def _read_model(document: dict[str, Any], where: str | None) -> Model:
         tuple(nodes),
         options,
         default,
-        objective=document.get("objective", "label"),
+        objective=objective,
         positive=next((label for label in classes if label == positive), positive),
         cutoff=None if cutoff is None else checked_number(cutoff),
         ordered=tuple(ordered),
         outdated_counts=read_flag(document, "outdated_counts"),
+        deviation=None if deviation is None else checked_number(deviation),
     )
+
+
+def _read_class(classes: tuple[Label, ...], entry: Any) -> Label:
+    """As the list of classes spells it: 1, and not 1.0."""
+    label = checked_label(entry)
+    return classes[classes.index(label)] if label in classes else label
 
 
 def _with_origin(rule: dict[str, Any], *, is_trained: bool) -> dict[str, Any]:
@@ -146,7 +162,7 @@ def _with_origin(rule: dict[str, Any], *, is_trained: bool) -> dict[str, Any]:
 
 def _for_retraining(options: Options, document: dict[str, Any]) -> Options:
     """The options take over the objective and the cutoff, which a model needs counts to have."""
-    if document.get("objective", "label") != "label":
+    if document.get("objective") == "probability":
         options = replace(options, objective=document["objective"])
     if options.flag is not None and "cutoff" in document:
         return options
@@ -161,17 +177,17 @@ def _counts_hold(document: dict[str, Any], nodes: list[dict[str, Any]]) -> bool:
 
 
 def _read_rule(
-    entry: dict[str, Any], index: int, position: int, classes: tuple[Label, ...]
+    entry: dict[str, Any], index: int, position: int, read_label: _ReadLabel
 ) -> tuple[OrderedRule, Node]:
     name = checked_text(entry["name"]) if "name" in entry else None
     with _entry_errors(rule_title(index, name)):
         check_keys(entry, _RULE_KEYS)
         check_choice(entry, "origin", get_args(Origin))
         when, origin = read_expression(entry["when"]), entry.get("origin", "written")
-        return OrderedRule(name, when, position, origin), _read_node(entry, (), classes)
+        return OrderedRule(name, when, position, origin), _read_node(entry, (), read_label)
 
 
-def _read_nodes(root: Any, classes: tuple[Label, ...]) -> tuple[list[Node], list[dict[str, Any]]]:
+def _read_nodes(root: Any, read_label: _ReadLabel) -> tuple[list[Node], list[dict[str, Any]]]:
     """The nodes and their entries, in preorder."""
     entries: list[dict[str, Any]] = []
     children: list[list[int]] = []
@@ -188,13 +204,11 @@ def _read_nodes(root: Any, classes: tuple[Label, ...]) -> tuple[list[Node], list
         entries.append(entry)
     for entry, below in zip(entries, children, strict=True):
         with _entry_errors(f"node {len(nodes)}"):
-            nodes.append(_read_node(entry, tuple(below), classes))
+            nodes.append(_read_node(entry, tuple(below), read_label))
     return nodes, entries
 
 
-def _read_node(
-    entry: dict[str, Any], children: tuple[int, ...], classes: tuple[Label, ...]
-) -> Node:
+def _read_node(entry: dict[str, Any], children: tuple[int, ...], read_label: _ReadLabel) -> Node:
     counts = tuple(entry.get("counts", ()))
     weights = tuple(map(checked_number, entry.get("weights", ())))
     whole = all(type(count) is int and count < 2**63 for count in counts)
@@ -202,10 +216,7 @@ def _read_node(
         raise TreegenError("its counts are not numbers of rows")
     estimate = tuple(map(checked_number, entry.get("estimate", ())))
     split = _read_split(entry) if "split" in entry else None
-    label = None if split or entry["label"] is None else checked_label(entry["label"])
-    if label in classes:
-        # A label is stored as the list of classes spells it: 1, and not 1.0.
-        label = classes[classes.index(label)]
+    label = None if split or entry["label"] is None else read_label(entry["label"])
     return Node(label, counts, weights, split, children, estimate, read_flag(entry, "locked"))
 
 

@@ -55,9 +55,11 @@ Split = Cut | Match
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    # A leaf's answer; None on a split, and on a leaf where a bare nested dict has no answer.
+    # A leaf's answer, which for a mean is a float. None on a split, and on a leaf where a bare
+    # nested dict has no answer.
     label: Label | None = None
-    # Training rows per class, in the order of `Model.classes`; empty where unknown.
+    # Training rows per class, in the order of `Model.classes`, or for a mean just their number.
+    # Empty where unknown.
     counts: tuple[int, ...] = ()
     # Their summed row weights; empty for an unweighted model. Version 1 included class weights.
     weights: tuple[float, ...] = ()
@@ -79,7 +81,7 @@ class Node:
 
     @property
     def probabilities(self) -> tuple[float, ...]:
-        """The estimate, or else each class's share of the weight.
+        """The estimate, or else each class's share of the weight; see `Model.has_probabilities`.
 
         Empty without counts, and where the rows all weigh 0.
         """

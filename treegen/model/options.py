@@ -10,7 +10,7 @@ from treegen.model.limits import MAX_DEPTH, MAX_LEAVES
 
 ALGORITHMS = ("auto", "id3")
 CRITERIA = ("gain", "gain-ratio")
-OBJECTIVES = ("label", "probability")
+OBJECTIVES = ("label", "probability", "mean")
 SHAPES = ("tree", "list")
 
 _TYPES_IN_WORDS = {
@@ -44,7 +44,7 @@ class Options:
     # Cells that mean "missing" in any column.
     missing: tuple[str, ...] = ()
     ignore_case: bool = False
-    # What the tree is sized for; None leaves it to the table.
+    # What the tree predicts and is sized for; None leaves it to the table.
     objective: str | None = None
     # The class of interest, which may be spelled as text.
     positive: str | int | float | bool | None = None
@@ -60,7 +60,7 @@ class Options:
     unseen: str | int | float | bool | None = None
     # The column that the root tests.
     split_first: str | None = None
-    # The columns with which the positive class's probability never falls, and never rises.
+    # The columns with which the mean or the positive class's probability never falls or rises.
     increasing: tuple[str, ...] = ()
     decreasing: tuple[str, ...] = ()
     # A tree, or ordered rules of which the first that holds answers.

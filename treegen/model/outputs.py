@@ -41,14 +41,15 @@ def default_outputs(model: Model) -> tuple[str, ...]:
 def ranks_under_one_label(model: Model) -> bool:
     """Whether the label alone is a constant, though the probabilities tell rows apart."""
     leaves = [node for node in model.nodes if node.split is None]
-    if len({leaf.label for leaf in leaves}) > 1:
+    if model.predicts_mean or len({leaf.label for leaf in leaves}) > 1:
         return False
     return len({leaf.probabilities for leaf in leaves if leaf.weight}) > 1
 
 
 def check_outputs(model: Model, outputs: Collection[str]) -> None:
-    if "probability" in outputs and not model.has_counts:
-        raise Unsupported("the model has no counts, so it gives no probability")
+    if "probability" in outputs and not model.has_probabilities:
+        why = "predicts a number" if model.predicts_mean else "has no counts"
+        raise Unsupported(f"the model {why}, so it gives no probability")
 
 
 def name_clash(name: str) -> Unsupported:

@@ -8,6 +8,7 @@ deep model never recurses.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf, isfinite
 from typing import Any
 
 from treegen.errors import TreegenError, option
@@ -27,7 +28,7 @@ class Model:
     """Ordered rules, then a decision tree. An unsound one cannot be made: see `_validate`."""
 
     target: str
-    # Sorted and distinct.
+    # Sorted and distinct. A model of the mean has none.
     classes: tuple[Label, ...]
     features: tuple[Feature, ...]
     # The tree in preorder (see `preorder`), then the leaf of each ordered rule.
@@ -36,7 +37,7 @@ class Model:
     options: Options | None = None
     # What a bare nested dict answers where it has no branch. Its leaves already hold it.
     default: Label | None = None
-    # What the tree is sized for: "label" or "probability".
+    # What the tree predicts and is sized for: "label", "probability" or "mean".
     objective: str = "label"
     # The class of interest, and the probability from which a leaf answers it: see `cutoffs`.
     positive: Label | None = None
@@ -46,6 +47,8 @@ class Model:
     # The overrides changed after the rows were counted. The counts still give each leaf's
     # probabilities, but no longer say how many rows it answers, so nothing may show them.
     outdated_counts: bool = False
+    # For a mean: the target's standard deviation in training, where that is known.
+    deviation: float | None = None
 
     def __post_init__(self) -> None:
         _validate(self)
@@ -100,6 +103,14 @@ class Model:
     @property
     def has_counts(self) -> bool:
         return bool(self.nodes[0].counts)
+
+    @property
+    def predicts_mean(self) -> bool:
+        return self.objective == "mean"
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.has_counts and not self.predicts_mean
 
     @cached_property
     def can_abstain(self) -> bool:
@@ -193,7 +204,6 @@ def _validate(model: Model) -> None:
         validation.check_feature(feature)
     _check_objective(model)
     validation.check_preorder(model.tree_nodes)
-    labels = {None, *model.classes}
     for index, rule in enumerate(model.ordered):
         try:
             _check_rule(rule, len(model.tree_nodes) + index, model, features)
@@ -201,16 +211,12 @@ def _validate(model: Model) -> None:
             raise TreegenError(f"{rule_title(index, rule.name)}: {error}") from None
     for position, node in enumerate(model.tree_nodes):
         try:
-            validation.check_counts(node, model.nodes[0], len(model.classes))
-            validation.check_estimate(node)
+            validation.check_counts(node, model.nodes[0], len(model.classes) or 1)
+            validation.check_estimate(node, len(model.classes))
             if node.split:
                 validation.check_split(node.split, len(node.children), features)
-            elif node.label not in labels:
-                raise TreegenError(
-                    f"the label {node.label!r} is not a listed class; correct it, "
-                    'or add it to "classes"'
-                )
             else:
+                _check_label(node.label, model)
                 _check_cutoff(node, model)
         except TreegenError as error:
             raise TreegenError(f"{_node_in_words(model, position)}: {error}") from None
@@ -231,6 +237,10 @@ def _node_in_words(model: Model, position: int) -> str:
 def _check_objective(model: Model) -> None:
     if model.objective not in OBJECTIVES:
         raise TreegenError(f"the objective {model.objective!r:.20} is unknown")
+    if model.predicts_mean and model.classes:
+        raise TreegenError("a model of the mean has no classes")
+    if model.deviation is not None and not (model.predicts_mean and 0 <= model.deviation < inf):
+        raise TreegenError("a deviation is 0 or more, and only a model of the mean has one")
     if model.positive is not None and model.positive not in model.classes:
         raise TreegenError(f"the positive class {model.positive!r} is not a listed class")
     needs_counts = model.objective == "probability" or model.cutoff is not None
@@ -248,17 +258,28 @@ def _check_rule(
         raise TreegenError("its leaf is not in its place after the tree")
     if rule.name is not None and not checked_text(rule.name).strip():
         raise TreegenError("its name is empty")
-    if leaf.label is not None and leaf.label not in model.classes:
-        raise TreegenError(f"the label {leaf.label!r} is not a listed class")
+    _check_label(leaf.label, model)
     if leaf.counts or leaf.weights:
-        validation.check_counts(leaf, model.nodes[0], len(model.classes))
+        validation.check_counts(leaf, model.nodes[0], len(model.classes) or 1)
         if not (leaf.rows or (rule.learned and leaf.estimate)):
             raise TreegenError("it has no rows, so it should have no counts")
-    validation.check_estimate(leaf)
+    validation.check_estimate(leaf, len(model.classes))
     if rule.learned:
         _check_cutoff(leaf, model)
     if rule.when not in (ALWAYS, NEVER):
         validation.check_expression(rule.when, features, 0)
+
+
+def _check_label(label: Label | None, model: Model) -> None:
+    if label is None:
+        return
+    if model.predicts_mean:
+        if type(label) is not float or not isfinite(label):
+            raise TreegenError(f"the label {label!r} is not a number, as a mean must be")
+    elif label not in model.classes:
+        raise TreegenError(
+            f'the label {label!r} is not a listed class; correct it, or add it to "classes"'
+        )
 
 
 def _check_cutoff(leaf: Node, model: Model) -> None:

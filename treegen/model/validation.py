@@ -98,10 +98,10 @@ def check_counts(node: Node, root: Node, n_classes: int) -> None:
         raise TreegenError("a count is negative")
 
 
-def check_estimate(node: Node) -> None:
+def check_estimate(node: Node, n_classes: int) -> None:
     if not node.estimate:
         return
-    if len(node.estimate) != len(node.counts):
+    if not len(node.estimate) == len(node.counts) == n_classes:
         raise TreegenError("the estimate does not match the classes")
     if min(node.estimate) < 0 or not math.isclose(sum(node.estimate), 1):
         raise TreegenError("the estimate is not probabilities that sum to 1")

@@ -98,6 +98,14 @@ def find_class(classes: Sequence[Label], name: Label | None) -> Label | None:
     return None
 
 
+def as_mean(label: Label) -> float:
+    """A label that a person wrote for a model of the mean. The command line gives it as text."""
+    try:
+        return checked_number(float(label) if isinstance(label, str) else label)
+    except (ValueError, TreegenError):
+        raise TreegenError(f"the model predicts a number, so it cannot answer {label!r}") from None
+
+
 def _brief(value: Any) -> str:
     if isinstance(value, list | tuple | dict | set | frozenset):
         return f"a {type(value).__name__}"

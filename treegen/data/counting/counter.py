@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from treegen.data.counting.counts import AnyCounts, Flags, Floats
+from treegen.data.counting.moments import N_MOMENTS, Span
 from treegen.data.table import RANDOM_ROWS, HeldOut, Table
 from treegen.model import Cut, Feature, Split
 from treegen.model.expressions import Expression
@@ -52,6 +53,12 @@ class Schema:
     # The weight that a mass of 1 stands for; None where each row has a mass of 1.
     unit: float | None = None
     held_out: HeldOut = RANDOM_ROWS
+    # For a mean, whose statistics are those of moments.py. It then has one stratum, and a unit.
+    span: Span | None = None
+
+    @property
+    def n_statistics(self) -> int:
+        return N_MOMENTS if self.span else self.n_strata
 
     @property
     def bins(self) -> tuple[Bins | None, ...]:

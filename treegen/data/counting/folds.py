@@ -33,8 +33,8 @@ def deal_folds(table: Table, n_folds: int = FOLDS) -> NDArray[np.uint8]:
     contents = np.zeros(len(sizes), np.uint64)
     counts = np.ones(len(groups), np.intp) if table.counts is None else table.counts
     np.add.at(contents, groups, hashes * counts.astype(np.uint64))
-    mean_strata = np.bincount(groups, table.strata * counts) / sizes
-    folds = _deal(np.lexsort((contents, sizes, mean_strata)), n_folds)[groups]
+    mean_ranks = np.bincount(groups, table.label_ranks * counts) / sizes
+    folds = _deal(np.lexsort((contents, sizes, mean_ranks)), n_folds)[groups]
     if table.times is not None:
         last_times = np.full(len(sizes), -np.inf)
         np.fmax.at(last_times, groups, table.times)
@@ -71,10 +71,11 @@ def _deal(order: NDArray[np.intp], n_folds: int) -> NDArray[np.uint8]:
 
 
 def order_by_stratum(table: Table, hashes: Hashes) -> NDArray[np.intp]:
-    """The rows sorted by stratum, then by hash, and then by weight."""
-    stratum_bits = np.uint64(table.n_strata.bit_length())
-    keys = hashes >> stratum_bits
-    keys |= table.strata.astype(np.uint64) << (np.uint64(64) - stratum_bits)
+    """The rows sorted by label, and so by stratum, then by hash, and then by weight."""
+    ranks = table.label_ranks
+    rank_bits = np.uint64((len(table.classes) or int(ranks.max(initial=0)) + 1).bit_length())
+    keys = hashes >> rank_bits
+    keys |= ranks.astype(np.uint64) << (np.uint64(64) - rank_bits)
     order = np.argsort(keys)
     if table.weights is None or np.diff(keys.take(order)).all():
         return order
@@ -107,7 +108,7 @@ def hash_rows(table: Table) -> Hashes:
     if table.times is not None:
         # Each source has its own unit of time, but all agree on the order.
         columns.append(np.unique(table.times, return_inverse=True)[1])
-    return hash_columns(columns, len(table.strata))
+    return hash_columns(columns, len(table.labels))
 
 
 def hash_columns(columns: list[NDArray[Any]], rows: int) -> Hashes:

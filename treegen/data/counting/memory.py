@@ -30,6 +30,7 @@ from treegen.data.counting.counts import (
 )
 from treegen.data.counting.folds import deal_counts, deal_folds
 from treegen.data.counting.histograms import PIECE, HistogramBuilder, occupied, tally, tally_sparse
+from treegen.data.counting.moments import as_statistics
 from treegen.data.counting.weights import row_masses
 from treegen.data.matching import first_met
 from treegen.data.routing import CategoryRoutes, branches_of_numbers, divide_rows
@@ -68,9 +69,9 @@ class MemoryCounter:
         self._n_strata = table.n_strata
         self._strata = table.strata.astype(np.min_scalar_type(self._n_strata))
         self._masses, unit = None, None
-        if table.weights is not None or stratum_weights is not None:
+        if table.weights is not None or stratum_weights is not None or table.span:
             self._masses, unit = row_masses(table, stratum_weights)
-        self._amounts = _amounts(table.counts, self._masses)
+        self._amounts = _amounts(table, table.counts, self._masses)
         self._codes: dict[int, Mapping[Value, int]] = {}
         self.schema = Schema(
             table.n_strata,
@@ -80,6 +81,7 @@ class MemoryCounter:
             table.total_rows,
             unit,
             table.held_out,
+            table.span,
         )
 
     @cached_property
@@ -119,13 +121,13 @@ class MemoryCounter:
             return MemoryPart(np.arange(len(self._strata)), amounts)
         if self.table.counts is not None:
             counts = self._counts_by_fold[list(folds)].sum(axis=0)
-            return MemoryPart(np.flatnonzero(counts), _amounts(counts, self._masses))
+            return MemoryPart(np.flatnonzero(counts), _amounts(self.table, counts, self._masses))
         wanted = np.array([fold in folds for fold in range(FOLDS)])
         return MemoryPart(np.flatnonzero(wanted.take(self._folds)), amounts)
 
     def select_masses(self) -> MemoryPart:
         """Every row of a table whose weights are masses already, as those of `Sifted` are."""
-        return self.select(ALL_FOLDS, _amounts(self.table.counts, self.table.weights))
+        return self.select(ALL_FOLDS, _amounts(self.table, self.table.counts, self.table.weights))
 
     def fork(self, parts: Sequence[MemoryPart]) -> list[MemoryPart]:
         return [MemoryPart(part.index, part.amounts) for part in parts]
@@ -305,12 +307,13 @@ class MemoryCounter:
         return values, counts
 
 
-def _amounts(counts: Ints | None, masses: Floats | None) -> Floats | None:
+def _amounts(table: Table, counts: Ints | None, masses: Floats | None) -> Floats | None:
     """See `MemoryPart.amounts`. A row's mass is that of each of the rows that it stands for."""
     if masses is None:
         return None if counts is None else counts.astype(np.float64)[None]
-    rows = np.ones(len(masses)) if counts is None else counts
-    return np.array([rows, rows * masses])
+    statistics = as_statistics(masses, table.span.scaled(table.labels)) if table.span else [masses]
+    amounts = np.array([np.ones(len(masses)), *statistics])
+    return amounts if counts is None else amounts * counts
 
 
 def _amounts_end_to_end(parts: Sequence[MemoryPart]) -> Floats | None:

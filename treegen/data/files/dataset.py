@@ -18,6 +18,7 @@ from treegen.data.cells import (
 )
 from treegen.data.counting.folds import hash_columns
 from treegen.data.counting.memory import MemoryCounter
+from treegen.data.counting.moments import Span
 from treegen.data.dataset import Profile, SetAside, Storage, TableSchema, narrowed
 from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
 from treegen.data.files.loading import load_columns
@@ -81,7 +82,7 @@ class FileDataset:
         self._counts, self._groups = counts.values.astype(np.intp), {}
 
     def profile(self, names: Sequence[str], labels: Column) -> dict[str, Profile]:
-        has_label = labels.values >= 0
+        has_label = ~labels.is_missing
         if self._counts is not None:
             has_label &= self._counts > 0
         self._labelled = None if has_label.all() else has_label
@@ -130,17 +131,22 @@ class FileDataset:
 
     def table(self, schema: TableSchema) -> Table:
         """A profile lists every row, so the schema's columns hold them."""
-        target = schema.labels.feature
+        target, labels, weights = schema.labels.feature, schema.labels.values, self._weights(schema)
+        span = None
+        if not target.categorical:
+            weighed = labels if weights is None or not weights.any() else labels[weights > 0]
+            span = Span.of(float(weighed.min()), float(weighed.max()))
         return Table(
             schema.features,
             target.name,
             target.categories,
-            schema.labels.values,
-            self._weights(schema),
+            labels,
+            weights,
             self._group_of_rows(schema.group) if schema.group else None,
             columns.as_doubles(schema.time) if schema.time else None,
             schema.held_out,
             self._labelled_counts(),
+            span,
         )
 
     def _weights(self, schema: TableSchema) -> NDArray[np.float64] | None:

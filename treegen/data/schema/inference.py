@@ -202,7 +202,7 @@ def _with_others(
 
 def _count_labelled(reader: ColumnReader, profile: Profile, labels: Column) -> Profile:
     """The target's profile with its labelled rows counted, and a notice of any others."""
-    has_label = labels.values >= 0
+    has_label = ~labels.is_missing
     if has_label.all():
         return profile
     labelled = has_label if profile.rows is None else profile.rows * has_label

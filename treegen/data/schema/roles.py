@@ -100,6 +100,8 @@ class ColumnReader:
 
     def labels(self, name: str, profile: Profile, is_guessed: bool) -> Column:
         table, storage = self.dataset.sample, self.dataset.storage(name)
+        if self.options.objective == "mean":
+            return self.numbers(name, profile)
         if profile.unlisted:
             raise TreegenError(
                 f"{table.where}: {name!r} has over {len(profile.cells) - 1:,} values; "

@@ -9,7 +9,7 @@ from treegen.errors import TreegenError, option, unknown
 from treegen.model import Label, Model
 from treegen.model.describing.wording import value_in_words
 from treegen.model.options import Options
-from treegen.model.values import find_class
+from treegen.model.values import as_mean, find_class
 
 
 def with_cutoff(
@@ -69,7 +69,12 @@ def class_named(classes: Sequence[Label], name: Label) -> Label:
 
 
 def as_class(label: Label | None, classes: Sequence[Label]) -> Label | None:
-    """The class that the label names, or else the label itself, which is then a new class."""
+    """The class that the label names, or else the label itself, which is then a new class.
+
+    A model of the mean has no classes, and there the label must be a number.
+    """
+    if label is not None and not classes:
+        return as_mean(label)
     found = find_class(classes, label)
     return label if found is None else found
 
@@ -93,6 +98,8 @@ def flagged_share(model: Model, label: Label) -> float:
 
 
 def _require_counts(model: Model) -> None:
+    if model.predicts_mean:
+        raise TreegenError("the model predicts a number, so it has no classes and no cutoff")
     if not model.has_counts:
         raise TreegenError("the model has no counts, so it gives no probability to cut")
 

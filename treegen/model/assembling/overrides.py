@@ -57,9 +57,10 @@ def put_before(model: Model, written: Sequence[Entry], seen: SeenCategories) -> 
         )
         model = replace(model, features=features)
     labels = [rule.leaf.label for rule in overrides if rule.leaf.label is not None]
-    classes = sorted_classes([*model.classes, *labels])
+    classes = () if model.predicts_mean else sorted_classes([*model.classes, *labels])
     widened = with_classes(with_ordered(model, learned), classes)
-    overrides = [rule._replace(leaf=_by_class(rule.leaf, model, classes)) for rule in overrides]
+    if classes != model.classes:
+        overrides = [each._replace(leaf=_by_class(each.leaf, model, classes)) for each in overrides]
     return with_ordered(widened, [*overrides, *entries(widened)])
 
 
@@ -173,12 +174,11 @@ def bound_overrides(
     passed_on: list[Expression] = []
     for index, rule in enumerate(rules(written)):
         try:
-            when = bound_to(rule.expression, known)
+            when, label = bound_to(rule.expression, known), as_class(rule.leaf.label, classes)
         except TreegenError as error:
             raise TreegenError(f"{rule_title(index, rule.name)}: {error}") from None
-        if rule.leaf.label is not None:
-            leaf = Node(as_class(rule.leaf.label, classes))
-            bound.append(Entry(all_of([when, *passed_on]), leaf, rule.name))
+        if label is not None:
+            bound.append(Entry(all_of([when, *passed_on]), Node(label), rule.name))
         elif rule.is_ordered:
             passed_on.append(complement(when))
     return tuple(known.values()), bound

@@ -82,7 +82,8 @@ def _figures(model: Model, leaf: Node) -> str | None:
         return f"{percent_in_words(rate.share)} of rows, {chance}, {lift_in_words(rate.lift)}"
     if model.outdated_counts:
         return None
-    return f"{count_in_words(leaf.rows, 'row')}, {model.correct_rows(leaf):,} right"
+    rows = count_in_words(leaf.rows, "row")
+    return rows if model.predicts_mean else f"{rows}, {model.correct_rows(leaf):,} right"
 
 
 def _footer(model: Model) -> list[str]:
