@@ -10,6 +10,7 @@ from treegen.cli.console import notice
 
 if TYPE_CHECKING:
     from treegen.training import Fit
+    from treegen.training.held_out import MeanScores
     from treegen.training.report import Ranking
 
 # A run that ends sooner than this shows no progress bar.
@@ -35,6 +36,8 @@ def print_report(fit: "Fit") -> None:
         _print_accuracy(fit, fit.accuracy)
     if fit.ranking:
         _print_ranking(fit, fit.ranking)
+    if fit.mean_scores:
+        _print_mean_scores(fit, fit.mean_scores)
     _print_changes(fit)
 
 
@@ -65,12 +68,12 @@ def _print_constraints(fit: "Fit") -> None:
     from treegen.model.describing.wording import value_in_words
 
     model = fit.model
-    if model.options is None or model.positive is None:
+    if model.options is None or (model.positive is None and not model.predicts_mean):
         return
+    what = "mean" if model.predicts_mean else f"probability of {value_in_words(model.positive)}"
     for verb, names in ("falls", model.options.increasing), ("rises", model.options.decreasing):
         if names:
-            label = value_in_words(model.positive)
-            notice(f"The probability of {label} never {verb} with {', '.join(names)}.")
+            notice(f"The {what} never {verb} with {', '.join(names)}.")
 
 
 def _print_overrides(fit: "Fit") -> None:
@@ -81,14 +84,14 @@ def _print_overrides(fit: "Fit") -> None:
     for index, rule in enumerate(written):
         leaf = model.nodes[rule.position]
         line = f"Override: {rule_title(index, rule.name)} takes {count_in_words(leaf.rows, 'row')}"
-        if leaf.rows:
+        if leaf.rows and not model.predicts_mean:
             line += f", {model.correct_rows(leaf):,} of them {value_in_words(leaf.label)}"
         notice(f"{line}.")
     taken = sum(model.nodes[rule.position].rows for rule in written)
     if taken:
         left = count_in_words(model.overall.rows - taken, "row")
         line = f"The rest was learned from the other {left}"
-        if fit.accuracy is not None or fit.ranking:
+        if fit.accuracy is not None or fit.ranking or fit.mean_scores:
             line += ", and held-out figures cover only those"
         notice(f"{line}.")
 
@@ -155,6 +158,18 @@ def _print_ranking(fit: "Fit", ranking: "Ranking") -> None:
     notice("  Precision and recall are held out. Set the label with --cutoff P or --flag SHARE.")
 
 
+def _print_mean_scores(fit: "Fit", scores: "MeanScores") -> None:
+    from treegen.model.describing.wording import amount_in_words
+
+    what = "Weighted held-out" if fit.model.nodes[0].weights else "Held-out"
+    notice(
+        f"{what} R²: {scores.r2:z.3f}{_caveat(fit)}; RMSE: {amount_in_words(scores.rmse)}, "
+        f"against {amount_in_words(scores.baseline)} for one mean for all."
+    )
+    _print_held_out(fit)
+    _print_sizes(fit, "    R²", {size: f"{r2:>z6.3f}" for size, r2 in fit.sizes.items()})
+
+
 def _print_sizes(fit: "Fit", heading: str, lines: Mapping[int, str]) -> None:
     if len(lines) < 2:
         return
@@ -179,7 +194,8 @@ def _print_changes(fit: "Fit") -> None:
         notice(f"Kept {kept:,} of the old list's {len(old):,} rules, and added {added:,}.")
         return
     if not (fit.regrown or fit.moved):
-        notice("Kept the old tree's splits and refreshed its counts; nothing was regrown.")
+        refreshed = "counts and means" if fit.model.predicts_mean else "counts"
+        notice(f"Kept the old tree's splits and refreshed its {refreshed}; nothing was regrown.")
     changes = dict.fromkeys(fit.regrown, "Regrew the branch")
     for position, split in fit.moved.items():
         old_split = fit.old.nodes[position].split

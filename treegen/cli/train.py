@@ -55,11 +55,11 @@ class TrainOptions:
     old: Annotated[
         Path | None, _common("Retrain this model, changing it little.", "--from", metavar="MODEL")
     ] = None
-
     objective: Annotated[
         Literal["label", "probability", "mean"] | None,
-        _rare("What the tree is sized for. By default probability, if one of two classes is rare."),
+        _common("label, probability of a rare class, or mean of a number. By default, as fits."),
     ] = None
+
     positive: Annotated[
         str | None, _rare("The class of interest. By default the rarer of two.", metavar="LABEL")
     ] = None
@@ -86,10 +86,12 @@ class TrainOptions:
     ] = False
     split_first: Annotated[str | None, _own_rules("The root tests this column.")] = None
     increasing: Annotated[
-        list[str] | None, _own_rules("The probability never falls as this rises. Repeatable.")
+        list[str] | None,
+        _own_rules("The prediction never falls as this rises. Repeatable."),
     ] = None
     decreasing: Annotated[
-        list[str] | None, _own_rules("The probability never rises as this rises. Repeatable.")
+        list[str] | None,
+        _own_rules("The prediction never rises as this rises. Repeatable."),
     ] = None
     no_constraints: Annotated[
         bool,

@@ -1,4 +1,4 @@
-"""How much each feature tells about the label, read from the counts that a model keeps."""
+"""How much each feature tells about the target, read from the counts that a model keeps."""
 
 from collections.abc import Sequence
 from math import fsum, log2
@@ -8,12 +8,35 @@ from treegen.model.expressions import predicates
 
 
 def feature_importances(model: Model) -> dict[str, float]:
-    """Each feature's share of the information gain, in column order.
+    """Each feature's share of the information gain, or of the variance explained, in column order.
 
     A learned rule parts its rows from those after it, and its features share that gain equally.
     Overrides are not learned, and have no share.
     The shares sum to 1, or are all 0 where the tree gains nothing or has no counts.
     """
+    gains = explained_variances(model) if model.predicts_mean else _information_gains(model)
+    total = fsum(gains.values()) or 1.0
+    return {name: gain / total for name, gain in gains.items()}
+
+
+def explained_variances(model: Model) -> dict[str, float]:
+    """For a mean: the share of the target's variance by which each feature's splits part leaves."""
+    gains = dict.fromkeys((feature.name for feature in model.features), 0.0)
+    nodes, whole = model.tree_nodes, model.nodes[0].weight
+    if not (model.deviation and whole):
+        return gains
+    # In deviations, so that no square can overflow.
+    means = [float(node.label or 0) / model.deviation for node in nodes]
+    for position, node in reversed(list(enumerate(nodes))):
+        if node.split and node.weight:
+            parts = [(nodes[child].weight, means[child]) for child in node.children]
+            mean = means[position] = fsum(weight / node.weight * each for weight, each in parts)
+            gain = fsum(weight / whole * (each - mean) ** 2 for weight, each in parts)
+            gains[node.split.feature] += gain
+    return gains
+
+
+def _information_gains(model: Model) -> dict[str, float]:
     bits = [_bits(_masses(node)) for node in model.tree_nodes]
     gains = dict.fromkeys((feature.name for feature in model.features), 0.0)
     for node, before in zip(model.tree_nodes, bits, strict=True):
@@ -30,8 +53,7 @@ def feature_importances(model: Model) -> dict[str, float]:
             for name in names:
                 gains[name] += gain / len(names)
             left = both
-    total = fsum(gains.values()) or 1.0
-    return {name: gain / total for name, gain in gains.items()}
+    return gains
 
 
 def _gain(before: float, after: float) -> float:

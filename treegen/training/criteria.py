@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Protocol
 
 from treegen.data.counting.counts import AnyCounts, Floats, Ints
@@ -53,6 +53,9 @@ class Criterion(Protocol):
 class Objective(ABC):
     """The loss that pruning minimises."""
 
+    # What a leaf must save on held-out rows, as a share of the loss of a single leaf.
+    leaf_cost = 0.0
+
     @abstractmethod
     def loss(self, node: TreeNode) -> float:
         """Of the node as a leaf, on its own rows."""
@@ -60,6 +63,12 @@ class Objective(ABC):
     @abstractmethod
     def held_out_loss(self, node: TreeNode, held_out: Sums) -> float:
         """Of the node as a leaf, on rows that it was not fitted to."""
+
+    def held_out_losses(
+        self, root: TreeNode, held_out: Mapping[TreeNode, Sums]
+    ) -> dict[TreeNode, float]:
+        """The same of every node of a tree, where an answer may draw on the nodes above it."""
+        return {node: self.held_out_loss(node, held_out[node]) for node in root.breadth_first()}
 
     @abstractmethod
     def costs(self, node: TreeNode, n_statistics: int) -> list[float]:

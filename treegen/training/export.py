@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from treegen.model import Feature, Match, Model, Node, OrderedRule, Value, rounded_weight
+from treegen.model import Feature, Match, Model, OrderedRule, Value
 from treegen.model.expressions import listed_values
 from treegen.training.learned import Learned
 from treegen.training.nodes import TreeNode
 from treegen.training.policy import constraints
 from treegen.training.run import Run
-from treegen.training.target.classes import Answer
+from treegen.training.target import Answer
 
 
 def to_model(run: Run, learned: Learned, answers: Mapping[TreeNode, Answer]) -> Model:
@@ -18,26 +18,20 @@ def to_model(run: Run, learned: Learned, answers: Mapping[TreeNode, Answer]) -> 
     constraints.check_first_split(root, run.options)
     in_order = [*root.preorder(), *(leaf for _, leaf in learned.rules)]
     positions = {node: position for position, node in enumerate(in_order)}
-    classes, unit = range(len(target.labels)), run.source.counter.schema.unit
     nodes = []
     for node in in_order:
-        rows, mass = node.counts.rows, node.counts.mass
-        counts = tuple(int(rows.get(each, 0)) for each in classes)
-        weights = (
-            tuple(rounded_weight(mass.get(each, 0) * unit) for each in classes) if unit else ()
-        )
+        counted = replace(target.counted(node.counts), locked=node.locked)
         if node.split:
             children = tuple(positions[child] for child in node.children)
-            nodes.append(Node(None, counts, weights, node.split, children, locked=node.locked))
+            nodes.append(replace(counted, split=node.split, children=children))
         else:
-            label, estimate = target.labels[answers[node].label], answers[node].estimate
-            nodes.append(Node(label, counts, weights, estimate=estimate, locked=node.locked))
+            label, estimate = answers[node]
+            nodes.append(replace(counted, label=label, estimate=estimate))
     ordered = tuple(
         OrderedRule(None, when, positions[leaf], origin="learned") for when, leaf in learned.rules
     )
     features = _features(run, learned)
-    model = Model(target.name, target.labels, features, tuple(nodes), run.options, ordered=ordered)
-    model = target.apply(model)
+    model = target.model(run.options, features=features, nodes=tuple(nodes), ordered=ordered)
     if run.params.monotone:
         constraints.check_locked_labels(root, model, run.params.monotone)
     return model

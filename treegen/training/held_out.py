@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from treegen.data.counting.counter import RowCounter
-from treegen.model import metrics
+from treegen.model import metrics, rounded_estimate
 from treegen.training.nodes import Sums, TreeNode, recount
 from treegen.training.policy.monotone import Monotone
 from treegen.training.sizing.cross_validation import TrainTest
@@ -26,6 +26,15 @@ class RankedFolds(NamedTuple):
     other_sizes: Mapping[int, FoldLeaves]
 
 
+class MeanScores(NamedTuple):
+    r2: float
+    rmse: float
+    # The RMSE of always answering the mean of the same rows.
+    baseline: float
+    # R² by number of leaves.
+    other_sizes: Mapping[int, float]
+
+
 class FoldCounts(NamedTuple):
     """At each node of some fold trees: the rows that it was grown on, and those held out."""
 
@@ -43,7 +52,8 @@ class FoldCounts(NamedTuple):
             if monotone:
                 second = {leaf: chances[1] for leaf, chances in by_leaf.items()}
                 masses = {leaf: self.trained[leaf].total_mass for leaf in by_leaf}
-                by_leaf |= monotone.estimates(tree, second, masses)
+                for leaf, chance in monotone.pooled(tree, second, masses).items():
+                    by_leaf[leaf] = rounded_estimate([1 - chance, chance])
             return [
                 (chances, [self.held_out[leaf].mass.get(at, 0) for at in range(len(chances))])
                 for leaf, chances in by_leaf.items()

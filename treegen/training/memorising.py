@@ -11,7 +11,6 @@ import numpy as np
 
 from treegen.data.schema.kinds import MANY
 from treegen.model.expressions import predicates
-from treegen.training.criteria import Criterion
 from treegen.training.learned import Learned
 from treegen.training.nodes import Sums
 from treegen.training.run import Run
@@ -23,12 +22,12 @@ _SHARE_REMOVED = 0.25
 
 
 def memorised_column(run: Run, learned: Learned) -> str | None:
-    schema, criterion = run.source.counter.schema, run.params.criterion
+    schema = run.source.counter.schema
     # The latest rows bring new values as often as later rows will. A small table holds none out.
     if schema.held_out.kind == "latest" or schema.rows <= SMALL_ROWS:
         return None
     gains = defaultdict(list)
-    for name, gain in _gains(criterion, learned):
+    for name, gain in _gains(run, learned):
         gains[name].append(gain)
     removed = {}
     for feature in schema.features:
@@ -37,16 +36,16 @@ def memorised_column(run: Run, learned: Learned) -> str | None:
         elif not feature.categorical and run.params.prune:
             # A few thresholds capture a trend. Others that outlast pruning pick out single values.
             removed[feature.name] = sum(sorted(gains[feature.name])[:-MANY])
-    least = _SHARE_REMOVED * _impurity(criterion, run.source.whole)
+    least = _SHARE_REMOVED * _impurity(run, run.source.whole)
     leaned_on = [name for name, gain in removed.items() if gain > least]
     return max(leaned_on, key=removed.__getitem__, default=None)
 
 
-def _gains(criterion: Criterion, learned: Learned) -> Iterator[tuple[str, float]]:
+def _gains(run: Run, learned: Learned) -> Iterator[tuple[str, float]]:
     """The impurity that each split or rule removes, with each column that it tests."""
 
     def gain(whole: Sums, parts: list[Sums]) -> float:
-        return _impurity(criterion, whole) - sum(_impurity(criterion, part) for part in parts)
+        return _impurity(run, whole) - sum(_impurity(run, part) for part in parts)
 
     for node in learned.root.breadth_first():
         if node.split:
@@ -59,7 +58,7 @@ def _gains(criterion: Criterion, learned: Learned) -> Iterator[tuple[str, float]
         later = reaching
 
 
-def _impurity(criterion: Criterion, sums: Sums) -> float:
-    mass = np.zeros((max(sums.mass, default=0) + 1, 1))
+def _impurity(run: Run, sums: Sums) -> float:
+    mass = np.zeros((run.source.counter.schema.n_statistics, 1))
     mass[list(sums.mass), 0] = list(sums.mass.values())
-    return float(criterion.impurity(mass)[0])
+    return float(run.params.criterion.impurity(mass)[0])

@@ -9,7 +9,7 @@ import numpy as np
 
 from treegen.data.counting.counter import ALL_FOLDS, Part, RowCounter
 from treegen.data.counting.counts import Floats, Totals, as_totals
-from treegen.model import Split
+from treegen.model import Label, Split
 
 # Totals are asked for this many at a time, which bounds their memory.
 _MOST_TOTALS = 1 << 20
@@ -55,8 +55,9 @@ class TreeNode:
     children: list["TreeNode"] = field(default_factory=list)
     # In retraining, the old leaf's label, which wins a tie.
     default_label: int = 0
-    # A person has locked this node. A locked leaf answers `default_label`.
+    # A person has locked this node and, if it is a leaf, the label that it answers.
     locked: bool = False
+    locked_label: Label | None = None
     # It is locked or above a lock, so retraining leaves its split or label alone.
     frozen: bool = False
     # It must stay a split, whatever that costs.

@@ -8,6 +8,7 @@ from treegen.model import Model
 from treegen.model.assembling.ordered import entries
 from treegen.model.describing.wording import count_in_words, value_in_words
 from treegen.model.expressions import predicates
+from treegen.model.importance import explained_variances
 from treegen.model.options import Options
 from treegen.training.report import Fit
 from treegen.training.tuning import MOST_READ_LEAVES, NEARLY_AS_GOOD, SMALL_ROWS
@@ -17,13 +18,13 @@ _MOST_LISTED = 5
 # A column may be a leak if it leaves this share of a single leaf's errors, or less. In a table of
 # fewer rows, a simple rule is the likelier reason.
 _ERRORS_LEFT, _FEWEST_ROWS = 0.1, 100
+# For a mean, the share of the variance. One honest column often explains nine tenths.
+_VARIANCE_LEFT = 0.03
 
 
 def log_notices(fit: Fit, options: Options, is_reported: bool) -> None:
     model = fit.model
     root, shape = model.overall, options.shape
-    part = "rule" if shape == "list" else "leaf"
-    trivial = f"is a single {part}"
     if root.rows <= SMALL_ROWS and options.algorithm == "auto":
         rows = count_in_words(root.rows, "row")
         limited = options.max_leaves or options.max_depth is not None or options.min_leaf > 1
@@ -42,6 +43,21 @@ def log_notices(fit: Fit, options: Options, is_reported: bool) -> None:
             f"The {shape} has {model.n_leaves:,} leaves, and {smaller:,} come within a point of it "
             f"on held-out rows; pass {option('max_leaves', smaller)} for a shorter one."
         )
+    if not model.predicts_mean:
+        _log_unanswered(model, options)
+    elif not model.deviation:
+        value = value_in_words(model.nodes[0].label)
+        _log.warning(f"Every row has {value} in {model.target!r}; check {option('target')}.")
+    elif model.n_leaves == 1:
+        fault = "The tree is a single leaf, so it gives every row the mean"
+        _log.warning(f"{fault}; try {_remedy(model, options)}.")
+
+
+def _log_unanswered(model: Model, options: Options) -> None:
+    """Of classes that the model never predicts."""
+    shape = options.shape
+    part = "rule" if shape == "list" else "leaf"
+    trivial = f"is a single {part}"
     answers = {node.label for node in model.nodes}
     unanswered = [value_in_words(label) for label in model.classes if label not in answers]
     if len(model.classes) == 1:
@@ -68,7 +84,7 @@ def log_notices(fit: Fit, options: Options, is_reported: bool) -> None:
 
 
 def _smaller_size(fit: Fit) -> int | None:
-    """For a large model: the least size whose held-out accuracy or AUC is within a point."""
+    """For a large model: the least size whose held-out accuracy, AUC or R² is within a point."""
     scores = dict(fit.sizes)
     if fit.ranking:
         scores = {size: each.auc or 0 for size, each in fit.ranking.sizes.items()}
@@ -111,14 +127,21 @@ def leak_notice(model: Model) -> str | None:
     whole = model.overall
     if whole.rows < _FEWEST_ROWS or len(model.features) == 1:
         return None
-    errors_with = _list_errors if model.ordered else _tree_errors
     for name in model.tested:
-        if errors_with(model, name) < _ERRORS_LEFT * _errors(whole.counts):
+        if _gives_away(model, name):
             return (
-                f"{name!r} alone gives the label away, so it may be a leak; "
+                f"{name!r} alone gives the {'target' if model.predicts_mean else 'label'} away, "
+                "so it may be a leak; "
                 f"if it is known only after the outcome, pass {option('ignore', [name])}."
             )
     return None
+
+
+def _gives_away(model: Model, name: str) -> bool:
+    if model.predicts_mean:
+        return explained_variances(model)[name] > 1 - _VARIANCE_LEFT
+    errors_with = _list_errors if model.ordered else _tree_errors
+    return errors_with(model, name) < _ERRORS_LEFT * _errors(model.overall.counts)
 
 
 def _tree_errors(model: Model, name: str) -> int:

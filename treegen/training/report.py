@@ -10,7 +10,14 @@ import numpy as np
 from treegen.data.table import RANDOM_ROWS, HeldOut
 from treegen.model import Model, Split, metrics
 from treegen.model.assembling.cutoffs import flagged_share, with_cutoff
-from treegen.training.held_out import Accuracies, FoldLeaves, RankedFolds, auc, class_masses
+from treegen.training.held_out import (
+    Accuracies,
+    FoldLeaves,
+    MeanScores,
+    RankedFolds,
+    auc,
+    class_masses,
+)
 from treegen.training.learned import Learned
 from treegen.training.memorising import memorised_column
 from treegen.training.nodes import TreeNode
@@ -47,10 +54,12 @@ class Fit:
     accuracy: float | None = None
     # The accuracy of always guessing the majority of those rows.
     baseline: float = 0.0
-    # Held-out accuracy by number of leaves, for a few sizes that include the model's own.
+    # Held-out accuracy or R² by number of leaves, for a few sizes that include the model's own.
     sizes: Mapping[int, float] = field(default_factory=dict)
     # Of a probability model, on held-out rows.
     ranking: Ranking | None = None
+    # Of a model of the mean, on held-out rows.
+    mean_scores: MeanScores | None = None
     # The held-out figures hold only for values of this column that training saw.
     memorised: str | None = None
     # Beside a list of segments: the held-out AUC of the tree for the same options.
@@ -77,6 +86,9 @@ def summarize(run: Run, learned: Learned, model: Model) -> Fit:
         own = others.get(1, own) if model.n_leaves == 1 else own
         sizes = dict(sorted({**others, model.n_leaves: own}.items()))
         fit = replace(fit, accuracy=own, baseline=baseline, sizes=sizes)
+    elif isinstance(learned.held_out, MeanScores):
+        sizes = {**learned.held_out.other_sizes, model.n_leaves: learned.held_out.r2}
+        fit = replace(fit, mean_scores=learned.held_out, sizes=dict(sorted(sizes.items())))
     elif learned.held_out:
         fit = replace(fit, ranking=_ranking(model, learned.held_out))
     return _with_changes(fit, learned, run.old) if run.old else fit
@@ -146,6 +158,6 @@ def _with_changes(fit: Fit, learned: Learned, old: Model) -> Fit:
             regrown.append(at)
         elif node.split and node in learned.moved:
             moved[at] = node.split
-        elif now[node].label != was.label:
+        elif now[node].label != was.label and not fit.model.predicts_mean:
             relabelled.append(at)
     return replace(fit, old=old, regrown=tuple(regrown), relabelled=tuple(relabelled), moved=moved)

@@ -15,11 +15,13 @@ from treegen.training import tuning
 from treegen.training.growing.categories import find_rare_categories
 from treegen.training.growing.grower import Progress
 from treegen.training.growing.params import TreeParams
-from treegen.training.nodes import Sums, TreeNode, sum_all_rows
+from treegen.training.nodes import TreeNode, sum_all_rows
 from treegen.training.policy import constraints
 from treegen.training.policy.overriding import OverriddenTable
 from treegen.training.sampling import Sample, Source, open_source
+from treegen.training.target import Target
 from treegen.training.target.classes import Classes, resolve_classes
+from treegen.training.target.mean import check_mean_options, resolve_mean
 from treegen.training.textbook import check_explainable
 
 _log = logging.getLogger("treegen")
@@ -32,13 +34,19 @@ _TREE_OPTIONS = "algorithm", "max_depth", "prune", "split_first", "increasing", 
 class Run:
     # The rows that no override takes.
     source: Source
-    target: Classes
+    target: Target
     options: Options
     # Without its overrides.
     old: Model | None
     progress: Progress
     explain: bool
     report: bool
+
+    @property
+    def classes(self) -> Classes:
+        """The target, for the learners that take no mean."""
+        assert isinstance(self.target, Classes)
+        return self.target
 
     @cached_property
     def params(self) -> TreeParams:
@@ -74,13 +82,19 @@ class Run:
             params = replace(params, min_leaf=sample.min_leaf(params.min_leaf), rare=rare)
         counter = self.target.weigh(counter)
         whole = self.source.whole if counter is self.source.counter else sum_all_rows(counter)
-        return counter, replace(params, min_loss=self._min_loss(whole))
+        min_loss = self._least_share * params.objective.loss(TreeNode(whole))
+        # Where leaves have a price, the loss is the impurity, and a split must gain as much.
+        min_gain = min_loss if params.objective.leaf_cost else 0
+        return counter, replace(params, min_loss=min_loss, min_gain=min_gain)
 
-    def _min_loss(self, whole: Sums) -> float:
-        loss = self.params.objective.loss(TreeNode(whole))
+    @property
+    def _least_share(self) -> float:
+        """Of the loss of a single leaf: less than this could not repay a split."""
         if self.options.max_leaves:
-            return loss / (tuning.GROWN_PER_KEPT * self.options.max_leaves)
-        return loss / tuning.MOST_GROWN if self.params.prune else 0
+            return 1 / (tuning.GROWN_PER_KEPT * self.options.max_leaves)
+        if not self.params.prune:
+            return 0
+        return self.params.objective.leaf_cost or 1 / tuning.MOST_GROWN
 
 
 def resolve(
@@ -93,17 +107,20 @@ def resolve(
     explain: bool,
     report: bool,
 ) -> Run:
+    column = table.schema.labels.feature
+    if not column.categorical:
+        check_mean_options(column.name, options, explain)
     source = open_source(dataset, table.schema, options)
     if explain:
         check_explainable(source.counter)
-    target = resolve_classes(
-        table.schema.labels.feature,
-        source.whole,
-        table.class_sizes,
-        options,
-        old,
-        is_pruned(options, source.whole.n_rows),
-    )
+    schema, whole = source.counter.schema, source.whole
+    pruned = is_pruned(options, whole.n_rows)
+    target: Target
+    if column.categorical:
+        sizes = table.class_sizes
+        target = resolve_classes(column, whole, schema.unit, sizes, options, old, pruned)
+    else:
+        target = resolve_mean(column.name, schema, whole, options, pruned)
     progress = _log_progress if dataset.in_engine else progress
     return Run(source, target, options, old, progress, explain, report)
 

@@ -37,12 +37,19 @@ RARE_STRATA_SHARE = 0.2
 RARE_CLASS_SHARE = 0.3
 # A difference is clear from this many standard errors.
 CLEARLY = 2.0
+# A split is significant at a likelihood ratio of twenty (in nats), or more among many features.
+SIGNIFICANT_NATS = 3.0
 # Twice the leaves must save this share of the loss of a single leaf.
 COST_OF_DOUBLING = 0.005
 # The same for a list. A rule is read along with all those before it, so it costs a reader more.
 COST_OF_DOUBLING_RULES = 0.0225
 # In a probability tree, a leaf must gain this share of the teacher's information gain.
 COST_OF_LEAF = 0.011
+# A mean gains a little from every leaf, so each must also explain this share of the variance.
+COST_OF_MEAN_LEAF = 0.0003
+# A split's steps from its parent's mean are halved where it gains this many times what noise would.
+# The best of many splits gains several times that by chance.
+SHRINKAGE = 5.0
 # A tree that will be pruned is grown to about this many leaves at most, or so many for each leaf
 # that it may keep. Pruning would remove the rest.
 MOST_GROWN, GROWN_PER_KEPT = 8192, 64

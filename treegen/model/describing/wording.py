@@ -67,6 +67,11 @@ def count_in_words(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def amount_in_words(amount: float) -> str:
+    """In the target's units, to four significant digits: `0.03125`, `41,230`, `1.5e+20`."""
+    return f"{float(f'{amount:.4g}'):z,.15g}"
+
+
 def bound_in_words(sign: str, threshold: float) -> tuple[str, str]:
     """The sign and the number to print for `<= threshold` or `> threshold`."""
     sign, bound = signed_bound(sign, threshold)

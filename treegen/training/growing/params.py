@@ -24,6 +24,8 @@ class TreeParams:
     max_depth: int | None = None
     # A node whose loss is no more than this cannot repay a split.
     min_loss: float = 0
+    # A split that removes no more impurity than this is not significant.
+    min_gain: float = 0
     # None where a rule may name any category.
     rare: RareCategories | None = None
     # The position of the feature that each root must test.

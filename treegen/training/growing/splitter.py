@@ -78,6 +78,7 @@ def best_features(
         ranked = np.argsort(-merit, axis=1, kind="stable")[:, :n_best]
         best_nats: Floats = nats[np.arange(len(nats)), ranked[:, 0]]
         significant = best_nats > params.criterion.significance_level(mass, n_samples, n_features)
+        significant &= best_nats / n_samples * mass.sum(axis=0) >= params.min_gain
         for row in np.flatnonzero(wanted).tolist():
             position, first = int(counts.asked[row]), row * n_features
             part = parts[position]

@@ -204,7 +204,7 @@ def has_teacher(run: Run) -> bool:
     target, source = run.target, run.source
     has_few_classes = 2 <= len(target.labels) <= _MOST_TAUGHT_CLASSES
     can_teach = has_few_classes and bool(source.counter.schema.features) and source.may_fetch
-    return target.is_probability and run.params.prune and can_teach
+    return can_teach and run.classes.is_probability and run.params.prune
 
 
 def teach(run: Run) -> Student:

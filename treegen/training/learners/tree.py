@@ -4,7 +4,8 @@ In a large table it is grown on a sample, whose size follows from the learning c
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from treegen.training import tuning
 from treegen.training.held_out import (
     Accuracies,
     FoldLeaves,
+    MeanScores,
     RankedFolds,
     accuracies,
     count_folds,
@@ -26,6 +28,10 @@ from treegen.training.sampling import Sample
 from treegen.training.sizing.cross_validation import CrossValidated, cross_validate
 from treegen.training.sizing.pruning import prune_to_size
 from treegen.training.sizing.revising import is_worth_revising, revise
+from treegen.training.target.mean import Mean
+from treegen.training.target.squared_error import Spread
+
+_Figure = TypeVar("_Figure")
 
 # The fold of each eighth of the first sample. Fold 0 is held out; one tree is grown on fold 1,
 # and another on four times the rows.
@@ -101,11 +107,13 @@ def _enlargement(smaller: CrossValidated, larger: CrossValidated) -> float:
 
 def _held_out(
     run: Run, tree: CrossValidated, counter: RowCounter
-) -> Accuracies | RankedFolds | None:
+) -> Accuracies | RankedFolds | MeanScores | None:
     """`counter` has no class weights."""
-    target = run.target
     if tree.curve is None:
         return None
+    if isinstance(run.target, Mean):
+        return _mean_scores(run, run.target, tree)
+    target = run.classes
     if not (target.is_probability or run.params.monotone):
         return _accuracies_on_curve(tree)
     if not run.report:
@@ -118,6 +126,15 @@ def _held_out(
     def measure() -> FoldLeaves:
         return folds.leaves(lambda leaf: estimate(folds.trained[leaf]), run.params.monotone)
 
+    own, others = _at_each_size(run, tree, measure)
+    return RankedFolds(own, others) if target.is_probability else accuracies(own, others)
+
+
+def _at_each_size(
+    run: Run, tree: CrossValidated, measure: Callable[[], _Figure]
+) -> tuple[_Figure, dict[int, _Figure]]:
+    """Of the fold trees: pruned as the tree itself is, and to each of the other reported sizes."""
+    assert tree.curve
     others, objective = {}, run.params.objective
     sizes = powers_of_two(int(tree.curve.n_leaves.max()))
     for size in reported_sizes(sizes, tree.root.count_leaves()):
@@ -126,8 +143,38 @@ def _held_out(
                 prune_to_size(fold_tree, objective.loss, size)
             others[size] = measure()
     tree.prune_fold_trees(objective)
-    own = measure()
-    return RankedFolds(own, others) if target.is_probability else accuracies(own, others)
+    return measure(), others
+
+
+def _mean_scores(run: Run, target: Mean, tree: CrossValidated) -> MeanScores | None:
+    assert tree.curve
+    tested, monotone = Spread.of(tree.curve.held_out), run.params.monotone
+    if not tested.squares:
+        return None
+
+    def squares() -> float:
+        total = 0.0
+        for fold_tree in tree.fold_trees:
+            values, leaves = target.criterion.values(fold_tree), fold_tree.leaves()
+            if monotone:
+                masses = {leaf: leaf.counts.total_mass for leaf in leaves}
+                values = monotone.pooled(fold_tree, values, masses)
+            for leaf in leaves:
+                total += Spread.of(tree.tested[leaf]).squares_about(values[leaf])
+        return total
+
+    own, others = _at_each_size(run, tree, squares)
+    if not tree.root.children:
+        # A fold's tree may have kept splits, but the figures must be of a model like this one.
+        for fold_tree in tree.fold_trees:
+            fold_tree.make_leaf()
+        own = squares()
+    return MeanScores(
+        1 - own / tested.squares,
+        target.unscaled_error(own / tested.mass),
+        target.unscaled_error(tested.squares / tested.mass),
+        {size: 1 - each / tested.squares for size, each in others.items()},
+    )
 
 
 def _accuracies_on_curve(tree: CrossValidated) -> Accuracies:

@@ -8,6 +8,7 @@ from treegen.model.options import Options
 from treegen.model.tree import regions
 from treegen.training.nodes import TreeNode
 from treegen.training.policy.monotone import Monotone
+from treegen.training.target import Target
 from treegen.training.target.classes import Classes
 
 
@@ -45,8 +46,9 @@ def has_first_split(old: Model, options: Options) -> bool:
     return False
 
 
-def monotone_columns(schema: Schema, options: Options, target: Classes) -> Monotone | None:
+def monotone_columns(schema: Schema, options: Options, target: Target) -> Monotone | None:
     rises = {}
+    is_about_first_class = isinstance(target, Classes) and target.positive != 1
     for role in ("increasing", "decreasing"):
         for name in getattr(options, role):
             feature = schema.features[_position(schema, name, role)]
@@ -60,8 +62,8 @@ def monotone_columns(schema: Schema, options: Options, target: Classes) -> Monot
                     f"{option(role)} needs two classes, and {target.name!r} has "
                     f"{len(target.labels):,}; merge the others into one"
                 )
-            rises[name] = (role == "increasing") == (target.positive == 1)
-    return Monotone(rises) if rises and len(target.labels) == 2 else None
+            rises[name] = (role == "increasing") != is_about_first_class
+    return Monotone(rises) if rises and len(target.labels) != 1 else None
 
 
 def _position(schema: Schema, name: str, role: str) -> int:
@@ -71,14 +73,19 @@ def _position(schema: Schema, name: str, role: str) -> int:
 
 
 def check_locked_labels(root: TreeNode, model: Model, monotone: Monotone) -> None:
-    """The probabilities are in order, but a locked label does not follow them."""
+    """The probabilities or means are in order, but a locked label does not follow them."""
     positions = {node: position for position, node in enumerate(root.preorder())}
     if not any(node.locked for node in positions):
         return
+
+    def rank(leaf: TreeNode) -> float:
+        label = model.nodes[positions[leaf]].label
+        assert label is not None
+        return float(label) if model.predicts_mean else model.classes.index(label)
+
     for leaf, lower in monotone.order(root).items():
         for other in lower:
-            labels = model.nodes[positions[other]].label, model.nodes[positions[leaf]].label
-            if labels == model.classes[::-1]:
+            if rank(other) > rank(leaf):
                 locked = positions[leaf if leaf.locked else other]
                 raise TreegenError(
                     f"the locked label {value_in_words(model.nodes[locked].label)} "

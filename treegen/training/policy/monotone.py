@@ -1,4 +1,4 @@
-"""Leaf probabilities that never fall, or never rise, with a column, for every input.
+"""Probabilities or means that never fall, or never rise, with a column, for every input.
 
 Raising one column of a row moves it from leaf to neighbouring leaf. So it is enough to order each
 pair of neighbours, and leaves that are out of order are pooled until none is.
@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from treegen.model import Cut, Split, Value, rounded_estimate
+from treegen.model import Cut, Split, Value
 from treegen.model.conditions import Condition, Region, exactly
 from treegen.model.nodes import reachable_branches
 from treegen.training.nodes import TreeNode
@@ -18,15 +18,15 @@ from treegen.training.nodes import TreeNode
 # A leaf without rows yields to any that has some.
 _LEAST_MASS = 1e-9
 
-# For each leaf, the neighbours whose probability may not be above its own.
+# For each leaf, the neighbours whose level may not be above its own.
 LeafOrder = Mapping[TreeNode, Sequence[TreeNode]]
 
 
 @dataclass(frozen=True, eq=False)
 class Monotone:
-    """For two classes. The probability in question is that of the second."""
+    """A leaf's level is its mean or, of two classes, the probability of the second."""
 
-    # By column: whether the probability goes up with it.
+    # By column: whether the level goes up with it.
     rises: Mapping[str, bool]
 
     def order(self, root: TreeNode) -> LeafOrder:
@@ -43,15 +43,11 @@ class Monotone:
                     lower[leaf] += (other for other, _ in neighbours if other is not leaf)
         return lower
 
-    def estimates(
-        self,
-        root: TreeNode,
-        probabilities: Mapping[TreeNode, float],
-        masses: Mapping[TreeNode, float],
-    ) -> dict[TreeNode, tuple[float, ...]]:
-        """Each leaf's pair of probabilities. Rounding them all alike keeps their order."""
-        pooled = _pooled(self.order(root), probabilities, masses)
-        return {leaf: rounded_estimate([1 - chance, chance]) for leaf, chance in pooled.items()}
+    def pooled(
+        self, root: TreeNode, levels: Mapping[TreeNode, float], masses: Mapping[TreeNode, float]
+    ) -> dict[TreeNode, float]:
+        """The leaves' levels in order. Rounding them all alike keeps it."""
+        return _pooled(self.order(root), levels, masses)
 
 
 def _steps(split: Split) -> list[tuple[Value, Value]]:
@@ -83,7 +79,7 @@ def _leaves_at(
 
 @dataclass(eq=False)
 class _Pool:
-    probability: float
+    level: float
     mass: float
     leaves: list[TreeNode]
     # Leaves outside the pool that may not be above it.
@@ -91,30 +87,30 @@ class _Pool:
 
 
 def _pooled(
-    order: LeafOrder, probabilities: Mapping[TreeNode, float], masses: Mapping[TreeNode, float]
+    order: LeafOrder, levels: Mapping[TreeNode, float], masses: Mapping[TreeNode, float]
 ) -> dict[TreeNode, float]:
     """Isotonic regression by generalized pool-adjacent-violators (Burdakov and others, 2006)."""
     pool_of: dict[TreeNode, _Pool] = {}
-    for leaf in _lowest_first(order, probabilities):
+    for leaf in _lowest_first(order, levels):
         mass = max(masses[leaf], _LEAST_MASS)
-        pool = pool_of[leaf] = _Pool(probabilities[leaf], mass, [leaf], list(order[leaf]))
+        pool = pool_of[leaf] = _Pool(levels[leaf], mass, [leaf], list(order[leaf]))
         while pool.lower:
-            highest = max((pool_of[each] for each in pool.lower), key=lambda p: p.probability)
-            if highest.probability <= pool.probability:
+            highest = max((pool_of[each] for each in pool.lower), key=lambda p: p.level)
+            if highest.level <= pool.level:
                 break
             pool.mass += highest.mass
-            rise = (highest.probability - pool.probability) * highest.mass / pool.mass
-            pool.probability = min(pool.probability + rise, highest.probability)
+            rise = (highest.level - pool.level) * (highest.mass / pool.mass)
+            pool.level = min(pool.level + rise, highest.level)
             pool.leaves += highest.leaves
             pool_of |= dict.fromkeys(highest.leaves, pool)
             lower = dict.fromkeys(pool.lower + highest.lower)
             pool.lower = [each for each in lower if pool_of[each] is not pool]
-    return {leaf: pool_of[leaf].probability for leaf in order}
+    return {leaf: pool_of[leaf].level for leaf in order}
 
 
-def _lowest_first(order: LeafOrder, probabilities: Mapping[TreeNode, float]) -> Iterator[TreeNode]:
+def _lowest_first(order: LeafOrder, levels: Mapping[TreeNode, float]) -> Iterator[TreeNode]:
     """Each leaf after its lower neighbours. All that cross one split go one way, so none loop."""
-    entries = {leaf: (probabilities[leaf], at, leaf) for at, leaf in enumerate(order)}
+    entries = {leaf: (levels[leaf], at, leaf) for at, leaf in enumerate(order)}
     waiting = {leaf: len(lower) for leaf, lower in order.items()}
     higher = defaultdict(list)
     for leaf, lower in order.items():

@@ -1,7 +1,7 @@
 """Choosing a tree's size by cross-validation: growing others on some folds, and testing them."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -68,9 +68,11 @@ def validation_curve(
     tested = sum((held_out[tree] for tree in trees), NO_ROWS)
     if not (mass := tested.total_mass):
         return None
-    n_leaves, loss = np.mean([pruning_path(tree, objective, held_out) for tree in trees], axis=0)
-    leaves = [leaf for tree in trees for leaf in tree.leaves()]
-    unpruned = sum(objective.held_out_loss(leaf, held_out[leaf]) for leaf in leaves)
+    losses: dict[TreeNode, float] = {}
+    for tree in trees:
+        losses |= objective.held_out_losses(tree, held_out)
+    n_leaves, loss = np.mean([pruning_path(tree, objective, losses) for tree in trees], axis=0)
+    unpruned = sum(losses[leaf] for tree in trees for leaf in tree.leaves())
     return ValidationCurve(n_leaves, loss * len(trees) / mass, unpruned / mass, tested)
 
 
@@ -83,6 +85,8 @@ class CrossValidated:
     fold_trees: Sequence[TreeNode] = ()
     # None where no rows were held out.
     folds: TrainTest | None = None
+    # The held-out rows at each node of the fold trees.
+    tested: Mapping[TreeNode, Sums] = field(default_factory=dict)
     curve: ValidationCurve | None = None
     # A position in `ALPHAS`; None for an unpruned tree.
     step: int | None = None
@@ -141,8 +145,11 @@ def cross_validate(
         # The fold trees stand in for the whole tree, so the sizes to choose from are its own.
         n_leaves, _ = pruning_path(root, objective)
         curve = replace(curve, n_leaves=n_leaves)
-    step = curve.best_step(favour_small=not max_leaves) if params.prune else None
-    sized = CrossValidated(root, counted, fold_trees, folds, curve, step)
+    leaf_cost = 0 if max_leaves else objective.leaf_cost * float(curve.loss[0])
+    step = curve.best_step(favour_small=not max_leaves, leaf_cost=leaf_cost)
+    sized = CrossValidated(
+        root, counted, fold_trees, folds, held_out, curve, step if params.prune else None
+    )
     if params.prune:
         prune_by_cost(root, objective.loss, sized.alpha(root, objective))
     return sized

@@ -9,7 +9,7 @@ import numpy as np
 
 from treegen.data.counting.counts import Floats, Ints
 from treegen.training.criteria import Objective
-from treegen.training.nodes import Sums, TreeNode
+from treegen.training.nodes import TreeNode
 
 LeafLoss = Callable[[TreeNode], float]
 
@@ -19,9 +19,12 @@ ALPHAS = np.append(2.0 ** -np.arange(0, 16, 0.25), 2.0**-40)
 
 
 def pruning_path(
-    root: TreeNode, objective: Objective, held_out: Mapping[TreeNode, Sums] | None = None
+    root: TreeNode, objective: Objective, held_out: Mapping[TreeNode, float] | None = None
 ) -> tuple[Floats, Floats]:
-    """What `prune_by_cost` would leave at each of `ALPHAS`: the leaves, and the held-out loss."""
+    """What `prune_by_cost` would leave at each of `ALPHAS`: the leaves, and the held-out loss.
+
+    `held_out` has that loss of each node as a leaf.
+    """
     alphas = ALPHAS * objective.loss(root)
     cost, n_leaves, held_out_loss = range(3)
     empty_leaf = np.array([alphas, np.ones_like(alphas), np.zeros_like(alphas)])
@@ -30,7 +33,7 @@ def pruning_path(
         best[node] = as_leaf = empty_leaf.copy()
         as_leaf[cost] += _loss_as_leaf(node, objective.loss)
         if held_out:
-            as_leaf[held_out_loss] = objective.held_out_loss(node, held_out[node])
+            as_leaf[held_out_loss] = held_out[node]
         if node.children:
             first, *others = map(best.pop, node.children)
             as_split = sum(others, first)

@@ -1,22 +1,23 @@
 """A target of classes: its objective, positive class and class weights, and a leaf's answer."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from treegen.data.counting.counter import RowCounter
 from treegen.data.counting.counts import Floats
 from treegen.errors import TreegenError, option, unknown
-from treegen.model import Feature, Label, Model, Node, rounded_estimate
+from treegen.model import Feature, Label, Model, Node, rounded_estimate, rounded_weight
 from treegen.model.assembling.cutoffs import class_named, label_for, with_cutoff
 from treegen.model.options import Options
 from treegen.model.values import find_class
 from treegen.training import tuning
 from treegen.training.criteria import Objective
+from treegen.training.learned import Learned
 from treegen.training.nodes import Sums, TreeNode
+from treegen.training.target import Answer, Target
 from treegen.training.target.entropy import Entropy
 from treegen.training.target.objectives import (
     LogLoss,
@@ -30,31 +31,18 @@ from treegen.training.target.objectives import (
 _PRIOR_ROWS = 2
 
 
-class Answer(NamedTuple):
-    # A position in the classes.
-    label: int
-    # As `Node.estimate`: empty where the probabilities are the shares of the leaf's rows.
-    estimate: tuple[float, ...] = ()
-
-
 @dataclass(frozen=True, eq=False)
-class Classes:
-    name: str
-    labels: tuple[Label, ...]
-    # Of the rows that are learned from, without class weights.
-    whole: Sums
-    # By class; None where they are all equal.
-    weights: Floats | None
+class Classes(Target):
     is_probability: bool
-    # Whether leaves' probabilities are smoothed, as they are unless the table is fitted exactly.
-    is_smoothed: bool
     # The class of interest, and whether the model records it.
     positive: int | None
     records_positive: bool
     cutoff: float | None
     flag: float | None
 
-    criterion = Entropy()
+    @property
+    def criterion(self) -> Entropy:
+        return Entropy()
 
     def objective(self, options: Options) -> Objective:
         if self.is_probability:
@@ -62,15 +50,6 @@ class Classes:
         if options.max_leaves and not options.prune:
             return MisclassificationThenEntropy()
         return Misclassification()
-
-    def weigh(self, counter: RowCounter) -> RowCounter:
-        return counter if self.weights is None else counter.weighted(self.weights)
-
-    def weighted(self, counts: Sums) -> Sums:
-        if (weights := self.weights) is None:
-            return counts
-        mass = {at: part * float(weights[at]) for at, part in counts.mass.items() if weights[at]}
-        return Sums(counts.rows, mass)
 
     def shares(self, counts: Sums) -> list[float]:
         return [counts.share(label) for label in range(len(self.labels))]
@@ -87,51 +66,81 @@ class Classes:
             prior /= np.where(self.weights > 0, self.weights, self.weights.max())
         return _m_estimates(counts, (prior / prior.sum()).tolist(), _PRIOR_ROWS)
 
-    def answer(self, leaf: TreeNode, estimate: Sequence[float] | None = None) -> Answer:
+    def answers(self, learned: Learned, old: Model | None) -> dict[TreeNode, Answer]:
+        root = learned.root
+        estimates = learned.estimate(root) if learned.estimate and root.children else {}
+        answers = {leaf: self._answer(leaf) for _, leaf in learned.rules}
+        for leaf, source in self._nearest_with_weight(root).items():
+            answers[leaf] = self._answer(source, estimates.get(leaf))
+            if source is not leaf and not answers[leaf].estimate:
+                shares = self.shares(leaf.counts if leaf.counts.total_mass else source.counts)
+                answers[leaf] = answers[leaf]._replace(estimate=rounded_estimate(shares))
+        for leaf in answers.keys() & learned.old_leaves.keys():
+            assert old
+            answers[leaf] = self._retrained(leaf, answers[leaf], learned.old_leaves[leaf], old)
+        return answers
+
+    def _nearest_with_weight(self, root: TreeNode) -> dict[TreeNode, TreeNode]:
+        """For each leaf: itself, or its nearest ancestor with any weight if it has none."""
+        nearest = {root: root}
+        for node in root.breadth_first():
+            for child in node.children:
+                has_weight = self.weighted(child.counts).total_mass > 0
+                nearest[child] = child if has_weight else nearest[node]
+        return {node: source for node, source in nearest.items() if not node.children}
+
+    def _answer(self, leaf: TreeNode, estimate: Sequence[float] | None = None) -> Answer:
         """`estimate` is a teacher's."""
         rounded: tuple[float, ...] = ()
         if self.is_smoothed:
             rounded = rounded_estimate(estimate or self.probabilities(leaf.counts))
         if self.is_probability and rounded:
-            return self.likeliest(rounded)
-        return Answer(heaviest_class(self.weighted(leaf.counts), leaf.default_label), rounded)
+            return self._with_likeliest(rounded)
+        heaviest = heaviest_class(self.weighted(leaf.counts), leaf.default_label)
+        return Answer(self.labels[heaviest], rounded)
 
-    def likeliest(self, estimate: tuple[float, ...]) -> Answer:
-        """Under the class weights."""
-        weighted = estimate if self.weights is None else (self.weights * estimate).tolist()
-        return Answer(label_for(weighted), estimate)
+    def likeliest(self, estimate: tuple[float, ...]) -> int:
+        """The position of the likeliest class under the class weights."""
+        return label_for(estimate if self.weights is None else (self.weights * estimate).tolist())
 
-    def retrained(self, leaf: TreeNode, new: Answer, old: Node, old_model: Model) -> Answer:
+    def _with_likeliest(self, estimate: tuple[float, ...]) -> Answer:
+        return Answer(self.labels[self.likeliest(estimate)], estimate)
+
+    def _retrained(self, leaf: TreeNode, new: Answer, old: Node, old_model: Model) -> Answer:
         """The old leaf's answer stays wherever a new one would change the label on no evidence."""
         before = self.old_estimate(old, old_model.classes)
         has_cutoff = self.cutoff or self.flag or old_model.cutoff
         if before and (has_cutoff or (self.is_probability and self.is_smoothed)):
-            is_kept = not leaf.counts.total_mass
-            # A flagged share moves the cutoff, so there no label can be held.
-            if not (is_kept or self.flag):
-                now = new.estimate or tuple(self.shares(leaf.counts))
-                changes = self._decision(before) != self._decision(now)
-                is_kept = changes and not _refutes(leaf.counts, before)
-            return self.likeliest(before) if is_kept else new
+            return self._with_likeliest(before) if self._keeps_estimate(leaf, new, before) else new
         if old.label not in self.labels or (has_cutoff and leaf.counts.total_mass):
             return new
-        label = self.labels.index(old.label)
+        position = self.labels.index(old.label)
+        label = self.labels[position]
         if not leaf.counts.total_mass:
-            return Answer(label, before or self._favouring(label, leaf.counts))
-        weighted = TreeNode(self.weighted(leaf.counts), default_label=label)
-        errors = Misclassification()
-        is_refuted = errors.is_clearly_less(
-            errors.loss(weighted), errors.old_loss(weighted), weighted
-        )
-        if label == new.label or is_refuted:
+            return Answer(label, before or self._favouring(position, leaf.counts))
+        if label == new.label or self._refutes_label(leaf, position):
             return new
         if self.weights is not None:
             return new._replace(label=label)
-        return Answer(label, self._favouring(label, leaf.counts))
+        return Answer(label, self._favouring(position, leaf.counts))
+
+    def _keeps_estimate(self, leaf: TreeNode, new: Answer, before: tuple[float, ...]) -> bool:
+        if not leaf.counts.total_mass:
+            return True
+        now = new.estimate or tuple(self.shares(leaf.counts))
+        # A flagged share moves the cutoff, so there no label can be held.
+        if self.flag or self._decision(before) == self._decision(now):
+            return False
+        return not _refutes(leaf.counts, before)
+
+    def _refutes_label(self, leaf: TreeNode, label: int) -> bool:
+        node = TreeNode(self.weighted(leaf.counts), default_label=label)
+        errors = Misclassification()
+        return errors.is_clearly_less(errors.loss(node), errors.old_loss(node), node)
 
     def _decision(self, estimate: tuple[float, ...]) -> int:
         if self.cutoff is None:
-            return self.likeliest(estimate).label
+            return self.likeliest(estimate)
         return label_for(estimate, self.positive, self.cutoff)
 
     def old_estimate(self, old: Node, old_classes: Sequence[Label]) -> tuple[float, ...]:
@@ -146,20 +155,65 @@ class Classes:
         rows[label] = max(rows) + 1
         return rounded_estimate([part / sum(rows) for part in rows])
 
-    def apply(self, model: Model) -> Model:
-        """The model with its objective and positive class, and the labels that a cutoff gives."""
+    def counted(self, counts: Sums) -> Node:
+        classes = range(len(self.labels))
+        rows = tuple(int(counts.rows.get(each, 0)) for each in classes)
+        if not self.unit:
+            return Node(counts=rows)
+        weights = (rounded_weight(counts.mass.get(each, 0) * self.unit) for each in classes)
+        return Node(counts=rows, weights=tuple(weights))
+
+    def model(self, options: Options, **parts: Any) -> Model:
+        """With its objective and positive class, and the labels that a cutoff gives."""
+        model = Model(self.name, self.labels, options=options, **parts)
         if self.is_probability:
             model = replace(model, objective="probability")
         if self.records_positive and self.positive is not None:
             model = replace(model, positive=self.labels[self.positive])
         if self.cutoff is None and self.flag is None:
             return model
-        return replace(with_cutoff(model, self.cutoff, self.flag), options=model.options)
+        return replace(with_cutoff(model, self.cutoff, self.flag), options=options)
+
+    def level(self, leaf: TreeNode, answer: Answer) -> float:
+        """The probability of the second of two classes."""
+        return answer.estimate[1] if answer.estimate else leaf.counts.share(1)
+
+    def answer_at(self, level: float) -> Answer:
+        return self._with_likeliest(rounded_estimate([1 - level, level]))
+
+    @property
+    def is_sized_for_labels(self) -> bool:
+        return self.is_smoothed and not (self.is_probability or self.cutoff or self.flag)
+
+    def locked_label(self, label: Label | None) -> Label | None:
+        return self.labels[self.labels.index(label)] if label in self.labels else None
+
+    def is_as_before(self, counts: Sums, was: Node, old: Model) -> bool:
+        masses = dict(zip(old.classes, was.weights or was.counts, strict=False))
+        mass = {at: float(masses.get(label, 0)) for at, label in enumerate(self.labels)}
+        pairs = zip(self.shares(counts), self.shares(self.weighted(Sums(mass, mass))), strict=True)
+        # A saved weight is rounded.
+        return all(math.isclose(*pair, abs_tol=1e-4) for pair in pairs)
+
+    def old_answers(self, old: Model, leaves: Iterable[Node]) -> Sums:
+        """By each leaf's probabilities, or its label where it has none."""
+        mass = dict.fromkeys(range(len(self.labels)), 0.0)
+        for leaf in leaves:
+            probabilities = dict(zip(old.classes, leaf.probabilities, strict=False))
+            for at, label in enumerate(self.labels):
+                mass[at] += (leaf.rows or 1) * probabilities.get(label, label == leaf.label)
+        return self.weighted(Sums(mass, mass))
+
+    def distance(self, wanted: Sums, choice: Sums) -> float:
+        """Between their shares, which is at most 2. Another label is further than any of those."""
+        gap = sum(abs(wanted.share(label) - choice.share(label)) for label in wanted.mass)
+        return gap if heaviest_class(choice) == heaviest_class(wanted) else gap + 3
 
 
 def resolve_classes(
     column: Feature,
     whole: Sums,
+    unit: float | None,
     with_overridden: Sequence[float] | None,
     options: Options,
     old: Model | None,
@@ -190,6 +244,7 @@ def resolve_classes(
         labels=labels,
         whole=whole,
         weights=weights,
+        unit=unit,
         is_probability=is_probability,
         is_smoothed=is_pruned,
         positive=positive,

@@ -11,6 +11,7 @@ from treegen.data.counting.counts import AnyCounts, Counts, Floats, Ints, Sparse
 from treegen.data.table import Table
 from treegen.training.growing.partitions import concatenated_ranges, running_sums, xlogx
 from treegen.training.nodes import Sums
+from treegen.training.tuning import SIGNIFICANT_NATS
 
 # Entropy per unit of mass is below 2**6 nats, so at this scale it fits a 64-bit integer.
 _FIXED_POINT = 2.0**55
@@ -18,9 +19,7 @@ _FIXED_POINT = 2.0**55
 _TABLE_SIZE = 1 << 16
 # With more than two classes, categories are ordered by each of this many commonest ones.
 _MOST_ORDERINGS = 3
-# A split is significant at a likelihood ratio of twenty (in nats), or more among many features.
-_SIGNIFICANT_NATS = 3.0
-# A small node cannot reach such a ratio, so there a split need only explain this share of entropy.
+# A small node cannot reach `SIGNIFICANT_NATS`, so there a split need only explain this share.
 _SIGNIFICANT_SHARE = 0.3
 
 
@@ -78,7 +77,7 @@ class Entropy:
 
     def significance_level(self, mass: Floats, n_samples: Floats, n_features: int) -> Floats:
         # Each further class is a further parameter, at a nat apiece as in AIC.
-        by_ratio = max(_SIGNIFICANT_NATS, math.log(n_features)) + np.count_nonzero(mass, axis=0) - 2
+        by_ratio = max(SIGNIFICANT_NATS, math.log(n_features)) + np.count_nonzero(mass, axis=0) - 2
         by_share = _SIGNIFICANT_SHARE * n_samples * _entropy(mass) / mass.sum(axis=0)
         return np.asarray(np.minimum(by_ratio, by_share))
 

@@ -5,11 +5,11 @@ evidence. Each goes instead where the answer is nearest to its old one.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from treegen.model import Match, Model, Node, Value
+from treegen.model import Match, Model, Value
 from treegen.model.assembling.ordered import Entry, entries
 from treegen.model.conditions import Condition
 from treegen.model.expressions import ALWAYS, Expression, Predicate, all_of, predicates
@@ -17,7 +17,7 @@ from treegen.training.export import old_categories
 from treegen.training.learners.rule_list.candidates import CandidateRule
 from treegen.training.nodes import NO_ROWS, Sums, TreeNode
 from treegen.training.run import Run
-from treegen.training.target.objectives import heaviest_class
+from treegen.training.target import Target
 
 _Leaf = TypeVar("_Leaf")
 
@@ -27,9 +27,9 @@ def route_in_tree(run: Run, old: Model, regrown: Mapping[int, TreeNode]) -> None
     for name, value in _absent_categories(run):
         for position in regrown.keys() & _reachable(old, 0, name, value):
             below = (old.nodes[at] for at in _reachable(old, position, name, value))
-            before = _pooled(run, old, (node for node in below if not node.split))
+            before = run.target.old_answers(old, (node for node in below if not node.split))
             if before.total_mass:
-                _add_to_splits(regrown[position], name, value, run.target.weighted(before))
+                _add_to_splits(run.target, regrown[position], name, value, before)
 
 
 def route_in_list(
@@ -44,14 +44,14 @@ def route_in_list(
     old_whens = [entry.when for entry in entries(old)]
     old_leaves = [*(entry.leaf for entry in entries(old)), old.nodes[0]]
     for name, value in _absent_categories(run):
-        before = _pooled(run, old, _leaves_of_list(old_whens, old_leaves, name, value))
+        before = run.target.old_answers(old, _leaves_of_list(old_whens, old_leaves, name, value))
         for at in reversed(range(len(rules))):
             if rules[at] in kept or not before.total_mass:
                 continue
             later_whens = [rule.when for rule in routed[at + 1 :]]
             later = sum(_leaves_of_list(later_whens, counts[at + 1 :], name, value), NO_ROWS)
-            wanted, *choices = map(run.target.weighted, (before, later, counts[at]))
-            is_taken = _nearest(wanted, choices) == 1
+            choices = [run.target.weighted(later), run.target.weighted(counts[at])]
+            is_taken = _nearest(run.target, before, choices) == 1
             conditions = tuple(
                 _with_value(test, value, is_taken) if test.feature == name else test
                 for test in routed[at].conditions
@@ -108,11 +108,11 @@ def _reachable(old: Model, start: int, name: str, value: Value) -> list[int]:
     return positions
 
 
-def _add_to_splits(root: TreeNode, name: str, value: Value, before: Sums) -> None:
+def _add_to_splits(target: Target, root: TreeNode, name: str, value: Value, before: Sums) -> None:
     nodes = [root]
     for node in nodes:
         if isinstance(split := node.split, Match) and split.feature == name:
-            nearest = _nearest(before, [child.counts for child in node.children])
+            nearest = _nearest(target, before, [child.counts for child in node.children])
             branch = split.branch_of.get(value, nearest)
             groups = list(split.groups)
             groups[branch] = tuple(sorted({*groups[branch], value}))
@@ -135,24 +135,9 @@ def _leaves_of_list(
     yield leaves[-1]
 
 
-def _pooled(run: Run, old: Model, leaves: Iterable[Node]) -> Sums:
-    """The leaves' probabilities, or labels where they have none, weighted by their rows."""
-    mass = dict.fromkeys(range(len(run.target.labels)), 0.0)
-    for leaf in leaves:
-        probabilities = dict(zip(old.classes, leaf.probabilities, strict=False))
-        for at, label in enumerate(run.target.labels):
-            mass[at] += (leaf.rows or 1) * probabilities.get(label, label == leaf.label)
-    return Sums(mass, mass)
-
-
-def _nearest(wanted: Sums, choices: Sequence[Sums]) -> int:
-    """The position of the choice with the closest class shares, and the same label if any has."""
-
-    def distance(choice: Sums) -> tuple[bool, float]:
-        gap = sum(abs(wanted.share(label) - choice.share(label)) for label in wanted.mass)
-        return heaviest_class(choice) != heaviest_class(wanted), gap
-
-    return choices.index(min(choices, key=distance))
+def _nearest(target: Target, wanted: Sums, choices: Sequence[Sums]) -> int:
+    distances = [target.distance(wanted, choice) for choice in choices]
+    return distances.index(min(distances))
 
 
 def _with_value(test: Predicate, value: Value, is_met: bool) -> Predicate:

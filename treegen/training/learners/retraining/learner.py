@@ -11,7 +11,7 @@ from treegen.training.learners.probability import has_teacher, teach
 from treegen.training.learners.retraining.absent_categories import route_in_tree
 from treegen.training.learners.retraining.old_tree import load_old_tree
 from treegen.training.learners.retraining.regrowing import update
-from treegen.training.nodes import Sums, TreeNode
+from treegen.training.nodes import TreeNode
 from treegen.training.run import Run
 
 
@@ -19,10 +19,10 @@ def retrain(run: Run) -> Learned:
     assert run.old
     source = run.source
     student = teach(run) if has_teacher(run) else None
-    leaf_cost = student.leaf_cost if student else 0
+    leaf_cost = student.leaf_cost if student else run.params.objective.leaf_cost
     sample = source.proportional(math.inf) if source.is_sampled else None
     counter, params = run.training_set(sample)
-    nodes = load_old_tree(counter, run.old, run.target.labels, run.options, params)
+    nodes = load_old_tree(counter, run.old, run.target, run.options, params)
     regrown: set[TreeNode] = set()
     moved: set[TreeNode] = set()
     if _has_new_evidence(run, run.old, nodes):
@@ -57,17 +57,7 @@ def _has_new_evidence(run: Run, old: Model, nodes: Sequence[TreeNode]) -> bool:
     """
     if run.options != old.options or len(nodes) == 1:
         return True
-    positions = {label: position for position, label in enumerate(run.target.labels)}
-
-    def by_position(amounts: Sequence[float]) -> dict[int, float]:
-        pairs = zip(old.classes, amounts, strict=False)
-        return {positions[label]: amount for label, amount in pairs if label in positions}
-
-    for node, was in zip(nodes, old.nodes, strict=True):
-        before = Sums(by_position(was.counts), by_position(was.weights or was.counts))
-        shares = map(run.target.shares, (node.counts, run.target.weighted(before)))
-        # A saved weight is rounded.
-        is_alike = all(math.isclose(*pair, abs_tol=1e-4) for pair in zip(*shares, strict=True))
-        if node.counts.n_rows != was.rows or not is_alike:
-            return True
-    return False
+    return not all(
+        node.counts.n_rows == was.rows and run.target.is_as_before(node.counts, was, old)
+        for node, was in zip(nodes, old.nodes, strict=True)
+    )

@@ -23,8 +23,9 @@ class _Outcome(NamedTuple):
 
     node: TreeNode
     part: Part
-    labels: list[int]
-    # Shape (classes,): what the leaf loses on a unit of mass, negated on the right side.
+    # Those that have any mass.
+    statistics: list[int]
+    # Shape (statistics,): what the leaf loses on a unit of mass, negated on the right side.
     costs: Floats
 
 
@@ -114,9 +115,9 @@ def _outcomes(counter: RowCounter, level: Level, side: int, params: TreeParams) 
     outcomes = []
     for (leaf, part), counts in zip(parts.items(), sizes, strict=True):
         if counts.n_rows:
-            costs = np.array(params.objective.costs(leaf, counter.schema.n_strata))
+            costs = np.array(params.objective.costs(leaf, counter.schema.n_statistics))
             outcomes.append(
-                _Outcome(owners[leaf], part, list(counts.rows), -costs if side else costs)
+                _Outcome(owners[leaf], part, list(counts.mass), -costs if side else costs)
             )
     return outcomes
 
@@ -165,8 +166,8 @@ def _losses(counts: AnyCounts, group: int, outcome: _Outcome) -> tuple[Floats, F
     start, end = counts.starts[group : group + 2]
     if isinstance(counts, Counts):
         # A counter may skip the classes that a part lacks.
-        present = counts.rows[:, start:end].any(axis=1)
-        by_class = counts.mass[present, start:end] * outcome.costs[outcome.labels, None]
+        present = counts.mass[:, start:end].any(axis=1)
+        by_class = counts.mass[present, start:end] * outcome.costs[outcome.statistics, None]
         return counts.values[start:end], by_class.sum(axis=0)
     entries = slice(*counts.cell_starts[[start, end]])
     by_entry = counts.mass[entries] * outcome.costs[counts.strata[entries]]

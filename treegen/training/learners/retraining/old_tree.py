@@ -18,6 +18,7 @@ from treegen.training.growing.params import TreeParams
 from treegen.training.growing.splitter import threshold_between
 from treegen.training.nodes import TreeNode, levels, set_counts
 from treegen.training.policy.constraints import place_in_words
+from treegen.training.target import Target
 from treegen.training.target.objectives import heaviest_class
 
 # A window this narrow counts a number in a few cells, enough to tell whether any is missing.
@@ -25,11 +26,11 @@ _NARROW = 1.0, math.nextafter(1.0, math.inf)
 
 
 def load_old_tree(
-    counter: RowCounter, old: Model, classes: Sequence[Label], options: Options, params: TreeParams
+    counter: RowCounter, old: Model, target: Target, options: Options, params: TreeParams
 ) -> list[TreeNode]:
     """The old model's nodes, in its order. The first is the root, which may not reach them all."""
     nodes = [TreeNode() for _ in old.nodes]
-    _mark_locks(nodes, old, classes)
+    _mark_locks(nodes, old, target)
     for node, old_node, depth in zip(nodes, old.nodes, old.depths, strict=True):
         has_room = options.max_depth is None or depth < options.max_depth
         if old_node.split and (has_room or node.frozen):
@@ -48,7 +49,7 @@ def load_old_tree(
     if options.min_leaf > 1:
         _remove_small_branches(root, options.min_leaf)
         set_counts(counter, root)
-    _default_to_old_labels(nodes, old, classes)
+    _default_to_old_labels(nodes, old, target.labels)
     _record_new_values(counter, root, params.rare)
     if params.first is not None:
         root.required = True
@@ -171,14 +172,17 @@ def _default_to_old_labels(nodes: Sequence[TreeNode], old: Model, labels: Sequen
             child.default_label = heaviest_class(node.counts, node.default_label)
 
 
-def _mark_locks(nodes: Sequence[TreeNode], old: Model, classes: Sequence[Label]) -> None:
+def _mark_locks(nodes: Sequence[TreeNode], old: Model, target: Target) -> None:
     """`nodes` stand for the old model's, in its order."""
     for position in reversed(range(len(nodes))):
         node, old_node = nodes[position], old.nodes[position]
         node.locked = old_node.locked
         node.frozen = node.locked or any(nodes[child].frozen for child in old_node.children)
         node.required = node.frozen and old_node.split is not None
-        if node.locked and not old_node.split and old_node.label not in classes:
+        if not node.locked or old_node.split:
+            continue
+        node.locked_label = target.locked_label(old_node.label)
+        if node.locked_label is None:
             raise TreegenError(
                 f"no row has {old_node.label!r}, the locked label {place_in_words(old, position)}; "
                 f"unlock it, or write that rule in {option('overrides')}"

@@ -89,8 +89,9 @@ def _estimate_regrowths(
     favour_small = params.prune and not max_leaves
     # A distilled tree is sized by its cost per leaf, and not on the latest rows as other trees are.
     # Testing on those alone would keep out splits that training makes.
+    is_distilled = leaf_cost > 0 and not objective.leaf_cost
     training, testing = train_test_folds(
-        RANDOM_ROWS if leaf_cost else counter.schema.held_out, n_rows
+        RANDOM_ROWS if is_distilled else counter.schema.held_out, n_rows
     )
     descents = [levels(counter, [(root, counter.select(folds))]) for folds in training + testing]
     estimates, barred = {}, _locked_columns(root)

@@ -84,7 +84,7 @@ def learn_list(run: Run) -> Learned:
 
 def _segment_class(run: Run) -> int | None:
     """The class whose rate falls from rule to rule; None for a list of labels."""
-    target = run.target
+    target = run.classes
     if not target.is_probability or len(target.labels) == 1:
         return None
     if target.positive is None:
@@ -119,15 +119,15 @@ def _old_list(run: Run, old: Model, positive: int | None) -> _OldList:
     leaves.append(old.nodes[0])
     if positive is None:
         return _OldList(rules, leaves, _label_before_cutoff(run, old, old.nodes[0]))
-    estimates = (run.target.old_estimate(leaf, old.classes) for leaf in leaves)
+    estimates = (run.classes.old_estimate(leaf, old.classes) for leaf in leaves)
     return _OldList(rules, leaves, rates=[each[positive] if each else 0 for each in estimates])
 
 
 def _label_before_cutoff(run: Run, old: Model, leaf: Node) -> int | None:
     """The label that the search gave the leaf, which a cutoff may have replaced."""
-    labels = run.target.labels
-    if old.cutoff and (estimate := run.target.old_estimate(leaf, old.classes)):
-        return run.target.likeliest(estimate).label
+    labels = run.classes.labels
+    if old.cutoff and (estimate := run.classes.old_estimate(leaf, old.classes)):
+        return run.classes.likeliest(estimate)
     return labels.index(leaf.label) if leaf.label in labels else None
 
 
@@ -177,7 +177,7 @@ def _pruned_trees(run: Run, sample: Sample) -> tuple[list[TreeNode], list[TreeNo
 def _weighted_rows(run: Run, sample: Sample, positive: int | None) -> WeightedRows:
     """Segments are found by their true rates, so class weights play no part in them."""
     table = sample.table
-    weights, _ = row_masses(table, run.target.weights if positive is None else None)
+    weights, _ = row_masses(table, run.classes.weights if positive is None else None)
     if positive is not None:
         labels = (table.labels == positive).astype(np.int32)
         table = replace(table, classes=(False, True), labels=labels)
@@ -228,7 +228,7 @@ def _first_failed(
     answers = leaf_answers(run, learned)
     if positive is None:
         return last if answers[leaves[last]].label == answers[learned.root].label else None
-    estimates = [answers[leaf].estimate or run.target.shares(leaf.counts) for leaf in leaves]
+    estimates = [answers[leaf].estimate or run.classes.shares(leaf.counts) for leaf in leaves]
     rates = [
         leaf.counts.share(positive) if leaf.counts.total_mass else estimate[positive]
         for leaf, estimate in zip(leaves, estimates, strict=True)
@@ -240,7 +240,7 @@ def _first_failed(
 
 
 def _tree_auc(run: Run, student: Student | None) -> float | None:
-    if not (student and run.report and not run.old and len(run.target.labels) == 2):
+    if not (student and run.report and not run.old and len(run.classes.labels) == 2):
         return None
     _, held_out = distil(replace(run, report=False), student)
     return auc(held_out.own) if held_out else None
