@@ -21,7 +21,7 @@ DAYS = [date(2021, 1, 20) + timedelta(at % 6) for at in range(40)]
         ([day.strftime("%m-%d-%y") for day in DAYS], "holds dates"),
         ([f"the parcel came {at} days late" for at in range(40)], "holds free text"),
         ([f"u{at % 38}" for at in range(40)], "has 38 different values in 40 rows"),
-        (range(40), "has 40 different values"),
+        (range(40), "holds row numbers"),
         (["price", "moved", None, None, None] * 8, "is empty in 24 of 40 rows"),
     ],
 )
@@ -30,7 +30,7 @@ def test_an_implausible_last_column_stops_the_run(duckdb_store, cells, reason): 
     for arguments in ({"data": frame}, duckdb_store.put(frame)):
         with pytest.raises(TreegenError, match=rf"'last', {reason}.*target= \(likely: 'churned'\)"):
             treegen.train(**arguments)
-    assert treegen.train(frame, "last").target == "last"
+    assert treegen.train(frame, "last", objective="label").target == "last"
 
 
 def test_a_column_named_as_a_label_is_pointed_out(caplog):
@@ -41,8 +41,8 @@ def test_a_column_named_as_a_label_is_pointed_out(caplog):
 
 def test_round_amounts_are_continuous():
     amounts = 1000 + 50 * np.random.default_rng(0).integers(612, size=10_000)
-    with pytest.raises(TreegenError, match="looks continuous, with 612 numbers"):
-        treegen.train(pl.DataFrame({"amount": amounts, "x": amounts % 7}), "amount")
+    frame = pl.DataFrame({"amount": amounts, "x": amounts % 7})
+    assert treegen.train(frame, "amount").predicts_mean
 
 
 def test_a_glossary_is_not_the_table(tmp_path):

@@ -285,10 +285,10 @@ def test_rows_with_no_label_are_skipped_and_counted(save, caplog):
 
 
 @pytest.mark.parametrize("step", [0.37, 1037])
-def test_a_continuous_label_is_refused(step):
+def test_a_continuous_label_is_refused_as_classes(step):
     frame = pl.DataFrame({"x": ["k"] * 30, "y": np.arange(30) * step})
-    with pytest.raises(TreegenError, match="'y' looks continuous"):
-        training_table(frame)
+    with pytest.raises(TreegenError, match=r"'y', from 0 to .* looks continuous.*objective='mean'"):
+        training_table(frame, options=Options(objective="label"))
     assert len(training_table(frame, options=Options(categorical=("y",))).classes) == 30
 
 

@@ -24,6 +24,9 @@ Storage = Literal["text", "number", "boolean", "temporal", "nested"]
 class Unlisted(Protocol):
     """Questions about a column that has too many cells to list. They take a scan."""
 
+    def count_rows(self, feature: Feature | None = None) -> int:
+        """All the rows, or those that have a value."""
+
     def span(self, feature: Feature) -> tuple[float, float]:
         """The least and the greatest number."""
 
@@ -51,7 +54,22 @@ class Profile:
 
     @property
     def n_rows(self) -> int:
+        if self.unlisted:
+            return self.unlisted.count_rows()
         return len(self.cells) if self.rows is None else int(self.rows.sum())
+
+    def count_present(self, column: Column) -> int:
+        """The rows that have a value. Here and in `span`, the column has one for each cell."""
+        if self.unlisted:
+            return self.unlisted.count_rows(column.feature)
+        present = ~column.is_missing
+        return int(np.count_nonzero(present) if self.rows is None else self.rows @ present)
+
+    def span(self, column: Column) -> tuple[float, float]:
+        """The least and the greatest number."""
+        if self.unlisted:
+            return self.unlisted.span(column.feature)
+        return float(np.nanmin(column.values)), float(np.nanmax(column.values))
 
     @property
     def labelled_rows(self) -> NDArray[np.intp] | None:
@@ -80,6 +98,14 @@ class TableSchema:
     others: tuple[Column, ...] = ()
     # The column that says how many rows each row stands for. `rows` and the profiles sum it.
     counts: Feature | None = None
+
+    @property
+    def is_mean(self) -> bool:
+        return not self.labels.feature.categorical
+
+    @property
+    def n_strata(self) -> int:
+        return 1 if self.is_mean else len(self.labels.feature.categories)
 
     def is_listed(self, column: Column) -> bool:
         """Whether the column's profile has all its cells."""
@@ -117,7 +143,7 @@ class SetAside(NamedTuple):
 
     # Of the rows that are left. It keeps every class and category, though some may have no rows.
     schema: TableSchema
-    # Shape (conditions + 1, classes), by the first condition that a row meets; the last is none.
+    # Shape (conditions + 1, strata), by the first condition that a row meets; the last is none.
     rows: Floats
     # Their summed row weights; None in a table without any.
     weights: Floats | None
@@ -181,8 +207,8 @@ class Dataset(Protocol):
         """The rows in each leaf, and each tested column's missing and unseen ones."""
 
 
-def narrowed(schema: TableSchema, left: Mapping[str, NDArray[Any]]) -> TableSchema:
-    """`left` has, for some columns, the labelled rows that remain in each cell of the profile."""
+def narrowed(schema: TableSchema, left: Mapping[str, NDArray[Any]], rows: int) -> TableSchema:
+    """To so many rows. `left` has, for some columns, those in each cell of the profile."""
 
     def narrow(column: Column) -> Column:
         if (name := column.feature.name) not in left:
@@ -190,7 +216,7 @@ def narrowed(schema: TableSchema, left: Mapping[str, NDArray[Any]]) -> TableSche
         before, kept = schema.profiles[name].labelled, left[name] > 0
         return replace(column, values=column.values[kept if before is None else kept[before > 0]])
 
-    profiles = {name: replace(schema.profiles[name], labelled=rows) for name, rows in left.items()}
+    profiles = {name: replace(schema.profiles[name], labelled=each) for name, each in left.items()}
     return replace(
         schema,
         labels=narrow(schema.labels),
@@ -199,5 +225,5 @@ def narrowed(schema: TableSchema, left: Mapping[str, NDArray[Any]]) -> TableSche
         weights=schema.weights and narrow(schema.weights),
         time=schema.time and narrow(schema.time),
         profiles={**schema.profiles, **profiles},
-        rows=int(np.sum(left[schema.labels.feature.name])),
+        rows=rows,
     )

@@ -45,7 +45,9 @@ def train(
     rules = Overrides(overrides, old)
     old = old and without_overrides(old)
     check_shape(options, old, explain)
-    schema = infer_schema(dataset, target, options, old, rules.columns)
+    # Positions among class names are classes, however many of them are rare.
+    to_read = replace(options, objective=options.objective or "label") if class_names else options
+    schema = infer_schema(dataset, target, to_read, old, rules.columns)
     if class_names:
         schema = schema.with_class_names(class_names)
     if schema.counts:

@@ -63,7 +63,8 @@ def information_gain(dataset: Dataset, target: str | None, options: Options) -> 
 
     Class weights play no part.
     """
-    counter = dataset.counter(infer_schema(dataset, target, replace(options, all_rows=True)))
+    options = replace(options, all_rows=True, objective="label")
+    counter = dataset.counter(infer_schema(dataset, target, options))
     check_explainable(counter)
     params = TreeParams(Entropy(), Misclassification(), multiway=True)
     (gains,) = _gains(counter, [counter.select(ALL_FOLDS)], params)

@@ -89,7 +89,7 @@ def test_bad_requests(duckdb_store, data, options, message):
         ([1.0] * 99 + [None], {"weight": "v"}, "weight in 'v' is missing"),
         ([0.0] * 100, {"weight": "v"}, "every weight in 'v' is 0"),
         ([*map(str, range(99)), "oops"], {}, "'oops' is not a number"),
-        ([at / 7 for at in range(100)], {"target": "v"}, "looks continuous"),
+        ([at / 7 for at in range(100)], {"target": "v", "objective": "label"}, "continuous"),
         ([""] * 100, {"target": "v"}, "holds no labels"),
     ],
 )

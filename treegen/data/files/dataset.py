@@ -133,7 +133,7 @@ class FileDataset:
         """A profile lists every row, so the schema's columns hold them."""
         target, labels, weights = schema.labels.feature, schema.labels.values, self._weights(schema)
         span = None
-        if not target.categorical:
+        if schema.is_mean:
             weighed = labels if weights is None or not weights.any() else labels[weights > 0]
             span = Span.of(float(weighed.min()), float(weighed.max()))
         return Table(
@@ -163,8 +163,8 @@ class FileDataset:
 
     def set_aside(self, schema: TableSchema, whens: Sequence[Expression]) -> SetAside:
         table = self.table(replace(schema, features=schema.features + schema.others))
-        slots, shape = first_met(table, whens), (len(whens) + 1, len(table.classes))
-        cells = slots * shape[1] + table.labels
+        slots, shape = first_met(table, whens), (len(whens) + 1, table.n_strata)
+        cells = slots * shape[1] + table.strata
 
         def totals(weights: NDArray[np.float64] | None) -> NDArray[np.float64]:
             if table.counts is not None:
@@ -178,10 +178,9 @@ class FileDataset:
         self._labelled = labelled
         self._groups = {feature: rows[is_left] for feature, rows in self._groups.items()}
         rows_left = labelled if self._counts is None else self._counts * labelled
-        left = narrowed(schema, dict.fromkeys(schema.profiles, rows_left))
-        return SetAside(
-            left, totals(None), None if table.weights is None else totals(table.weights)
-        )
+        rows = totals(None)
+        left = narrowed(schema, dict.fromkeys(schema.profiles, rows_left), int(rows[-1].sum()))
+        return SetAside(left, rows, None if table.weights is None else totals(table.weights))
 
     def counter(self, schema: TableSchema) -> MemoryCounter:
         table = self.table(schema)

@@ -131,9 +131,7 @@ def why_misleading(
     if np.isnan(values[0]) and np.isnan(values).all():
         return "empty"
 
-    def span() -> tuple[float, float]:
-        return unlisted.span(feature) if unlisted else (np.nanmin(values), np.nanmax(values))
-
+    span = partial(profile.span, column)
     if misleading.is_named_as_a_date(feature.name) and misleading.may_count_time(*span()):
         return "dates"
     # Row numbers are ruled out by the first values if possible, as the range may cost a scan.

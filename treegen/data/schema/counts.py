@@ -49,7 +49,7 @@ def is_group_by(dataset: Dataset, schema: TableSchema) -> bool:
     Its rows must not be held out whole: a held-out row's twin, with the other label, would then
     be all that the tree had seen of those features.
     """
-    if not (schema.weights and schema.features):
+    if schema.is_mean or not (schema.weights and schema.features):
         return False
     weights = schema.weights.values
     if not are_whole(weights[~np.isnan(weights)]):

@@ -9,9 +9,10 @@ from treegen.data.cells import map_columns
 from treegen.data.counting.counter import FOLDS
 from treegen.data.dataset import Dataset, Profile, TableSchema
 from treegen.data.schema import columns, counts, keys, misleading, summary
+from treegen.data.schema.guess import other_sheets
 from treegen.data.schema.roles import NEW, ColumnReader
 from treegen.data.schema.selection import choose_columns, inherit, new_columns, tested_columns
-from treegen.data.schema.target import other_sheets
+from treegen.data.schema.target import may_be_classes, read_target, with_objective
 from treegen.data.spellings import settle_spellings
 from treegen.data.table import Column
 from treegen.errors import TreegenError, option
@@ -40,13 +41,16 @@ def infer_schema(
     if old:
         named, options = inherit(table.names, table.where, named, options, old)
     target, names = choose_columns(table.names, table.where, named, options)
+    options = with_objective(options, target, old)
     measures = [name for name in (options.weight, options.count, options.time) if name is not None]
     group = [] if options.group is None else [options.group]
     used = dict.fromkeys([*names, *measures, *group, target])
     unused = [name for name in table.names if name not in used]
     unused_keys = [] if group else keys.worth_reading(table, unused)
     old_features = {feature.name: feature for feature in old.features} if old else {}
-    by_value = {target, *group, *options.categorical}
+    by_value = {*group, *options.categorical}
+    if may_be_classes(table, target, options):
+        by_value.add(target)
     by_value.update(name for name, feature in old_features.items() if feature.categorical)
     by_value.update(name for name in unused_keys if not keys.is_named_as_a_key(name))
     tested = tested_columns(table.names, target, in_rules)
@@ -150,7 +154,7 @@ def _read_columns(
     if not (rows := label_profile.n_rows):
         raise TreegenError(f"{dataset.sample.where} has no rows")
     reader = replace(reader, rows=rows, stored_rows=reader.stored_rows or rows)
-    labels = reader.labels(target, label_profile, is_guessed)
+    labels = read_target(reader, target, label_profile, is_guessed)
     measures = [name for name in (options.weight, options.time) if name is not None]
     unreadable = {name: why for name in reader.candidates if (why := reader.why_unreadable(name))}
     left_out = {**left_out, **unreadable}
@@ -176,8 +180,7 @@ def _read_columns(
     if options.time is not None:
         time = on_labelled_rows(reader.times(options.time, profiles[options.time]))
     features = tuple(on_labelled_rows(column) for column in read if isinstance(column, Column))
-    labelled = profiles[target].labelled
-    rows = label_profile.n_rows if labelled is None else int(labelled.sum())
+    rows = label_profile.count_present(labels)
     schema = TableSchema(on_labelled_rows(labels), features, weights, profiles, rows, group, time)
     return _Read(reader, labels, schema, left_out)
 
@@ -203,19 +206,18 @@ def _with_others(
 def _count_labelled(reader: ColumnReader, profile: Profile, labels: Column) -> Profile:
     """The target's profile with its labelled rows counted, and a notice of any others."""
     has_label = ~labels.is_missing
-    if has_label.all():
+    n_skipped = profile.n_rows - profile.count_present(labels)
+    if has_label.all() and not n_skipped:
         return profile
     labelled = has_label if profile.rows is None else profile.rows * has_label
-    skipped = ~has_label if profile.rows is None else profile.rows - labelled
-    notice = f"skipped {count_in_words(int(skipped.sum()), 'row')}"
-    notice += f" with no label in {labels.feature.name!r}"
+    notice = f"skipped {count_in_words(n_skipped, 'row')} with no label in {labels.feature.name!r}"
     if profile.lines is not None:
-        first = profile.lines[(skipped > 0).argmax()]
-        notice += f"; the first is {reader.dataset.sample.place(first)}"
+        skipped = ~has_label if profile.rows is None else profile.rows > labelled
+        notice += f"; the first is {reader.dataset.sample.place(profile.lines[skipped.argmax()])}"
     words = [word for word in labels.feature.missing if word not in reader.options.missing]
     if words and labels.feature.kind == "text":
         notice += f"; {option('categorical', labels.feature.name)} makes a class of {words[0]!r}"
-    if skipped.any():
+    if n_skipped:
         reader.notices.append(notice)
     return replace(profile, labelled=labelled)
 
@@ -278,7 +280,7 @@ def _cleaned(
         column = settle_spellings(column, rows, options.ignore_case, old.get(feature.name))
         return replace(column, feature=replace(column.feature, n_missing=n_missing))
 
-    labels = cleaned(schema.labels)
+    labels = schema.labels if schema.is_mean else cleaned(schema.labels)
     check_limit(
         f"classes in {labels.feature.name!r}",
         len(labels.feature.categories),

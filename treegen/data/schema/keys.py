@@ -89,7 +89,7 @@ def find_keys(
         feature = replace(column.feature, categories=())
         if _holds_addresses(column.feature):
             fewest_values[feature] = _FEWEST_ADDRESSES
-        elif _has_a_key_name(column) or _has_only_rare_values(column, schema):
+        elif has_a_key_name(column) or _has_only_rare_values(column, schema):
             fewest_values[feature] = MANY
     counts = dict(zip(fewest_values, dataset.count_values(list(fewest_values)), strict=True))
     return [
@@ -99,7 +99,7 @@ def find_keys(
     ]
 
 
-def _has_a_key_name(column: Column) -> bool:
+def has_a_key_name(column: Column) -> bool:
     """A bare word over fractions, such as `account`, heads amounts."""
     name, values = column.feature.name, column.values
     if re.fullmatch(_PERSON, name, re.IGNORECASE):

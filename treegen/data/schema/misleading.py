@@ -3,13 +3,11 @@
 import re
 from collections.abc import Callable
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from treegen.data.cells import Coded
 from treegen.data.schema.dates import are_dates
-from treegen.data.schema.kinds import MANY, NEARLY_ALL, are_whole, fewest_rows
+from treegen.data.schema.kinds import MANY, NEARLY_ALL, fewest_rows
 from treegen.model import Feature
 
 # Text is an identifier if it has this many distinct values per row.
@@ -18,7 +16,6 @@ MOSTLY = 0.9
 _FEWEST_IDENTIFIERS = 5
 # In fewer rows than this, a count under an ordinary name is more likely a level or an hour.
 _FEWEST_COUNTED = 10
-_MANY_AMOUNTS = 50
 _WORDS_IN_A_PHRASE = 3
 # Chinese and Japanese have no spaces, and about two characters to a word.
 _WORD = r"[\p{Han}\p{Hiragana}]{1,2}|[^\s\p{Han}\p{Hiragana}]+"
@@ -94,13 +91,3 @@ def may_number_rows(name: str, first: bool, low: float, high: float, rows: int) 
     if _IDENTIFIER_NAME.fullmatch(name):
         return rows >= _FEWEST_IDENTIFIERS and high - low + 1 >= rows
     return counts_up and (rows > MANY or (first and rows >= _FEWEST_COUNTED))
-
-
-def looks_continuous(distinct: NDArray[np.float64], rows: int) -> bool:
-    """Whether labels that are numbers, given sorted, measure something rather than name it."""
-    if not are_whole(distinct):
-        return len(distinct) > MANY or len(distinct) >= max(5, rows / 2)
-    scattered = len(distinct) > MANY and distinct[-1] - distinct[0] > 2 * len(distinct)
-    # Prices and loans come in round amounts, each of which many rows may share.
-    are_round = len(distinct) > _MANY_AMOUNTS and np.median(np.diff(distinct)) >= 5
-    return bool(scattered and (rows < 10 * len(distinct) or are_round))

@@ -1,19 +1,15 @@
-"""A column read for its role: as a feature, as the labels, or as the weights or counts."""
+"""A column read for its role: as a feature, a group, a time, or the weights or counts."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 
 import numpy as np
-import polars as pl
 
 from treegen.data import notation
-from treegen.data.cells import encode, holds_text, numbers_of, spell
+from treegen.data.cells import numbers_of, spell
 from treegen.data.dataset import Dataset, Profile
-from treegen.data.schema import columns, dates, kinds, misleading
+from treegen.data.schema import columns, dates, misleading
 from treegen.data.schema.columns import Text
-from treegen.data.schema.target import check_guess, other_choices
 from treegen.data.table import Column
 from treegen.errors import TreegenError, option
 from treegen.model import PADDING, Feature, Kind, Label, Model, plain_number
@@ -71,7 +67,7 @@ class ColumnReader:
         is_ordered = name in self.options.increasing + self.options.decreasing
         if is_ordered and kind == "number":
             categorical = False
-        column = self._read(name, profile, kind, categorical)
+        column = self.read(name, profile, kind, categorical)
         if not self._must_stay(name):
             is_first = name == table.names[0]
             if why := columns.why_misleading(
@@ -89,55 +85,17 @@ class ColumnReader:
         # A rule that only asks whether a value is missing says nothing of its type.
         is_open = written.kind == "text" and not written.categories
         kind = None if is_open or self.dataset.storage(name) == "boolean" else written.kind
-        column = self._read(name, profile, kind, categorical=is_open)
+        column = self.read(name, profile, kind, categorical=is_open)
         if isinstance(column, Column) and column.feature.kind == "number":
             return column
         return columns.by_value(column)
 
     def as_text(self, name: str, profile: Profile) -> Column:
         """A column that is no feature. Any cell is text, so none is refused."""
-        return columns.by_value(self._read(name, profile, "text", categorical=True))
-
-    def labels(self, name: str, profile: Profile, is_guessed: bool) -> Column:
-        table, storage = self.dataset.sample, self.dataset.storage(name)
-        if self.options.objective == "mean":
-            return self.numbers(name, profile)
-        if profile.unlisted:
-            raise TreegenError(
-                f"{table.where}: {name!r} has over {len(profile.cells) - 1:,} values; "
-                f"is it the right {option('target')}?{other_choices(table, name)}"
-            )
-        kind: Kind | None = None
-        if storage == "number":
-            kind = "number"
-        elif table.typed and holds_text(profile.cells):
-            # Where a table could have held numbers, its text stays text.
-            kind = "text"
-        column = columns.by_value(self._read(name, profile, kind, categorical=True))
-        are_classes = name in self.options.categorical or name in table.nominal
-        if column.feature.kind == "text" and not are_classes:
-            words = _words_for_no_label(column.feature, self.old_classes)
-            if words:
-                column = self.as_text(name, replace(profile, missing=profile.missing + words))
-        if not column.feature.categories:
-            raise TreegenError(
-                f"{table.where}: {name!r} holds no labels; choose another with {option('target')}"
-            )
-        if column.feature.kind == "number":
-            self._refuse_continuous(column.feature)
-        if is_guessed and not are_classes:
-            labelled = columns.coded_of(column, profile.rows).count_rows()
-            check_guess(self.dataset, column.feature, self.rows, labelled, self.notices.append)
-        if column.feature.kind != "number":
-            return column
-        if storage == "number":
-            return _with_all_digits(column, profile.cells)
-        if _loses_spellings(column.feature, profile.cells):
-            return self.as_text(name, profile)
-        return column
+        return columns.by_value(self.read(name, profile, "text", categorical=True))
 
     def numbers(self, name: str, profile: Profile) -> Column:
-        column = self._read(name, profile, "number", categorical=False)
+        column = self.read(name, profile, "number", categorical=False)
         assert isinstance(column, Column)
         return column
 
@@ -166,7 +124,7 @@ class ColumnReader:
             # An engine's profile only stands in for the column, whose times the engine reads.
             moments = cells.to_physical() if cells.dtype.is_temporal() else cells.rank("dense")
             return Column(Feature(name, "number", False), numbers_of(moments))
-        column = self._read(name, profile, None, categorical=True)
+        column = self.read(name, profile, None, categorical=True)
         if isinstance(column, Column):
             return column
         if profile.unlisted and not dates.are_iso(column.cleaned):
@@ -192,7 +150,7 @@ class ColumnReader:
     def _must_stay(self, name: str) -> bool:
         return self.is_asked_for(name) or len(self.candidates) == 1
 
-    def _read(
+    def read(
         self, name: str, profile: Profile, kind: Kind | None, categorical: bool
     ) -> Column | Text:
         table, cells = self.dataset.sample, profile.cells
@@ -211,19 +169,6 @@ class ColumnReader:
                 untyped, cells, profile.rows, settle, kind, self.notices.append
             )
 
-    def _refuse_continuous(self, labels: Feature) -> None:
-        table, name, classes = self.dataset.sample, labels.name, labels.categories
-        numbers = np.array(classes, np.float64)
-        are_classes = name in self.options.categorical or name in table.nominal
-        are_classes = are_classes or not misleading.looks_continuous(numbers, self.rows)
-        if not (are_classes and np.isfinite(numbers).all()):
-            raise TreegenError(
-                f"{table.where}: the target {name!r} looks continuous, with {len(classes):,} "
-                f"numbers from {classes[0]} to {classes[-1]}, and treegen is a classifier; "
-                f"put the numbers into bands, pass {option('categorical')} if each is a class, "
-                f"or choose another with {option('target')}{other_choices(table, name)}"
-            )
-
 
 def most_label_spellings(model: Model) -> int:
     """The distinct cells that a column of true labels may have, the empty one included."""
@@ -236,38 +181,3 @@ def check_label_spellings(model: Model, target: str, found: int) -> None:
             f"too many new labels in {target!r}: the limit is {MAX_CLASSES:,}; "
             f"is it the right {option('target')}?"
         )
-
-
-def _words_for_no_label(labels: Feature, old_classes: Sequence[Label]) -> tuple[str, ...]:
-    """The labels, such as `nan`, that only say that there is none."""
-    texts = [str(label) for label in labels.categories]
-    words = {text for text in texts if notation.is_missing_word(text)}
-    # Beside EU or APAC, NA is North America.
-    if any(re.fullmatch("(?!YES$|NO$)[A-Z]{2,}", text) for text in set(texts) - words):
-        words.discard("NA")
-    return tuple(sorted(words.difference(old_classes)))
-
-
-def _with_all_digits(labels: Column, cells: pl.Series) -> Column:
-    """Long whole numbers as they were stored, where doubles would merge or round them."""
-    doubles = pl.Series(labels.feature.categories, dtype=pl.Float64)
-    if cells.dtype.is_float() or not kinds.loses_digits(doubles):
-        return labels
-    coded = encode(spell(cells).set(pl.Series(labels.values < 0), None)).used()
-    exact = [Decimal(cell) for cell in coded.cells]
-    if any(number != number.to_integral_value() for number in exact):
-        return labels
-    classes = sorted(set(map(int, exact)))
-    positions = {number: position for position, number in enumerate(classes)}
-    codes = np.array([positions[int(number)] for number in exact])
-    return Column(replace(labels.feature, categories=tuple(classes)), coded.spread(codes, -1))
-
-
-def _loses_spellings(labels: Feature, cells: pl.Series) -> bool:
-    """Whether reading labels as numbers drops a sign, as of 5%, or merges 1.1 with 1.10."""
-    if labels.trim.strip(PADDING) or labels.thousands:
-        return True
-    if all(isinstance(label, int) for label in labels.categories):
-        return False
-    spellings = notation.clean(labels, spell(cells).cast(pl.String)).drop_nulls().n_unique()
-    return spellings > len(labels.categories)

@@ -37,6 +37,8 @@ def summary(
         read += f", skipping {count_in_words(empty_rows, 'empty row')}"
     target = schema.labels.feature
     about = count_in_words(len(target.categories), "class", "classes")
+    if schema.is_mean:
+        about = ", ".join(["a number", *cleaning_in_words(target)])
     if is_last_column:
         about = f"the last column, {about}"
     lines = [f"  {heading}: {_listed(names)}" for heading, names in groups.items() if names]

@@ -70,6 +70,12 @@ class SqlDataset:
         return self._relation.storage(name)
 
     def profile_all_rows(self, name: str) -> Profile:
+        if name in self._sampled:
+            number = Feature(name, "number", False, missing=self._options.missing)
+            self._statistics.expect(number, "TRUE", span=True, distinct=False)
+            cells = next(self.sample.batches([name])).columns[name]
+            self._labels = Profile(cells, unlisted=self._unlisted)
+            return self._labels
         cell = self._relation.label_cell(name)
         self._labels = count_cells(self._relation, {name: cell}, "TRUE", self._unlisted)[name]
         return self._labels
@@ -93,14 +99,8 @@ class SqlDataset:
             self._statistics = Statistics(self._relation)
 
     def profile(self, names: Sequence[str], labels: Column) -> dict[str, Profile]:
-        assert self._labels is not None
         relation = self._relation
-        label = relation.label_cell(labels.feature.name)
-        self._labelled = "TRUE"
-        if (labels.values < 0).any():
-            self._labelled = f"{label} IS NOT NULL"
-        if missing := self._labels.cells.filter(labels.values < 0).drop_nulls().to_list():
-            self._labelled = f"{label} NOT IN ({relation.sql.values(missing)})"
+        self._labelled = self._has_label(labels)
         if relation.counts:
             self._labelled += f" AND {relation.count} > 0"
         counted = {name: relation.cell(name) for name in names if name not in self._sampled}
@@ -112,6 +112,17 @@ class SqlDataset:
             if name != labels.feature.name:
                 self._expect_questions(name, profiles.get(name))
         return profiles
+
+    def _has_label(self, labels: Column) -> str:
+        relation, profile = self._relation, self._labels
+        assert profile is not None
+        if not labels.feature.categorical:
+            is_full = profile.count_present(labels) == profile.n_rows
+            return "TRUE" if is_full else f"{relation.value(labels.feature)} IS NOT NULL"
+        label = relation.label_cell(labels.feature.name)
+        if missing := profile.cells.filter(labels.is_missing).drop_nulls().to_list():
+            return f"{label} NOT IN ({relation.sql.values(missing)})"
+        return f"{label} IS NOT NULL" if labels.is_missing.any() else "TRUE"
 
     @property
     def _unlisted(self) -> UnlistedCells:
@@ -187,7 +198,7 @@ class SqlDataset:
         recounted: dict[str, Profile] = {}
         for scan in ({target: relation.label_cell(target)}, cells):
             recounted |= count_cells(relation, scan, self._labelled, self._unlisted)
-        left = narrowed(schema, rows_left(schema, recounted))
+        left = narrowed(schema, rows_left(schema, recounted), int(rows[-1].sum()))
         return SetAside(left, rows, weights if schema.weights else None)
 
     def counter(self, schema: TableSchema) -> SqlCounter:

@@ -29,6 +29,11 @@ class UnlistedCells:
 
     statistics: Statistics
 
+    def count_rows(self, feature: Feature | None = None) -> int:
+        if feature is None:
+            return self.statistics.count_all()
+        return self.statistics.count_present([feature], "TRUE")[0]
+
     def span(self, feature: Feature) -> tuple[float, float]:
         return self.statistics.spans([feature])[0]
 

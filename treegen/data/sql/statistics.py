@@ -37,6 +37,9 @@ class Statistics:
         ends = self._get(end for feature in features for end in self._ends(feature, where))
         return [(low or 0.0, high or 0.0) for low, high in zip(ends[::2], ends[1::2], strict=True)]
 
+    def count_all(self) -> int:
+        return int(self._get([self._relation.count_rows()])[0])
+
     def count_present(self, features: Sequence[Feature], where: str) -> list[int]:
         return self._get(self._count(feature, where) for feature in features)
 
