@@ -192,11 +192,12 @@ def diff(
     data: Any = None,
     target: str | None = None,
     *,
-    tolerance: float = 0.01,
+    tolerance: float | None = None,
     **reading: Any,
 ) -> "Diff":
-    """The regions of input where the label changes, or a probability moves past `tolerance`.
+    """The regions of input where the label changes, or a number moves past `tolerance`.
 
+    That is by default 0.01 for a probability, and for a mean 1% of the target's standard deviation.
     With `data`, also how many rows lie in each.
     """
     from treegen.review import diff
@@ -210,15 +211,23 @@ def diff(
 
 
 def prove(
-    model: ModelLike, when: str, *, always: Label | None = None, never: Label | None = None
+    model: ModelLike,
+    when: str,
+    *,
+    always: Label | None = None,
+    never: Label | None = None,
+    at_least: float | str | None = None,
+    at_most: float | str | None = None,
 ) -> "Proof":
     """Whether every input that meets the SQL condition `when` gets a label, or none does.
 
+    Or else whether its number, or its probability of the positive class, keeps within bounds.
     The result is true if so. Otherwise its `row` breaks the claim.
     """
     from treegen.review import proof
+    from treegen.review.claims import Claim
 
-    result = proof.prove(_model(model), when, always, never)
+    result = proof.prove(_model(model), Claim(when, always, never, at_least, at_most))
     for note in result.notes:
         log.warning(note)
     return result

@@ -12,6 +12,7 @@ from tests.review.test_ordered_diff import FEATURES, VALUES, grid, random_pair
 from tests.review.trees import CELLS, random_model
 from tests.trees import parse_condition
 from treegen.model.interpreter import holds
+from treegen.review.claims import Claim
 from treegen.review.diff import diff
 from treegen.review.proof import prove
 
@@ -93,4 +94,4 @@ def test_ordered_rules_agree_with_trying_every_whole_number():
         when = random_condition(rng, 2)
         condition = parse_condition(when, FEATURES)
         if labels := {treegen.classify(old, row) for row in ROWS if holds(condition, row.get)}:
-            assert prove(old, when, None, "p", ["x", "n"]).holds == ("p" not in labels)
+            assert prove(old, Claim(when, never="p"), ["x", "n"]).holds == ("p" not in labels)

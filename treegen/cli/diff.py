@@ -35,13 +35,18 @@ def diff(
         typer.Option(metavar="N", min=0, help="List N regions: by default 20, or 1,000 in JSON."),
     ] = None,
     tolerance: Annotated[
-        str, typer.Option(metavar="P", help="Ignore probabilities that move by this much or less.")
-    ] = "0.01",
+        str | None,
+        typer.Option(
+            metavar="X",
+            help="Ignore moves of this much or less. By default 0.01 for a probability, "
+            "and for a mean 1% of the target's standard deviation.",
+        ),
+    ] = None,
     default: Default = None,
     output: OutputPath = None,
     force: Force = False,
 ) -> None:
-    """List the inputs whose label or probability changes from OLD to NEW. Exit 1 if any do."""
+    """List the inputs whose label, number or probability changes from OLD to NEW. Exit 1 if any."""
     from treegen.project.column_types import listed_whole_numbers
     from treegen.review import diff as comparison
     from treegen.review.diff_json import as_json

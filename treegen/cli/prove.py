@@ -19,15 +19,24 @@ def prove(
     never: Annotated[
         str | None, typer.Option(metavar="LABEL", help="No such row gets this label.")
     ] = None,
+    at_least: Annotated[
+        str | None,
+        typer.Option(
+            metavar="X", help="Its number, or its positive class's probability, is X or more."
+        ),
+    ] = None,
+    at_most: Annotated[str | None, typer.Option(metavar="X", help="That is X or less.")] = None,
     default: Default = None,
 ) -> None:
     """Decide a claim over all possible inputs. Exit 1 with a row that breaks it."""
     from treegen.formats import load
     from treegen.project.column_types import listed_whole_numbers
     from treegen.review import proof
+    from treegen.review.claims import Claim
 
     model = load(model_path, default)
-    result = proof.prove(model, when, always, never, listed_whole_numbers(Path(model_path)))
+    claim = Claim(when, always, never, at_least, at_most)
+    result = proof.prove(model, claim, listed_whole_numbers(Path(model_path)))
     for note in result.notes:
         notice(note)
     deliver(f"{result}\n")

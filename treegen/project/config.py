@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path, PureWindowsPath
 from types import UnionType
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 from treegen.emit import BACKENDS, Settings
 from treegen.errors import TreegenError, in_project_file, unknown
 from treegen.formats import model_name
 from treegen.model import Label
+from treegen.review.claims import Claim
 from treegen.system.files import check_no_conflict
 from treegen.system.paths import check_inside, file_path, real_path
 
@@ -32,14 +33,6 @@ class Output:
     settings: Settings
 
 
-class Requirement(NamedTuple):
-    """A claim for `treegen prove`. One of the two labels is given."""
-
-    when: str
-    always: Label | None
-    never: Label | None
-
-
 @dataclass(frozen=True, slots=True)
 class ListedModel:
     """A model and its outputs."""
@@ -48,7 +41,7 @@ class ListedModel:
     default: Label | None
     outputs: tuple[Output, ...]
     overrides: Path | None = None
-    requirements: tuple[Requirement, ...] = ()
+    requirements: tuple[Claim, ...] = ()
     # As the model's outputs inherit it.
     column_types: tuple[str, ...] = ()
 
@@ -140,13 +133,14 @@ def _entry(table: Mapping[str, Any], shared: Mapping[str, Any], folder: Path) ->
     return ListedModel(path, default, tuple(outputs), overrides, tuple(requirements), column_types)
 
 
-def _requirement(table: Mapping[str, Any]) -> Requirement:
+def _requirement(table: Mapping[str, Any]) -> Claim:
+    known = [field.name for field in fields(Claim)]
     for key in table:
-        if key not in Requirement._fields:
-            raise unknown("key", key, Requirement._fields)
-    if ("always" in table) == ("never" in table):
-        raise TreegenError("give exactly one of 'always' and 'never'")
-    return Requirement(_typed(table, "when", str), _label(table, "always"), _label(table, "never"))
+        if key not in known:
+            raise unknown("key", key, known)
+    when = _typed(table, "when", str)
+    always, never = _label(table, "always"), _label(table, "never")
+    return Claim(when, always, never, table.get("at_least"), table.get("at_most"))
 
 
 def _label(table: Mapping[str, Any], key: str) -> Label | None:

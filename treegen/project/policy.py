@@ -34,7 +34,7 @@ def violations(project: Project, entry: ListedModel, model: Model, *, force: boo
             from treegen.review.proof import prove
 
             with located(f"requirement {number} of {entry.path}"):
-                proof = prove(model, *requirement, whole_numbers(entry))
+                proof = prove(model, requirement, whole_numbers(entry))
             for note in proof.notes:
                 log.warning(f"{entry.path}: requirement {number}: {note}")
             if not proof.holds:

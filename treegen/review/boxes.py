@@ -15,16 +15,17 @@ class Point(NamedTuple):
 
     values: Mapping[str, Value | None]
     rows: int
-    # The weight of those that have a true label, and of those where it is the positive class.
+    # The weight of those that have a true label, and the weighted sum of their outcomes.
+    # An outcome is the true number, or else 1 for the positive class and 0 for any other.
     labelled: float
-    positives: float
+    outcomes: float
     # The positions of the old leaf and the new one that answer it.
     leaves: tuple[int, int]
 
 
-def outcome_rate(points: Sequence[Point]) -> float | None:
+def mean_outcome(points: Sequence[Point]) -> float | None:
     labelled = sum(point.labelled for point in points)
-    return sum(point.positives for point in points) / labelled if labelled else None
+    return sum(point.outcomes for point in points) / labelled if labelled else None
 
 
 @dataclass(eq=False, slots=True)

@@ -10,7 +10,7 @@ from treegen.model.conditions import Condition, any_value
 from treegen.model.nodes import branch_conditions
 from treegen.model.solving.domains import with_whole_bounds
 
-# What a leaf is compared by: its label, or its probabilities.
+# What a leaf is compared by: its label, or its numbers.
 LeafValue = Label | None | tuple[float, ...]
 # Whether two unequal results count as a change.
 Differ = Callable[[LeafValue, LeafValue], bool]

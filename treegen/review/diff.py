@@ -1,18 +1,18 @@
 """Comparing two models by their answers, and not by their shapes."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, cast
 
 from treegen.model import Feature, Model
-from treegen.model.options import checked_share
 from treegen.model.solving.domains import with_whole_numbers
 from treegen.review.alignment import reading_changes, respellings, shared_features, spelled_alike
 from treegen.review.boxes import Point
+from treegen.review.comparison import Comparison, LeafNumbers, compare
 from treegen.review.diagram import Differ, LeafValue
 from treegen.review.diff_report import as_text
 from treegen.review.differences import Change, Differences, Move
-from treegen.review.probabilities import DEFAULT_TOLERANCE, Comparison, Probabilities
 from treegen.review.rule_overlay import RuleOverlay
 from treegen.review.tree_overlay import tree_changes
 from treegen.system.garbage_collection import collector_paused
@@ -44,44 +44,49 @@ def diff(
     reading: "Reading | None" = None,
     *,
     target: str | None = None,
-    tolerance: float | str = DEFAULT_TOLERANCE,
+    tolerance: float | str | None = None,
     whole: Collection[str] = (),
 ) -> Diff:
     """The regions in which the label changes, or a probability moves by more than `tolerance`.
 
+    If either is a model of the mean, a label changes only where it moves by more than that.
     With `data`, also the rows that lie in each.
     Accuracy is measured on the column `target`, by default the models' own if the table has it.
     The columns named in `whole` are taken to hold only whole numbers.
     """
-    tolerance = checked_share("tolerance", tolerance, zero=True)
     given, respelled = (old, new), respellings(old, new)
     old, new = (with_whole_numbers(model, whole) for model in spelled_alike(old, new, respelled))
-    comparison = Comparison(old, new, tolerance) if old.has_counts and new.has_counts else None
+    comparison = compare(old, new, tolerance)
     features, read_differently = shared_features(old, new), reading_changes(old, new)
     impact = None
     if data is not None:
         from treegen.review.impact import measure
 
         impact = measure(old, new, comparison, data, reading, target)
-    changes: list[Change] = []
+    changes: Sequence[Change] = []
     moved: list[Change] = []
-    found_all_changes = found_all_moves = False
+    found_all_changes = found_all_moves = smaller_moves = False
     if not any(change.is_retyped for change in read_differently.values()):
+        search = partial(_search, old, new, features)
         labels = [[node.label for node in model.nodes] for model in (old, new)]
+        numbers = [comparison.of_nodes(model) for model in (old, new)] if comparison else []
         points = impact.changed.points if impact else ()
-        changes, found_all_changes = _search(old, new, features, labels, None, points, MOST_REGIONS)
         found_all_moves = True
-        is_same = (old.nodes, old.ordered, old.classes) == (new.nodes, new.ordered, new.classes)
-        if comparison and not is_same:
-            probabilities = [comparison.of_nodes(model) for model in (old, new)]
-            points = impact.moved.points if impact else ()
-            # For two label models, the report says only whether any probability moves.
-            most = MOST_REGIONS if comparison.ranks else _FEW_REGIONS
-            moved, found_all_moves = _search(
-                old, new, features, probabilities, comparison.moved, points, most
-            )
-    moves = [_move(each, comparison) for each in moved] if comparison and comparison.ranks else []
-    moves.sort(key=lambda move: round(move.size, 9), reverse=True)
+        if comparison and comparison.of_means:
+            changes, found_all_changes = search(numbers, comparison.moved, points, MOST_REGIONS)
+            changes = sorted(_moves(changes, comparison), key=lambda each: each.rows, reverse=True)
+            if comparison.tolerance and not changes:
+                smaller, found_all = search(labels, None, (), _FEW_REGIONS)
+                smaller_moves = bool(smaller) or not found_all
+        else:
+            changes, found_all_changes = search(labels, None, points, MOST_REGIONS)
+            is_same = (old.nodes, old.ordered, old.classes) == (new.nodes, new.ordered, new.classes)
+            if comparison and not is_same:
+                points = impact.moved.points if impact else ()
+                # For two label models, the report says only whether any probability moves.
+                most = MOST_REGIONS if comparison.ranks else _FEW_REGIONS
+                moved, found_all_moves = search(numbers, comparison.moved, points, most)
+    moves = _moves(moved, comparison) if comparison and comparison.ranks else []
     return Diff(
         old=old,
         new=new,
@@ -93,6 +98,7 @@ def diff(
         found_all_changes=found_all_changes,
         impact=impact,
         comparison=comparison,
+        smaller_moves=smaller_moves,
         probabilities_moved=bool(moved),
         moves=tuple(moves),
         found_all_moves=found_all_moves,
@@ -124,7 +130,12 @@ def _search(
     return changes, found_all
 
 
-def _move(change: Change, comparison: Comparison) -> Move:
-    before, after = (cast(Probabilities | None, each) for each in (change.old, change.new))
-    label, old, new = comparison.largest_move(before, after)
-    return Move(old, new, change.when, change.rows, change.observed, label, by=change.by)
+def _moves(changes: Sequence[Change], comparison: Comparison) -> list[Move]:
+    """The largest first."""
+    moves = []
+    for change in changes:
+        before, after = (cast(LeafNumbers | None, each) for each in (change.old, change.new))
+        label, old, new = comparison.largest_move(before, after)
+        moves.append(Move(old, new, change.when, change.rows, change.observed, label, by=change.by))
+    # Sizes that differ only by rounding keep their order.
+    return sorted(moves, key=lambda move: float(f"{move.size:.9g}"), reverse=True)

@@ -73,6 +73,14 @@ def as_json(diff: Differences, limit: int = 1000) -> str:
             "moves_complete": diff.moves_complete,
             "moves_omitted": len(diff.moves[limit:]),
         }
+    if diff.of_means:
+        means = impact.means if impact else None
+        head |= {
+            "mean_prediction": means and _old_and_new(means.prediction),
+            "rmse": means and _old_and_new(means.rmse),
+            "mae": means and _old_and_new(means.mae),
+            "rows_unanswered": means and means.rows_unanswered,
+        }
     members = [f"  {to_json(key)}: {to_json(value)}" for key, value in head.items()]
     for key, changes in lists.items():
         entries = (_region(diff, each, old_ids, new_ids) for each in changes[:limit])
@@ -83,6 +91,8 @@ def as_json(diff: Differences, limit: int = 1000) -> str:
 
 def _probabilities_moved(diff: Differences) -> bool | None:
     """None where that is not known, or a model has none."""
+    if diff.of_means:
+        return None
     if diff.probabilities_moved or (diff.impact and diff.impact.rows_moved):
         return True
     return False if diff.comparison and diff.moves_complete else None
@@ -99,8 +109,11 @@ def _old_and_new(pair: tuple[float, float] | None) -> dict[str, float] | None:
 
 
 def _region(diff: Differences, change: Change, old_ids: _Ids, new_ids: _Ids) -> dict[str, Any]:
-    entry: dict[str, Any] = {"class": change.label} if isinstance(change, Move) else {}
-    entry |= {"old": change.old, "new": change.new}
+    entry: dict[str, Any] = {"old": change.old, "new": change.new}
+    if isinstance(change, Move) and diff.of_means:
+        entry["size"] = None if isinf(change.size) else change.size
+    elif isinstance(change, Move):
+        entry = {"class": change.label, **entry}
     entry["when"] = [expression_entry(Predicate(*item)) for item in change.when.items()]
     if by := change.by:
         entry["when"] += map(expression_entry, by.alternatives)
@@ -113,6 +126,8 @@ def _region(diff: Differences, change: Change, old_ids: _Ids, new_ids: _Ids) -> 
         entry["rows"] = change.rows
     if diff.impact and diff.ranks:
         entry["outcome_rate"] = change.observed
+    if diff.impact and diff.of_means:
+        entry["actual_mean"] = change.observed
     return entry
 
 

@@ -8,6 +8,7 @@ from treegen.model.describing.rates import percent_in_words
 from treegen.model.describing.wording import (
     MOST_VALUES,
     Quote,
+    amount_in_words,
     bracketed,
     condition_in_words,
     count_in_words,
@@ -113,10 +114,12 @@ def _rest(diff: Differences, rest: Sequence[Change]) -> str:
 
 
 def _rows_in_words(diff: Differences, change: Change) -> str:
-    """`48 rows, 35.4% yes`."""
+    """`48 rows, 35.4% yes`, or `48 rows, actual mean 212.5`."""
     rows = count_in_words(change.rows, "row")
     if change.observed is None or diff.comparison is None:
         return rows
+    if diff.of_means:
+        return f"{rows}, actual mean {amount_in_words(change.observed)}"
     return f"{rows}, {percent_in_words(change.observed)} {value_in_words(diff.comparison.positive)}"
 
 
@@ -127,9 +130,17 @@ def _probabilities_in_words(move: Move) -> list[str]:
     return [f"P({value_in_words(move.label)}) {was}", now]
 
 
+def _means_in_words(move: Move) -> list[str]:
+    """`182.4`, and `190, up 7.6`."""
+    was, now = value_in_words(move.old), value_in_words(move.new)
+    if move.old is None or move.new is None:
+        return [was, now]
+    return [was, f"{now}, {'up' if move.new > move.old else 'down'} {value_in_words(move.size)}"]
+
+
 def _answers_in_words(change: Change) -> list[str]:
     if isinstance(change, Move):
-        return _probabilities_in_words(change)
+        return _means_in_words(change) if change.label is None else _probabilities_in_words(change)
     plain = [value_in_words(change.old), value_in_words(change.new)]
     # The number 1 and the text "1" look the same without quotes.
     return plain if plain[0] != plain[1] else [repr(change.old), repr(change.new)]

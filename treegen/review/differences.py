@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from typing import TYPE_CHECKING
 
 from treegen.model import Feature, Label, Model, Value
@@ -13,7 +14,7 @@ from treegen.model.solving.domains import sample
 from treegen.model.solving.solver import Row
 from treegen.review.alignment import ReadingChange
 from treegen.review.boxes import Point
-from treegen.review.probabilities import Comparison
+from treegen.review.comparison import Comparison, difference
 from treegen.review.short_conditions import Wording
 
 if TYPE_CHECKING:
@@ -49,24 +50,26 @@ class Change:
     when: Region
     # The table's rows in the region; 0 without a table.
     rows: int
-    # The share of those that have the positive class, if the table and the models tell.
+    # The share of those that have the positive class, or their true mean, if the table tells.
     observed: float | None
     by: ByRules | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)
 class Move(Change):
-    """A region in which a probability moves by more than the tolerance."""
+    """A region in which a mean or a probability moves by more than the tolerance."""
 
-    # None where a rule without rows gives no probability.
+    # None where a rule gives no number.
     old: float | None
     new: float | None
-    # The class whose probability moves most.
-    label: Label
+    # The class whose probability moves most; None for a mean.
+    label: Label | None
 
     @property
     def size(self) -> float:
-        return 1.0 if self.old is None or self.new is None else abs(self.new - self.old)
+        if self.old is None or self.new is None:
+            return inf if self.label is None else 1.0
+        return abs(difference(self.old, self.new))
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,12 +79,23 @@ class Affected:
     rows: int
     # Their share of the table.
     share: float
-    # The share of the positive class among those that have a label.
+    # The share of the positive class among those that have a label, or their true mean.
     outcome_rate: float | None
     # Those that hold a cell which the models read differently, and so lie in no region.
     read_differently: int
     # For the others, one for each group of rows that neither model tells apart.
     points: Sequence[Point]
+
+
+@dataclass(frozen=True, slots=True)
+class MeanFigures:
+    """The old model's and the new one's, on the rows that both answer; None if there are none."""
+
+    prediction: tuple[float, float] | None
+    # These also need the rows' true numbers.
+    rmse: tuple[float, float] | None
+    mae: tuple[float, float] | None
+    rows_unanswered: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +110,8 @@ class Impact:
     # The old model's and the new one's, on the rows that have a label; None if none has.
     accuracy: tuple[float, float] | None
     changed: Affected
+    # In place of accuracy, if either is a model of the mean.
+    means: MeanFigures | None
     # The rest is measured only if either is a probability model.
     moved: Affected
     auc: tuple[float, float] | None
@@ -123,13 +139,15 @@ class Differences:
     features: Mapping[str, Feature]
     reading_changes: Mapping[str, ReadingChange]
     # Disjoint. Those with the most rows come first, then the broadest.
+    # For a mean each is a `Move`, and the largest come before the broadest.
     changes: tuple[Change, ...]
     # False if the search stopped early, though it still finds each region that holds a row.
     # Where a column changes its type, there is no search.
     found_all_changes: bool
     impact: Impact | None
-    # None unless both models have counts.
     comparison: Comparison | None
+    # For a mean with no `changes`: whether a label may move within the tolerance.
+    smaller_moves: bool
     probabilities_moved: bool
     # Disjoint, the largest move first. They are listed only if either is a probability model.
     moves: tuple[Move, ...]
@@ -146,12 +164,16 @@ class Differences:
 
     @property
     def same_labels(self) -> bool:
-        return self.complete and not self.changes
+        return self.complete and not self.changes and not self.smaller_moves
 
     @property
     def equivalent(self) -> bool:
-        """No label changes, and for a probability model no probability moves."""
-        return self.same_labels and not self.moves
+        """Whether there is nothing to list. Numbers may still move within the tolerance."""
+        return self.complete and not self.changes and not self.moves
+
+    @property
+    def of_means(self) -> bool:
+        return self.comparison is not None and self.comparison.of_means
 
     @property
     def ranks(self) -> bool:

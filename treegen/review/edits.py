@@ -26,9 +26,12 @@ class RuleEdit(NamedTuple):
 def added_and_gone(old: Model, new: Model) -> dict[str, AddedAndGone]:
     """Rules go by their ids. One whose label changed is both gone and added."""
     both = old, new
+    # Beside a mean, the answers of hand-written rules are numbers too, and no classes.
+    has_classes = not (old.predicts_mean or new.predicts_mean)
+    classes = [model.classes if has_classes else () for model in both]
     return {
         "features": _compare([(name, None) for name in model.tested] for model in both),
-        "classes": _compare([(label, label) for label in model.classes] for model in both),
+        "classes": _compare([(label, label) for label in side] for side in classes),
         "rules": _compare([(each.id, each.leaf.label) for each in rules(model)] for model in both),
     }
 

@@ -1,6 +1,7 @@
 """What a change of model does to the rows of a table."""
 
 import logging
+import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from treegen.data.distribution import Tally, Weighting, find_weighting
 from treegen.data.files.leaves import Scorer
 from treegen.data.files.outcomes import read_weighting
 from treegen.data.matching import Mask
+from treegen.data.schema.columns import read_column
+from treegen.data.table import Column
 from treegen.errors import TreegenError
 from treegen.model import Feature, Label, Model, Value, metrics
 from treegen.model.conditions import Condition, Region
@@ -24,9 +27,9 @@ from treegen.model.solving.domains import sample
 from treegen.model.tree import regions
 from treegen.review.alignment import ReadingChange, reading_changes, shared_features
 from treegen.review.boxes import Point
+from treegen.review.comparison import Comparison
 from treegen.review.diagram import identity
-from treegen.review.differences import Affected, Impact
-from treegen.review.probabilities import Comparison
+from treegen.review.differences import Affected, Impact, MeanFigures
 from treegen.scoring.truth import LabelReader
 
 log = logging.getLogger("treegen")
@@ -60,10 +63,17 @@ def measure(
     weighting = _weighting(source, new, old)
     counts, weights = _counts_and_weights(weighting, source)
     total = Tally(int(counts.sum()), float(weights.sum()))
-    before, after = _score_both(old, new, source, target, counts)
+    means = comparison if comparison and comparison.of_means else None
+    before, after = _score_both(old, new, source, None if means else target, counts)
     weighting.check_total(total, source.where)
     ranking = comparison if comparison and comparison.ranks else None
-    labelled, positives = _outcomes(after, ranking.positive if ranking else None)
+    if means and target is not None:
+        outcomes = _true_numbers(source, source.find(target), new, old)
+    else:
+        outcomes = _is_positive(after, ranking.positive if ranking else None)
+    # Scaled by a power of two to a sum of at most 1, so that no weighted sum overflows.
+    scaled_weights = np.ldexp(weights, -math.frexp(total.weight)[1])
+    labelled = scaled_weights * ~np.isnan(outcomes)
     for feature in shared_features(old, new).values():
         if feature.whole:
             _check_whole(feature, source)
@@ -82,9 +92,9 @@ def measure(
 
     def affected(chosen: Mask) -> Affected:
         placed = chosen & ~read_differently & (counts > 0) if has_regions else nothing
-        columns = before.leaves, after.leaves, counts, weights * labelled, weights * positives
+        columns = before.leaves, after.leaves, counts, labelled, labelled * np.nan_to_num(outcomes)
         points = list(_points(old, new, _groups(*(column[placed] for column in columns))))
-        outcome_rate = _rate(positives, chosen & labelled, weights)
+        outcome_rate = _mean(outcomes, labelled * chosen)
         return Affected(
             rows(chosen), share(chosen), outcome_rate, rows(chosen & read_differently), points
         )
@@ -95,10 +105,11 @@ def measure(
         rows_read_differently=rows(read_differently),
         share_read_differently=share(read_differently),
         accuracy=_both(_accuracy(before, weights), _accuracy(after, weights)),
-        changed=affected(_label_changed(before, after)),
-        moved=affected(_probability_moved(before, after, ranking) if ranking else nothing),
+        changed=affected(_moved(before, after, means) if means else _label_changed(before, after)),
+        means=_mean_figures(before, after, outcomes, counts, scaled_weights) if means else None,
+        moved=affected(_moved(before, after, ranking) if ranking else nothing),
         auc=_both(_auc(before, weights), _auc(after, weights)) if ranking else None,
-        outcome_rate=_rate(positives, labelled, weights),
+        outcome_rate=_mean(outcomes, labelled),
     )
 
 
@@ -141,12 +152,29 @@ def _score_both(
     return sides
 
 
-def _outcomes(scored: _Scored, positive: Label | None) -> tuple[Mask, ...]:
-    """Which rows count toward an outcome rate, and which of those have the positive class."""
+def _is_positive(scored: _Scored, positive: Label | None) -> Floats:
+    """1 for the positive class and 0 for another. NaN without a label, or without such a class."""
     if positive is None:
-        none = np.zeros(len(scored.leaves), bool)
-        return none, none
-    return scored.labelled, scored.truth == positive
+        return np.full(len(scored.leaves), np.nan)
+    return np.where(scored.labelled, scored.truth == positive, np.nan)
+
+
+def _true_numbers(source: RawTable, name: str, *models: Model) -> Floats:
+    """The column as training reads a target, with NaN where it is missing."""
+    missing = next((model.options.missing for model in models if model.options), ())
+    untyped, parts = Feature(name, "text", False, missing=missing), []
+    for batch in source.batches([name]):
+        cells = batch.columns[name]
+        with source.placing(cells, batch.lines):
+            column = read_column(
+                untyped, cells, None, partial(source.settle, name), "number", log.warning
+            )
+        assert isinstance(column, Column)
+        if len(infinite := np.flatnonzero(np.isinf(column.values))):
+            place = source.place(batch.lines[infinite[0]])
+            raise TreegenError(f"{place}: the target {name!r} is infinite; correct or empty it")
+        parts.append(column.values)
+    return np.concatenate(parts)
 
 
 def _label_changed(before: _Scored, after: _Scored) -> Mask:
@@ -159,15 +187,13 @@ def _label_changed(before: _Scored, after: _Scored) -> Mask:
     return np.asarray(coded(before) != coded(after))
 
 
-def _probability_moved(before: _Scored, after: _Scored, how: Comparison) -> Mask:
-    null = [np.nan] * len(how.classes)
-    olds, news = (
-        np.array([each or null for each in how.of_nodes(side.model)]).T for side in (before, after)
-    )
-    moved = np.asarray(np.isnan(olds[0])[before.leaves] != np.isnan(news[0])[after.leaves])
-    for old, new in zip(olds, news, strict=True):
-        moved |= np.abs(old[before.leaves] - new[after.leaves]) > how.threshold
-    return moved
+def _moved(before: _Scored, after: _Scored, comparison: Comparison) -> Mask:
+    """Decided once for each pair of leaves that some row reaches."""
+    olds, news = (comparison.of_nodes(side.model) for side in (before, after))
+    keys = before.leaves.astype(np.int64) * len(news) + after.leaves
+    distinct, of_row = np.unique(keys, return_inverse=True)
+    pairs = (divmod(key, len(news)) for key in distinct.tolist())
+    return np.array([comparison.moved(olds[old], news[new]) for old, new in pairs], bool)[of_row]
 
 
 def _both(old: float | None, new: float | None) -> tuple[float, float] | None:
@@ -183,14 +209,40 @@ def _own_target(source: RawTable, *models: Model) -> str | None:
     return None
 
 
-def _rate(chosen: Mask, among: Mask, weights: Floats) -> float | None:
-    total = weights[among].sum()
-    return float(weights[chosen & among].sum() / total) if total else None
+def _mean(values: NDArray[Any], weights: Floats) -> float | None:
+    """A row that weighs nothing may hold NaN."""
+    counted = weights > 0
+    return float(np.average(values[counted], weights=weights[counted])) if counted.any() else None
 
 
 def _accuracy(scored: _Scored, weights: Floats) -> float | None:
     given = np.array([node.label for node in scored.model.nodes], object)[scored.leaves]
-    return _rate(scored.truth == given, scored.labelled, weights)
+    return _mean(scored.truth == given, weights * scored.labelled)
+
+
+def _mean_figures(
+    before: _Scored, after: _Scored, truth: Floats, counts: Floats, weights: Floats
+) -> MeanFigures:
+    old, new = (
+        np.array([node.label for node in side.model.nodes], float)[side.leaves]
+        for side in (before, after)
+    )
+    answered = ~np.isnan(old) & ~np.isnan(new)
+    weights = weights * answered
+    labelled = weights * ~np.isnan(truth)
+    return MeanFigures(
+        prediction=_both(_mean(old, weights), _mean(new, weights)),
+        rmse=_both(*(_root_mean_square(each - truth, labelled) for each in (old, new))),
+        mae=_both(*(_mean(np.abs(each - truth), labelled) for each in (old, new))),
+        rows_unanswered=int(counts[~answered].sum()),
+    )
+
+
+def _root_mean_square(values: Floats, weights: Floats) -> float | None:
+    # Squares of the values themselves could overflow or vanish.
+    largest = float(np.abs(values[weights > 0]).max(initial=0)) or 1.0
+    mean = _mean((values / largest) ** 2, weights)
+    return None if mean is None else largest * math.sqrt(mean)
 
 
 def _auc(scored: _Scored, weights: Floats) -> float | None:
@@ -249,7 +301,7 @@ def _rows_where(test: Callable[[Any], bool], feature: Feature, source: RawTable)
 
 def _groups(*columns: NDArray[Any]) -> list[tuple[Any, ...]]:
     """Each distinct pair of leaves, with the sums of the other columns."""
-    names = "old", "new", "rows", "labelled", "positives"
+    names = "old", "new", "rows", "labelled", "outcomes"
     frame = pl.DataFrame(dict(zip(names, columns, strict=True)))
     return frame.group_by("old", "new", maintain_order=True).sum().rows()
 
@@ -265,14 +317,14 @@ def _points(old: Model, new: Model, groups: Sequence[Sequence[Any]]) -> Iterator
     def between(name: str, first: Condition, second: Condition) -> Value | None:
         return sample(first & second, features[name])
 
-    for old_leaf, new_leaf, rows, labelled, positives in groups:
+    for old_leaf, new_leaf, rows, labelled, outcomes in groups:
         # An ordered rule has no box, and its rows are placed by their leaves alone.
         before, after = olds.get(old_leaf, {}), news.get(new_leaf, {})
         values = {
             name: between(name, before.get(name, _ANYTHING), after.get(name, _ANYTHING))
             for name in before.keys() | after.keys()
         }
-        yield Point(values, int(rows), labelled, positives, (old_leaf, new_leaf))
+        yield Point(values, int(rows), labelled, outcomes, (old_leaf, new_leaf))
 
 
 def _regions(model: Model, leaves: set[int]) -> dict[int, Region]:

@@ -4,10 +4,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
-from treegen.errors import TreegenError, option, unknown
-from treegen.model import Feature, Label, Model
+from treegen.errors import TreegenError, unknown
+from treegen.model import Feature, Model
 from treegen.model.assembling.binding import bound_to, feature_named, typed_by
-from treegen.model.assembling.cutoffs import class_named
 from treegen.model.describing.wording import (
     MOST_VALUES,
     expression_in_words,
@@ -20,6 +19,7 @@ from treegen.model.rules import Rule, rule_in_words, title_of
 from treegen.model.solving.domains import with_whole_numbers
 from treegen.model.solving.reach import Reach
 from treegen.model.solving.solver import Row
+from treegen.review.claims import Claim, demand_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,6 +33,8 @@ class Proof:
     rule: Rule | None
     # Warnings about likely typos in the condition.
     notes: tuple[str, ...]
+    # What the row gets, in words.
+    answer: str | None = None
 
     @property
     def holds(self) -> bool:
@@ -47,28 +49,19 @@ class Proof:
     def __str__(self) -> str:
         if self.row is None or self.rule is None:
             return f"Proved: {self.claim}"
-        answer = value_in_words(self.rule.leaf.label)
         source = title_of(self.rule)
         if self.rule.is_ordered or self.rule.model.depth:
             source += f": {rule_in_words(self.rule, MOST_VALUES)}"
         row = row_in_words(self.row)
-        return f"Broken: {self.claim}\n   row {row}\n  gets {answer}\n    by {source}"
+        return f"Broken: {self.claim}\n   row {row}\n  gets {self.answer}\n    by {source}"
 
 
-def prove(
-    model: Model, when: str, always: Label | None, never: Label | None, whole: Collection[str] = ()
-) -> Proof:
-    """Whether the rows that meet the SQL condition `when` always get a label, or never do.
-
-    The columns named in `whole` are taken to hold only whole numbers.
-    """
+def prove(model: Model, claim: Claim, whole: Collection[str] = ()) -> Proof:
+    """The columns named in `whole` are taken to hold only whole numbers."""
     from treegen.formats.sql_case import read_condition
 
-    name = never if always is None else always
-    if name is None or None not in (always, never):
-        raise TreegenError(f"give exactly one of {option('always')} and {option('never')}")
-    label = class_named(model.classes, name)
-    written, named = read_condition(when)
+    demand = demand_of(claim, model)
+    written, named = read_condition(claim.when)
     known = typed_by(model.features, named)
     model = replace(model, features=tuple(known.values()))
     foreign = {each.name: each for each in named if not feature_named(each.name, known)}
@@ -79,22 +72,22 @@ def prove(
     model = with_whole_numbers(replace(model, features=(*model.features, *foreign.values())), whole)
     reach = Reach(model)
     if not reach.solver.exists([condition]):
-        raise TreegenError(f"no row can meet {when!r}, so there is nothing to prove; correct it")
+        raise TreegenError(
+            f"no row can meet {claim.when!r}, so there is nothing to prove; correct it"
+        )
 
-    def breaks(answer: Label | None) -> bool:
-        return answer == label if always is None else answer != label
-
-    how = "never" if always is None else "always"
-    claim = f"{how} {value_in_words(label)} when {expression_in_words(condition, MOST_VALUES)}"
+    words = f"{demand.words} when {expression_in_words(condition, MOST_VALUES)}"
     columns = [*(test.feature for test in predicates(condition)), *model.tested]
     if assumed := [each.name for each in model.features if each.whole and each.name in columns]:
-        claim += f", for whole numbers in {', '.join(map(value_in_words, assumed))}"
+        words += f", for whole numbers in {', '.join(map(value_in_words, assumed))}"
     notes = [f"The model has no column {name!r}, so no answer depends on it." for name in foreign]
     if model.options or model.has_counts:
         notes += _unseen_values(condition, known)
-    for rule, row in reach.answered(breaks, condition):
-        return Proof(claim, {name: row[name] for name in columns}, rule, tuple(notes))
-    return Proof(claim, None, None, tuple(notes))
+    for rule in reach.rules:
+        if not demand.is_met(rule.leaf) and (row := reach.example(rule, [condition])) is not None:
+            shown = {name: row[name] for name in columns}
+            return Proof(words, shown, rule, tuple(notes), demand.answer(rule.leaf))
+    return Proof(words, None, None, tuple(notes))
 
 
 def _is_typo_for(written: str, name: str) -> bool:

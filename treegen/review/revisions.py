@@ -17,7 +17,8 @@ def load_both(old: str, new: str, default: Label | None = None) -> tuple[Model, 
 def _load(name: str, default: Label | None) -> Model:
     data = _read(name)
     model = loads(data, name)
-    return model if default is None or model.has_counts else loads(data, name, default)
+    is_trained = model.has_counts or model.options is not None
+    return model if default is None or is_trained else loads(data, name, default)
 
 
 def working_path(name: str) -> Path:

@@ -31,7 +31,7 @@ from treegen.model.expressions import (
 from treegen.model.rules import Rule, rules
 from treegen.model.solving.domains import with_whole_bounds
 from treegen.model.solving.solver import Row, Solver
-from treegen.review.boxes import Point, outcome_rate
+from treegen.review.boxes import Point, mean_outcome
 from treegen.review.diagram import Differ, LeafValue, identity
 from treegen.review.differences import Answering, ByRules, Change
 
@@ -213,7 +213,7 @@ def _change(lead: _Lead, others: _Others, points: Sequence[Point]) -> Change:
     by = ByRules(by_old, by_new, others.example, alternatives)
     rows = sum(point.rows for point in points)
     answers = cast(tuple[Label | None, Label | None], (old, new))
-    return Change(*answers, _narrowed(when, others.failed), rows, outcome_rate(points), by=by)
+    return Change(*answers, _narrowed(when, others.failed), rows, mean_outcome(points), by=by)
 
 
 def _outline(expression: Expression) -> tuple[Region, tuple[Expression, ...]]:

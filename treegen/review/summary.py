@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from treegen.errors import option
 from treegen.model import Feature, Label, Model
 from treegen.model.describing.rates import percent_in_words
 from treegen.model.describing.wording import (
     MOST_VALUES,
     Quote,
+    amount_in_words,
     count_in_words,
     quoted,
     value_in_words,
@@ -15,7 +17,8 @@ from treegen.model.describing.wording import (
 from treegen.model.features import PADDING
 from treegen.model.rules import Rule, rule_in_words, title_of
 from treegen.model.solving.reach import hidden_in_words
-from treegen.review.differences import Differences
+from treegen.review.comparison import Comparison
+from treegen.review.differences import Change, Differences, MeanFigures
 from treegen.review.edits import AddedAndGone, RuleEdit, added_and_gone, newly_hidden, rule_edits
 
 # Of each kind of line.
@@ -26,42 +29,56 @@ def verdict(diff: Differences) -> str:
     changes = diff.reading_changes.values()
     if retyped := sum(change.is_retyped for change in changes):
         columns = count_in_words(retyped, "column changes its", "columns change their")
-        return f"{columns} type, so any label may change; no regions can be listed"
+        return f"{columns} type, so any {_answer(diff)} may change; no regions can be listed"
     if changes:
         columns = count_in_words(len(changes), "column is", "columns are")
         return f"{columns} read differently; apart from that, {_verdict_on_regions(diff)}"
     words = _verdict_on_regions(diff)
-    return f"equivalent; {words}" if diff.equivalent else words
+    return f"equivalent; {words}" if diff.equivalent and diff.same_labels else words
+
+
+def _answer(diff: Differences) -> str:
+    return "prediction" if diff.of_means else "label"
 
 
 def _verdict_on_regions(diff: Differences) -> str:
     regions = count_in_words(len(diff.changes), "region")
-    if not diff.found_all_changes:
+    if diff.same_labels:
+        labels = f"no input changes its {_answer(diff)}"
+    elif diff.comparison and diff.of_means:
+        return _moves_in_words("prediction", diff.changes, diff.found_all_changes, diff.comparison)
+    elif not diff.found_all_changes:
         labels = f"the label changes too widely to list; the search stopped at {regions}"
-    elif diff.changes:
-        labels = f"the label changes in {regions}"
     else:
-        labels = "no input changes its label" if diff.complete else "no label changes"
+        labels = f"the label changes in {regions}" if diff.changes else "no label changes"
     if not (diff.comparison and diff.ranks):
         return labels
-    by = f"by more than {value_in_words(diff.comparison.tolerance)}"
-    if not diff.moves:
-        return f"{labels}, and no probability moves {by}"
-    regions = count_in_words(len(diff.moves), "region")
-    if diff.found_all_moves:
-        return f"{labels}; the probability moves {by} in {regions}"
-    return f"{labels}; the probability moves too widely to list; the search stopped at {regions}"
+    moves = _moves_in_words("probability", diff.moves, diff.found_all_moves, diff.comparison)
+    return f"{labels}; {moves}" if diff.moves else f"{labels}, and {moves}"
+
+
+def _moves_in_words(
+    number: str, moves: Sequence[Change], found_all: bool, comparison: Comparison
+) -> str:
+    by = f"by more than {value_in_words(comparison.tolerance)}"
+    regions = count_in_words(len(moves), "region")
+    if not found_all:
+        return f"the {number} moves {by} too widely to list; the search stopped at {regions}"
+    return f"the {number} moves {by} in {regions}" if moves else f"no {number} moves {by}"
 
 
 def summary(diff: Differences, quote: Quote) -> Iterator[str]:
     yield from _impact(diff, quote)
     if diff.comparison and diff.probabilities_moved and not diff.ranks:
         yield f"Probabilities: some move by more than {value_in_words(diff.comparison.tolerance)}"
-    if diff.old.objective != diff.new.objective and diff.comparison:
+    if diff.smaller_moves:
+        yield f"Predictions: some move by less; {quote(option('tolerance', 0))} lists them"
+    both_trained = diff.old.has_counts and diff.new.has_counts
+    if both_trained and diff.old.objective != diff.new.objective:
         yield f"Objective: {diff.old.objective} -> {diff.new.objective}"
     if (old := _cutoff(diff.old, quote)) != (new := _cutoff(diff.new, quote)):
         yield f"Cutoff: {old} -> {new}"
-    if diff.old.has_counts and diff.new.has_counts and diff.old.target != diff.new.target:
+    if both_trained and diff.old.target != diff.new.target:
         old, new = (quote(value_in_words(model.target)) for model in (diff.old, diff.new))
         yield f"Target: {old} -> {new}"
     for what, compared in added_and_gone(diff.old, diff.new).items():
@@ -94,14 +111,14 @@ def _impact(diff: Differences, quote: Quote) -> Iterator[str]:
     def of_all(rows: int, share: float) -> str:
         return f"{rows:,} of {impact.rows:,} ({percent_in_words(share)}{by_weight})"
 
-    counted = [("Rows changed", impact.changed)]
+    counted = [("Rows whose prediction moves" if diff.of_means else "Rows changed", impact.changed)]
     if diff.ranks:
         counted.append(("Rows whose probability moves", impact.moved))
     positive = quote(value_in_words(diff.comparison.positive)) if diff.comparison else ""
     for heading, affected in counted:
         line = f"{heading}: {of_all(affected.rows, affected.share)}"
         rate = affected.outcome_rate if affected.rows < impact.rows else None
-        if rate is not None and impact.outcome_rate is not None:
+        if diff.ranks and rate is not None and impact.outcome_rate is not None:
             among_all = percent_in_words(impact.outcome_rate)
             line += f"; {percent_in_words(rate)} of them are {positive}, against {among_all} of all"
         yield line
@@ -109,13 +126,25 @@ def _impact(diff: Differences, quote: Quote) -> Iterator[str]:
         rows = of_all(impact.rows_read_differently, impact.share_read_differently)
         line = f"Rows read differently: {rows}"
         if impact.rows_read_differently:
-            line += f"; the label changes in {impact.changed.read_differently:,} of them"
+            line += f"; the {_answer(diff)} changes in {impact.changed.read_differently:,} of them"
         yield line
     if impact.auc:
         yield "AUC: {:.3f} -> {:.3f}".format(*impact.auc)
     if impact.accuracy:
         yield f"Accuracy: {' -> '.join(map(percent_in_words, impact.accuracy))}"
+    if impact.means:
+        yield from _mean_figures(impact.means)
     yield from impact.weighting.notes(quote)
+
+
+def _mean_figures(means: MeanFigures) -> Iterator[str]:
+    figures = {"Mean prediction": means.prediction, "RMSE": means.rmse, "MAE": means.mae}
+    for heading, pair in figures.items():
+        if pair:
+            yield f"{heading}: {' -> '.join(map(amount_in_words, pair))}"
+    if means.prediction and means.rows_unanswered:
+        rows = count_in_words(means.rows_unanswered, "row")
+        yield f"These figures leave out {rows} that one model or both do not answer."
 
 
 def _cutoff(model: Model, quote: Quote) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 from treegen.model import Cut, Feature, Label, Model
 from treegen.model.conditions import Condition, Region
 from treegen.model.solving.domains import sample
-from treegen.review.boxes import Box, Point, merge, outcome_rate
+from treegen.review.boxes import Box, Point, mean_outcome, merge
 from treegen.review.diagram import Diagram, Differ, Edge, LeafValue, Vertex, index_branches
 from treegen.review.differences import Change
 
@@ -42,7 +42,7 @@ def _change(box: Box) -> Change:
         cast(Label | None, leaf.answer) for leaf in cast(tuple[Vertex, Vertex], box.outcome)
     )
     rows = sum(point.rows for point in box.points)
-    return Change(old, new, box.when, rows, outcome_rate(box.points))
+    return Change(old, new, box.when, rows, mean_outcome(box.points))
 
 
 class _Visit(NamedTuple):

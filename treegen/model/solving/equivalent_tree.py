@@ -31,7 +31,15 @@ def equivalent_tree(model: Model) -> Model:
     if not model.ordered:
         return model
     nodes = _Unfolding(model).nodes()
-    return Model(model.target, model.classes, model.features, nodes, default=model.default)
+    return Model(
+        model.target,
+        model.classes,
+        model.features,
+        nodes,
+        default=model.default,
+        objective="mean" if model.predicts_mean else "label",
+        deviation=model.deviation,
+    )
 
 
 class _Unfolding:
