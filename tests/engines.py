@@ -89,7 +89,7 @@ def open_engine(name):
 
 def compare(runner, model, rows=(), settings=PLAIN):
     """The engine beside the interpreter, on rows that reach every leaf and on `rows`."""
-    outputs = "label,probability,rule" if model.has_counts else "label,rule"
+    outputs = "label,probability,rule" if model.has_probabilities else "label,rule"
     comparison = Reference(model, [typed_probes(model), text_probes(model), rows])
     variants = [settings, replace(settings, outputs=outputs)]
     if runner.name in SLOW_COMPILERS:

@@ -72,6 +72,9 @@ NAMES += [
 NUMBERS = [0.38120423768821243, 6.529e-05, 0.1, 0.3, 2.0**53, 1.4e308, -1e-300, 5e-324, 0.0, 1e22]
 # The doubles just below 18 and 0, which print as `< 18` and `< 0`.
 NUMBERS += [17.999999999999996, -5e-324]
+PLAIN_MEANS = [415.0, -182.4, 0.0, 3.125e-05, 0.00012345678901234567, 9007199254740994.0, 1 / 3]
+EXTREME_MEANS = [1e300, -1e-300, 1e22, 1.2345678901234567e-07, 5e-324, -1.7976931348623157e308]
+MEANS = PLAIN_MEANS + EXTREME_MEANS
 
 
 def example(name):
@@ -248,6 +251,26 @@ def ordered_models(draw):
     return with_ordered(model, entries)
 
 
+@st.composite
+def any_models(draw, of_classes=None):
+    """A random model of classes, or one time in four its like for the mean."""
+    model = draw(models() | ordered_models() if of_classes is None else of_classes)
+    if draw(st.integers(0, 3)) < 3:
+        return model
+    means = st.sampled_from([*MEANS, None]) | st.floats(allow_nan=False, allow_infinity=False)
+    counted = draw(st.booleans())
+    nodes = tuple(
+        Node(
+            label=None if node.split else draw(means),
+            counts=(node.rows,) if counted and node.counts else (),
+            split=node.split,
+            children=node.children,
+        )
+        for node in model.nodes
+    )
+    return Model(model.target, (), model.features, nodes, objective="mean", ordered=model.ordered)
+
+
 def rows(model):
     def cells(feature):
         if feature.kind == "number":
@@ -258,6 +281,13 @@ def rows(model):
 
     row = st.fixed_dictionaries({name: cells(feature) for name, feature in model.tested.items()})
     return st.lists(row, min_size=5, max_size=10)
+
+
+def staircase(means):
+    """A model of the mean, without counts, whose leaves answer x = 0, 1, 2 and so on."""
+    cut = Cut("x", tuple(at + 0.5 for at in range(len(means) - 1)), 0)
+    nodes = (Node(split=cut, children=tuple(range(1, len(means) + 1))), *map(Node, means))
+    return Model("y", (), (Feature("x", "number", False),), nodes, objective="mean")
 
 
 def prices():

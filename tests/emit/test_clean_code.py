@@ -39,13 +39,13 @@ def models():
     found.append(treegen.from_dict({"c": {f"value {n}": f"label {n % 2}" for n in range(60)}}))
 
     @settings(max_examples=60)
-    @given(trees.models() | trees.ordered_models())
+    @given(trees.any_models())
     def collect(model):
         found.append(model)
 
     collect()
     found += probability_models()
-    found.append(trees.with_policy())
+    found += [trees.with_policy(), trees.prices(), trees.staircase([*trees.MEANS, None])]
     found.append(from_sql("CASE WHEN income IS NULL THEN 'review' ELSE 'yes' END"))
     found.append(
         from_sql("CASE WHEN a IS NOT NULL AND b = 'x' THEN 1 WHEN c > 1 THEN 2 ELSE 3 END")
@@ -57,7 +57,7 @@ def write_all(models, folder, to, suffix, prefix=""):
     paths = []
     for number, model in enumerate(models):
         shapes = {"label": "label", "every": "rule"}
-        if model.has_counts:
+        if model.has_probabilities:
             shapes |= {"every": "label,probability,rule,reason", "both": "label,probability"}
         for kind, outputs in shapes.items():
             name = f"{kind}{number}"

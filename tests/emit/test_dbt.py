@@ -22,6 +22,9 @@ def test_dbt_builds_the_model_and_its_tests_check_the_labels(cli, tmp_path):
     )
     options = "--dialect=duckdb", "--table=words", "--outputs=label,reason"
     cli("compile", "m.json", "--to=dbt", *options, "-omodels/scored.sql")
+    treegen.save(trees.prices(), tmp_path / "p.json")
+    cli("compile", "p.json", "--to=dbt", "--dialect=duckdb", "-omodels/priced.sql")
+    (tmp_path / "models" / "p.sql").write_text("SELECT 90 AS area, 'coast' AS zone")
     (tmp_path / "dbt_project.yml").write_text(PROJECT)
     (tmp_path / "profiles.yml").write_text(PROFILE)
     (tmp_path / "models" / "words.sql").write_text("SELECT * FROM raw")
@@ -34,10 +37,11 @@ def test_dbt_builds_the_model_and_its_tests_check_the_labels(cli, tmp_path):
         )
 
     built = run("build", "--warn-error")
-    assert "PASS=4" in built.stdout, built.stdout
+    assert "PASS=7" in built.stdout, built.stdout
     with duckdb.connect(tmp_path / "shop.duckdb") as database:
         scored = database.sql("SELECT * EXCLUDE (reason) FROM scored").fetchall()
         assert sorted(scored) == sorted((word, word) for word in trees.AWKWARD)
+        assert repr(database.sql("SELECT prediction FROM priced").fetchall()) == "[(415.0,)]"
         database.execute("CREATE OR REPLACE VIEW scored AS SELECT 'stranger' AS prediction")
     assert "FAIL 1" in run("test").stdout
 

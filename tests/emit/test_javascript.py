@@ -107,9 +107,10 @@ def folder(tmp_path_factory):
     models.append(
         treegen.from_dict({"a": {at: {name: {True: 1}} for at, name in enumerate(trees.NAMES)}})
     )
+    models += [trees.prices(), trees.staircase([*trees.MEANS, None])]
 
     @settings(max_examples=5)
-    @given(trees.models() | trees.ordered_models())
+    @given(trees.any_models())
     def collect(model):
         models.append(model)
 

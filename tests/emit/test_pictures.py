@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 import treegen
+from tests import trees
 from tests.engines import program
 from tests.review.pages import AWKWARD, parse_markdown
 from tests.review.trees import cut
@@ -165,3 +166,21 @@ def test_svg_without_graphviz(weather, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(TreegenError, match="SVG needs Graphviz"):
         treegen.compile(weather, "svg")
+
+
+def test_a_mean_is_shaded_by_its_value():
+    leaves = re.findall(
+        r'label="(.*)", fillcolor="#(\w+)", style="filled,rounded"',
+        treegen.compile(trees.prices(), "dot"),
+    )
+    palest_first = [label for label, _ in sorted(leaves, key=lambda leaf: leaf[1], reverse=True)]
+    assert palest_first == [r"0\n6 rows", r"182.4\n220 rows", r"296.7\n110 rows", r"415\n70 rows"]
+    assert "1e+300" in drawn(trees.staircase([*trees.MEANS, None]))
+    assert "415" in str(notebook_bundle(trees.prices()))
+
+
+def test_the_page_of_a_mean_speaks_of_no_class():
+    page = treegen.compile(trees.prices(), "markdown")
+    assert "| `415` | 70 |\n" in page and "share of the variance" in page
+    assert not re.search("(?i)classes|confidence|correctly|gain", page)
+    assert "Importance" not in treegen.compile(replace(trees.prices(), deviation=None), "markdown")

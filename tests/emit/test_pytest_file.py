@@ -42,7 +42,7 @@ def test_it_passes_and_catches_a_moved_threshold(
 
 
 @settings(max_examples=60)
-@given(trees.models() | trees.ordered_models())
+@given(trees.any_models())
 def test_the_interpreter_agrees_with_every_example(model):
     for row, leaf in [*rule_examples(model), *threshold_examples(model)]:
         assert find_leaf(model, row) == leaf

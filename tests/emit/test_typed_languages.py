@@ -74,9 +74,10 @@ def variants():
     models = [trees.example("penguins"), awkward(), cleaned(), treegen.from_dict("ok")]
     models += [treegen.from_dict({"a": {"b": label}}) for label in (2**40, 0.5, True)]
     models += [treegen.from_dict(trees.balanced(8)), trees.with_policy(), trees.with_policy()]
+    models += [trees.prices(), trees.staircase([*trees.MEANS, None])]
 
     @settings(max_examples=15)
-    @given(trees.models() | trees.ordered_models())
+    @given(trees.any_models())
     def collect(model):
         models.append(model)
 
@@ -84,7 +85,7 @@ def variants():
     found = []
     for at, model in enumerate(models):
         more = ["label,probability,rule,reason", "probability"][at % 2]
-        found += [(model, "label"), (model, more if model.has_counts else "rule")]
+        found += [(model, "label"), (model, more if model.has_probabilities else "rule")]
     lone = replace(CHURN, nodes=(replace(CHURN.nodes[0], split=None, children=(), label="no"),))
     two_classes = [CHURN, wordy(), lone, shares(), shares(False, True), shares(0.5, 1.5)]
     two_classes.append(with_overrides(lone, from_sql("CASE WHEN a > 1 THEN 'yes' END", None)))

@@ -63,6 +63,16 @@ def test_nothing_in_a_pickle_runs(tmp_path, protocol):
     assert not (tmp_path / "ran").exists()
 
 
+def test_the_dict_of_a_mean_comes_back_as_one():
+    tree = ast.literal_eval(as_dict(trees.prices()))
+    again = treegen.from_dict(tree, objective="mean")
+    assert again.predicts_mean and not treegen.from_dict(tree).predicts_mean
+    rows = [{"area": area, "zone": "coast"} for area in (1, 50, 100)]
+    assert repr([treegen.classify(again, row) for row in rows]) == "[0.0, 182.4, 415.0]"
+    with pytest.raises(treegen.TreegenError, match=r"tree\['a'\]\['b'\]: 'c' should be a number"):
+        treegen.from_dict({"a": {"b": "c"}}, objective="mean")
+
+
 @settings(max_examples=200)
 @given(trees.models(), st.data())
 def test_the_dict_of_any_model_labels_rows_alike(model, data):

@@ -81,12 +81,21 @@ AWKWARD_MODELS = [
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(st.data())
 def test_a_tree_comes_back_with_its_answers(data):
-    model = data.draw(trees.models())
+    model = data.draw(trees.any_models(trees.models()))
     rows = [*data.draw(trees.rows(model)), *typed_probes(model), *text_probes(model)]
     from_csv, from_workbook = both_ways(model)
     assert from_csv == from_workbook and from_csv.target == model.target
     for row in rows:
         assert answer(model, row) in (answer(from_csv, row), None)
+
+
+def test_a_model_of_the_mean_comes_back_as_one():
+    means = [*trees.MEANS, *(at / 7 for at in range(1, 1200))]
+    for back in both_ways(trees.staircase(means)):
+        assert back.predicts_mean
+        assert repr([back.nodes[rule.position].label for rule in back.ordered]) == repr(means)
+    with pytest.raises(TreegenError, match="row 2, column 'y': 'high' has text where"):
+        table("rule,x,y / ,> 1,high / # type,number,mean answer")
 
 
 def test_ordered_rules_with_ors_come_back_with_their_answers():

@@ -5,6 +5,7 @@ import re
 import pytest
 
 import treegen
+from tests import trees
 from tests.engines import EXAMPLES, missing
 from treegen.code import Code
 from treegen.sql.dialects import DIALECTS
@@ -29,10 +30,9 @@ def test_sqlfluff_has_nothing_to_say(dialect):
     options = {"dialect": SQLFLUFF_NAMES.get(dialect, dialect), "templater": "raw"}
     options["exclude_rules"] = "layout,references.quoting,convention.quoted_literals"
     linter = Linter(config=FluffConfig(overrides=options))
-    for example, settings in QUERIES:
-        sql = treegen.compile(
-            EXAMPLES / example / f"{example}.model.json", "sql", dialect=dialect, **settings
-        )
+    queries = [(EXAMPLES / name / f"{name}.model.json", settings) for name, settings in QUERIES]
+    for model, settings in [*queries, (trees.prices(), {})]:
+        sql = treegen.compile(model, "sql", dialect=dialect, **settings)
         assert not [each.to_dict() for each in linter.lint_string(sql).get_violations()], sql
 
 

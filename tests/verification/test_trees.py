@@ -74,7 +74,7 @@ def test_random_models_and_rows(runner, models):
     count |= dict.fromkeys(SLOW_COMPILERS, 5)
 
     @settings(max_examples=count.get(runner.name, 20))
-    @given(models(), st.data())
+    @given(trees.any_models(models()), st.data())
     def agrees(model, data):
         try:
             assert_agrees(runner, model, data.draw(trees.rows(model)), every_leaf=False)

@@ -35,7 +35,8 @@ def _tell_of_differences(model: "Model") -> None:
     from treegen.formats.nested import from_dict
     from treegen.review.diff import diff
 
-    result = diff(model, from_dict(model.to_dict()), tolerance=0)
+    objective = "mean" if model.predicts_mean else "label"
+    result = diff(model, from_dict(model.to_dict(), objective=objective), tolerance=0)
     # The first change of each kind serves as its example.
     examples: dict[str, Change] = {}
     for change in result.changes:

@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from treegen.code import Code
 from treegen.emit.backends import BACKENDS, backend_named
 from treegen.emit.environment import TemplateInput, render
 from treegen.emit.fingerprint import fingerprint, header
@@ -67,6 +68,7 @@ def _template_input(forms: Forms, to: str, settings: Settings) -> TemplateInput:
         "settings": asdict(settings)
         | {"templates": settings.templates and str(settings.templates)},
         "explains": settings.explains,
+        "noun": Code("number" if model.predicts_mean else "label"),
         "fingerprint": mark,
         "header": header(model, mark),
     }

@@ -9,12 +9,12 @@ use `<` and `>=`.
 import json
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from math import inf
 from typing import Any, get_args
 
-from treegen.errors import TreegenError
+from treegen.errors import TreegenError, unknown
 from treegen.model import (
     PADDING,
     Feature,
@@ -35,7 +35,9 @@ from treegen.model.limits import MAX_DEPTH, MAX_LEAVES, check_limit
 from treegen.model.nodes import branch_conditions
 from treegen.model.solving.equivalent_tree import equivalent_tree
 from treegen.model.values import (
+    as_mean,
     checked_label,
+    checked_number,
     checked_text,
     checked_value,
     kind_of,
@@ -51,6 +53,8 @@ _BOOLEANS = {"true": True, "false": False}
 _ONLY_MISSING = Condition(frozenset())
 # The position of the one leaf that stands wherever the dict has no branch.
 _DEFAULT_LEAF = -1
+# A dict has no counts, so it gives no probabilities.
+_OBJECTIVES = ("label", "mean")
 
 
 def to_dict(model: Model) -> Any:
@@ -116,12 +120,19 @@ class _DictBranch:
     child: int
 
 
-def from_dict(tree: Any, default: Label | None = None) -> Model:
-    """A model from a nested dict. Where it has no branch for a value, the answer is `default`."""
-    labels, splits = _flatten(tree)
+def from_dict(tree: Any, default: Label | None = None, *, objective: str = "label") -> Model:
+    """A model from a nested dict. Where it has no branch for a value, the answer is `default`.
+
+    Its leaves are classes, unless the objective is "mean".
+    """
+    if objective not in _OBJECTIVES:
+        raise unknown("objective", objective, _OBJECTIVES)
+    is_mean = objective == "mean"
+    labels, splits = _flatten(tree, checked_number if is_mean else checked_label)
     known = [label for label in labels.values() if label is not None]
     if default is not None:
-        default = default_as_given(checked_label(default), known)
+        default = as_mean(default) if is_mean else default_as_given(checked_label(default), known)
+        known.append(default)
     keys: dict[str, list[_DictBranch]] = defaultdict(list)
     for name, branches in splits.values():
         keys[name] += branches
@@ -131,8 +142,8 @@ def from_dict(tree: Any, default: Label | None = None) -> Model:
     for position, (name, branches) in splits.items():
         split, children = _split(features[name], branches)
         nodes[position] = Node(split=split, children=children)
-    classes = sorted_classes(known if default is None else [*known, default])
-    return Model("label", classes, tuple(features.values()), preorder(nodes), default=default)
+    classes, columns = () if is_mean else sorted_classes(known), tuple(features.values())
+    return Model("label", classes, columns, preorder(nodes), default=default, objective=objective)
 
 
 def default_as_given(default: Label, labels: list[Label]) -> Label:
@@ -145,7 +156,9 @@ def default_as_given(default: Label, labels: list[Label]) -> Label:
     return spelled.get(word, guess)
 
 
-def _flatten(tree: Any) -> tuple[dict[int, Label | None], dict[int, tuple[str, list[_DictBranch]]]]:
+def _flatten(
+    tree: Any, read_label: Callable[[Any], Label]
+) -> tuple[dict[int, Label | None], dict[int, tuple[str, list[_DictBranch]]]]:
     labels: dict[int, Label | None] = {}
     splits: dict[int, tuple[str, list[_DictBranch]]] = {}
     stack: list[tuple[int, Any, tuple[Any, ...]]] = [(0, tree, ())]
@@ -157,7 +170,7 @@ def _flatten(tree: Any) -> tuple[dict[int, Label | None], dict[int, tuple[str, l
         check_limit("leaves", len(labels), MAX_LEAVES, "use a smaller tree")
         try:
             if not isinstance(subtree, Mapping):
-                labels[position] = None if subtree is None else checked_label(subtree)
+                labels[position] = None if subtree is None else read_label(subtree)
                 continue
             name, below = next(iter(subtree.items())) if len(subtree) == 1 else ("", None)
             if not isinstance(below, Mapping) or not below:

@@ -21,6 +21,8 @@ class OutputColumn:
     kind: str
     # For a probability: the position in `Model.classes`.
     index: int = 0
+    # True of a probability and of a mean, which an output may give to within TOLERANCE.
+    is_double: bool = False
 
 
 def parse_outputs(outputs: str | Iterable[str]) -> tuple[str, ...]:
@@ -66,7 +68,7 @@ def output_columns(
     prefix = "" if name == DEFAULT_NAME else f"{name}_"
     columns = []
     if "label" in outputs:
-        columns.append(OutputColumn(name, "label"))
+        columns.append(OutputColumn(name, "label", is_double=model.predicts_mean))
     if "probability" in outputs:
         taken: set[str] = set()
         for index, label in enumerate(model.classes):
@@ -76,7 +78,7 @@ def output_columns(
             while column.casefold() in taken:
                 column += "_"
             taken.add(column.casefold())
-            columns.append(OutputColumn(column, "probability", index))
+            columns.append(OutputColumn(column, "probability", index, is_double=True))
     for kind in ("rule", "reason"):
         if kind in outputs:
             columns.append(OutputColumn(f"{prefix}{kind}", kind))

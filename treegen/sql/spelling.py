@@ -6,6 +6,7 @@ import re
 import struct
 import unicodedata
 from collections.abc import Callable
+from decimal import Decimal
 from fractions import Fraction
 
 from treegen.code import Code, pieces
@@ -19,6 +20,9 @@ _CONTROL = r"\x00-\x1f\x7f-\x9f\u2028\u2029"
 # These look like a space, or shape the letters beside them. Ordinary names hold them.
 _SPACES_AND_JOINERS = r"\xa0\u1680\u2000-\u200a\u200c\u200d\u202f\u205f\u3000\ufe00-\ufe0f"
 _ESCAPED = _CONTROL + _SPACES_AND_JOINERS + INVISIBLE
+# An engine gives all the decimals of a CASE one type, of at most 38 digits, and rounds the rest.
+_MOST_WHOLE_DIGITS = 16
+_MOST_PLACES = 20
 
 
 def identifier(dialect: Dialect, name: str) -> Code:
@@ -108,6 +112,17 @@ def probability(value: float | None) -> Code:
         return Code("NULL")
     digits = f"{value:.{PLACES}f}".rstrip("0")
     return Code(digits + "0" if digits.endswith(".") else digits)
+
+
+def mean(value: float | None) -> Code:
+    """A plain decimal wherever one DECIMAL type holds it beside any other, and else a double."""
+    if value is None:
+        return Code("NULL")
+    digits = f"{Decimal(repr(value)):zf}"
+    whole, _, places = digits.lstrip("-").partition(".")
+    if len(whole) > _MOST_WHOLE_DIGITS or len(places) > _MOST_PLACES:
+        return Code(repr(value).replace("e+", "e"))
+    return Code(digits if places else f"{digits}.0")
 
 
 def category(dialect: Dialect, value: Value) -> Code:

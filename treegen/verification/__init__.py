@@ -32,7 +32,7 @@ def verify(
     The code differs with what its leaves return, so each kind is tried.
     """
     plain = Settings(name="treegen_probes", output_name="treegen_label", templates=templates)
-    every = tuple(name for name in OUTPUTS if model.has_counts or name != "probability")
+    every = tuple(name for name in OUTPUTS if model.has_probabilities or name != "probability")
     reference, named = _reference(model, rows), list(engines)
     choices = [("label",), every]
     with_probability = ("label", "probability")

@@ -1,5 +1,6 @@
 """One engine's answers beside the interpreter's."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -85,14 +86,19 @@ class Result:
 
 
 def agrees(columns: Sequence[OutputColumn], answer: EngineAnswer, right: Sequence[Any]) -> bool:
-    """Whether an engine's answer is the right one. Only a probability may differ at all."""
+    """Whether an engine's answer is the right one. Only a probability or a mean may differ."""
     if answer is None or isinstance(answer, EngineError) or len(answer) != len(right):
         return False
-    for column, got, expected in zip(columns, answer, right, strict=True):
-        is_share = column.kind == "probability" and expected is not None and isinstance(got, float)
-        if got != expected and not (is_share and abs(got - expected) <= TOLERANCE):
-            return False
-    return True
+    return all(map(_cell_agrees, columns, answer, right))
+
+
+def _cell_agrees(column: OutputColumn, got: Any, expected: Any) -> bool:
+    if expected is None or not column.is_double:
+        return bool(got == expected)
+    if column.kind == "probability":
+        return got == expected or (isinstance(got, float) and abs(got - expected) <= TOLERANCE)
+    # A mean is never an integer or a DECIMAL, even one of the right value.
+    return isinstance(got, float) and math.isclose(got, expected, rel_tol=TOLERANCE)
 
 
 class Reference:

@@ -11,12 +11,13 @@ from treegen.emit import Settings, compile_model
 from treegen.errors import EngineError, TreegenError
 from treegen.model import Model, Value
 from treegen.model.interpreter import find_leaf, read_value
+from treegen.model.outputs import output_columns
 from treegen.model.rules import rules
 from treegen.sql.columns import SAFE_TYPES, sniffed_booleans
 from treegen.sql.connection import Connection, Countable
 from treegen.sql.drivers import connect
 from treegen.sql.spelling import column_name, identifier, table_name
-from treegen.verification.comparison import Mismatch, Result
+from treegen.verification.comparison import Mismatch, Result, agrees
 
 # By the engine's name. Any other, such as a 32-bit float or an enum, keeps its guard.
 _TYPE_NAMES = {
@@ -55,6 +56,7 @@ def verify_table(model: Model, engine: str, settings: Settings, limit: int) -> T
     sniffed = {key: sniffed_booleans(feature) for key, feature in model.tested.items()}
     errors: dict[str, str] = {}
     mismatches, reached = [], set()
+    columns = output_columns(model, ("label",))
     for (*cells, label), count in Counter(found).items():
         row = dict(zip(model.tested, cells, strict=True))
         for key, cell in row.items():
@@ -75,7 +77,7 @@ def verify_table(model: Model, engine: str, settings: Settings, limit: int) -> T
                 unseen[key][value] += count
         else:
             reached.add(leaf := find_leaf(model, row))
-            if label != model.nodes[leaf].label:
+            if not agrees(columns, [label], [model.nodes[leaf].label]):
                 mismatches += [Mismatch(row, [model.nodes[leaf].label], [label])] * count
     figures = len(found), len(reached), len(rules(model))
     return TableResult(Result(name, *figures, mismatches, [*errors.values()]), unseen)

@@ -75,7 +75,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     model = forms.model
     program = lower_program(forms, settings)
     kind = label_type(model, "C")
-    if kind is not str and model.can_abstain:
+    if kind is not str and model.can_abstain and not model.predicts_mean:
         raise Unsupported(
             f"a C number cannot be NULL where the model has no answer; pass {option('default')}"
         )
@@ -89,6 +89,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     fields = {**program._asdict(), "prefix": prefix, "guard": guard, "suffixes": suffixes}
     filters: dict[str, Any] = {
         "literal": literal,
+        "label": lambda label: Code("NAN") if label is None and kind is float else literal(label),
         "identifier": field_names(model).__getitem__,
         "variable": _variable_names(model, prefix).__getitem__,
         "comment": comment,

@@ -57,7 +57,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
         leaf, entry = rule.leaf, dict[str, Any]()
         if settings.counts and leaf.counts and leaf.label is not None:
             entry["rows"] = leaf.rows
-            if leaf.probabilities:
+            if model.has_probabilities and leaf.probabilities:
                 entry["confidence"] = leaf.probabilities[model.classes.index(leaf.label)]
         if "probability" in settings.outputs:
             entry["probabilities"] = leaf.probabilities or None
@@ -73,7 +73,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
 
 def _version(model: Model) -> int:
     """The lowest that can say all of this model, so that older readers go on working."""
-    if any(feature.verbatim for feature in model.tested.values()):
+    if model.predicts_mean or any(feature.verbatim for feature in model.tested.values()):
         return 3
     return 2 if model.ordered else 1
 

@@ -90,7 +90,9 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     rows = first + leaves
     lists = _long_lists(each.when for each in leaves if isinstance(each.when, Mapping))
     has_positive = positive_class(model) is not None
-    shares = feature_importances(model) if counted else {}
+    # A mean's importances are measured against the target's variance.
+    is_measured = counted and (model.has_probabilities or model.deviation)
+    shares = feature_importances(model) if is_measured else {}
     picture = mermaid.prepare(forms, settings)
     fields = {
         "counted": counted,
@@ -99,7 +101,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
         "rated": rated,
         "overall": rate_of(model, model.overall) if rated and has_positive else None,
         "more_rules": len(every) - len(rows),
-        "right": sum(model.correct_rows(rule.leaf) for rule in every),
+        "right": sum(model.correct_rows(rule.leaf) for rule in every if model.classes),
         "features": sorted(model.tested.values(), key=lambda each: -shares.get(each.name, 0)),
         "importance": shares,
     }
@@ -144,5 +146,5 @@ def _parts(when: Expression) -> Code:
 
 
 def _confidence(model: Model, leaf: Node) -> float | None:
-    known = leaf.probabilities and leaf.label is not None
+    known = model.has_probabilities and leaf.probabilities and leaf.label is not None
     return leaf.probabilities[model.classes.index(leaf.label)] if known else None

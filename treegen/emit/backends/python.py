@@ -11,9 +11,10 @@ from treegen.code import Code, comment, pieces, unique_names
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms, Input
 from treegen.emit.lowering.program import Program, lower_program
+from treegen.emit.lowering.returns import label_types
 from treegen.emit.lowering.steps import Step, features_in
 from treegen.emit.settings import Settings
-from treegen.model import Label
+from treegen.model import Model
 from treegen.model.describing.wording import region_in_words
 from treegen.model.outputs import reason
 from treegen.model.values import is_visible
@@ -56,7 +57,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
 
     fields = {
         **program._asdict(),
-        "label_type": _label_type(model.classes),
+        "label_type": _label_type(model),
         "lints": _lints(program),
         "tree_inputs": read_by(program.steps),
         "override_inputs": read_by(program.overrides),
@@ -90,13 +91,12 @@ def _is_plain_name(name: str) -> bool:
     return is_word and name not in _RESERVED and not name.startswith("_")
 
 
-def _label_type(classes: Sequence[Label]) -> Code | None:
+def _label_type(model: Model) -> Code | None:
     """None where a `Literal` can list the classes, which it cannot if one is a float."""
-    if not classes:
-        return Code("str")
-    if not any(isinstance(label, float) for label in classes):
-        return None
-    return Code("object" if any(isinstance(label, str) for label in classes) else "float")
+    types = label_types(model)
+    if float in types:
+        return Code("object" if str in types else "float")
+    return None if model.classes else Code("str")
 
 
 def _lints(program: Program) -> list[Code]:

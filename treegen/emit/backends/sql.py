@@ -10,10 +10,10 @@ from treegen.emit.backends.sql_inputs import QueryInputs, query_inputs
 from treegen.emit.backends.sql_names import Names
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
-from treegen.emit.lowering.returns import Returns, what_leaves_return
+from treegen.emit.lowering.returns import Returns, label_types, what_leaves_return
 from treegen.emit.lowering.steps import Step, steps_of, with_spellings_listed
 from treegen.emit.settings import Settings
-from treegen.model import Value
+from treegen.model import Model
 from treegen.model.describing.wording import value_in_words
 from treegen.model.outputs import OutputColumn, output_columns, output_values
 from treegen.model.rules import Rule
@@ -76,7 +76,7 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
         if returns.kind == "probability":
             return spelling.probability(_probability(leaf, returns))
         if returns.kind == "label":
-            return spelling.label(dialect, leaf)
+            return _cell(dialect, outputs[0], leaf)
         return _cells(dialect, leaf, outputs)[0] if len(outputs) == 1 else _rule_id(dialect, leaf)
 
     rules = None
@@ -92,6 +92,7 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
     else:
         selected = []
     spelled = {"name": result, "table": scored}
+    cast = _typed(dialect, outputs[0], "{}") if returns.kind == "label" else "{}"
     fields = {
         "dialect": Code(dialect.title),
         "layout": "joins" if is_constant else dialect.layout,
@@ -121,6 +122,8 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
         "bad_cell": inputs.bad_cell,
         "guard_notes": inputs.guard_notes,
         "steps": steps,
+        # What stands before the CASE, and after it.
+        "cast": [Code(part) for part in cast.split("{}")],
         "result": result or names.heading(outputs[0]),
         "value": value,
         "cutoff": returns.cutoff,
@@ -194,19 +197,21 @@ def _rule_id(dialect: Dialect, rule: Rule) -> Code:
     return spelling.literal(dialect, rule.id)
 
 
-def _cells(dialect: Dialect, rule: Rule, outputs: Sequence[OutputColumn]) -> list[Code]:
-    def cell(output: OutputColumn, value: Any) -> Code:
-        if output.kind == "reason":
-            return spelling.long_text(dialect, value)
-        is_share = output.kind == "probability"
-        return spelling.probability(value) if is_share else spelling.label(dialect, value)
+def _cell(dialect: Dialect, output: OutputColumn, value: Any) -> Code:
+    if output.kind == "reason":
+        return spelling.long_text(dialect, value)
+    if output.kind == "probability":
+        return spelling.probability(value)
+    return spelling.mean(value) if output.is_double else spelling.label(dialect, value)
 
-    return list(map(cell, outputs, output_values(rule, outputs)))
+
+def _cells(dialect: Dialect, rule: Rule, outputs: Sequence[OutputColumn]) -> list[Code]:
+    return list(map(partial(_cell, dialect), outputs, output_values(rule, outputs)))
 
 
 def _typed(dialect: Dialect, output: OutputColumn, value: str) -> Code:
-    """Most engines take a plain decimal for a DECIMAL, and a probability is a double."""
-    return Code(dialect.decimal_as_double.format(value) if output.kind == "probability" else value)
+    """Most engines take a plain decimal for a DECIMAL."""
+    return Code(dialect.decimal_as_double.format(value) if output.is_double else value)
 
 
 def _constants(
@@ -238,7 +243,7 @@ def _rules_table(
     rules: list[Rule] = [step.leaf.result for step in steps if step.leaf]
     name, key = names.unused("rules"), names.unused("rule_id")
     columns = [key, *map(names.heading, listed)]
-    types = ["STRING", *(_bigquery_type(output, rules[0].model.classes) for output in listed)]
+    types = ["STRING", *(_bigquery_type(output, rules[0].model) for output in listed)]
     spelled = {
         "name": name,
         "columns": ", ".join(columns),
@@ -253,11 +258,9 @@ def _rules_table(
     return RulesTable(name, key, before, after, rows)
 
 
-def _bigquery_type(output: OutputColumn, classes: Sequence[Value]) -> str:
-    kinds = set(map(type, classes)) if output.kind == "label" else {str}
-    if output.kind == "probability" or float in kinds:
-        return _BIGQUERY_TYPES[float]
-    return _BIGQUERY_TYPES[kinds.pop() if kinds else str]
+def _bigquery_type(output: OutputColumn, model: Model) -> str:
+    kinds = label_types(model) if output.kind == "label" else {str}
+    return _BIGQUERY_TYPES[float if output.is_double or float in kinds else kinds.pop()]
 
 
 def _from_table(

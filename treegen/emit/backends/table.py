@@ -17,13 +17,14 @@ from treegen.formats.table import (
     ANY_CASE,
     ANY_TYPE,
     COMMENT,
+    MEAN,
     MIXED,
     NAME_COLUMN,
     TYPE_ROW,
     VERBATIM,
 )
 from treegen.formats.table.spelling import condition_cell, label_cell, text_cell
-from treegen.model import PADDING, Feature, Model
+from treegen.model import PADDING, Feature, Model, plain_number
 from treegen.model.conditions import Condition, Region, any_value
 from treegen.model.expressions import Expression, Or, Predicate
 from treegen.model.limits import MAX_LEAVES
@@ -38,12 +39,10 @@ _WIDEST_COLUMN = 40
 def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     model = forms.model
     features = model.tested.values()
-    kinds = {kind_of(label) for label in model.classes} or {"text"}
-    answer = f"{MIXED if len(kinds) > 1 else min(kinds)} {ANSWER}"
     rows = [
         [NAME_COLUMN, *map(text_cell, model.tested), text_cell(model.target)],
         *_rule_rows(forms),
-        [TYPE_ROW, *map(_type_cell, features), answer],
+        [TYPE_ROW, *map(_type_cell, features), f"{_answer_type(model)} {ANSWER}"],
         [f"{_LEGEND} ({BLANK_SEAL})", *("" for _ in features), ""],
     ]
     buffer = io.StringIO()
@@ -55,12 +54,22 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     return TemplateInput({}, {"lines": [Code(line) for line in lines]})
 
 
+def _answer_type(model: Model) -> str:
+    if model.predicts_mean:
+        return MEAN
+    kinds = {kind_of(label) for label in model.classes} or {"text"}
+    return MIXED if len(kinds) > 1 else min(kinds)
+
+
 def _rule_rows(forms: Forms) -> Iterator[list[str]]:
     model = forms.model
     for rule in forms.rules:
+        label = rule.leaf.label
         # The tree's rules are disjoint, so one that has no answer can be left out.
-        if rule.leaf.label is None and not rule.is_ordered:
+        if label is None and not rule.is_ordered:
             continue
+        if label is not None and model.predicts_mean:
+            label = plain_number(float(label))
         for region in _regions(rule.expression, model) if rule.is_ordered else [rule.when]:
             conditions = [
                 _reachable(region.get(name, Condition()), feature)
@@ -68,7 +77,7 @@ def _rule_rows(forms: Forms) -> Iterator[list[str]]:
             ]
             if not any(condition.is_empty for condition in conditions):
                 name = text_cell(rule.name) if rule.name else ""
-                yield [name, *map(condition_cell, conditions), label_cell(rule.leaf.label)]
+                yield [name, *map(condition_cell, conditions), label_cell(label)]
 
 
 def _regions(expression: Expression, model: Model) -> list[Region]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
+from statistics import fmean
 
 from treegen.code import Code
 from treegen.emit.environment import TemplateInput, render
@@ -37,8 +38,8 @@ _MOST_RULE_CHARACTERS = 60
 # Pale enough for black text. A leaf also prints its label, so classes may share a colour.
 _CLASS_FILLS = ("#cfe5f7", "#fde0b8", "#cdebd5", "#f6d3e3", "#e0d8f3", "#f7f0b5", "#c9ecec")
 _PLAIN_FILL = "#ffffff"
-# Red, green and blue of the highest rate. Lower rates fade to white.
-_HIGHEST_RATE_FILL = (0xF5, 0x9A, 0x4C)
+# Red, green and blue of the highest rate or mean. Lower ones fade to white.
+_HIGHEST_FILL = (0xF5, 0x9A, 0x4C)
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +105,18 @@ def _boxes(model: Model, settings: Settings) -> Iterator[PictureBox]:
     shaded = rated and positive_class(model) is not None
     highest = max(rate_of(model, node).rate for node in model.nodes if node.counts) if shaded else 0
 
+    heights = _heights(model) if model.predicts_mean else []
+
+    def fill_of(position: int) -> Code:
+        node = model.nodes[position]
+        if heights:
+            return _shade(heights[position])
+        if not highest:
+            return _class_fill(model, node)
+        if node.probabilities or node.split:
+            return _shade(rate_of(model, node).rate / highest)
+        return plain
+
     def size(*positions: int) -> tuple[str, ...]:
         if rated:
             nodes = (model.nodes[position] for position in positions)
@@ -111,6 +124,14 @@ def _boxes(model: Model, settings: Settings) -> Iterator[PictureBox]:
             return (f"{percent_in_words(share)} of rows",)
         rows = sum(model.nodes[position].rows for position in positions)
         return (count_in_words(rows, "row"),) if counted else ()
+
+    def figures(position: int) -> tuple[str, ...]:
+        leaf = model.nodes[position]
+        if model.predicts_mean:
+            return size(position) if leaf.counts else ()
+        if not leaf.probabilities:
+            return ()
+        return (_rate(model, leaf), *size(position)) if rated else _correct(model, leaf, counted)
 
     def folded(*positions: int) -> tuple[str, ...]:
         below = sum(leaves[position] for position in positions)
@@ -137,17 +158,10 @@ def _boxes(model: Model, settings: Settings) -> Iterator[PictureBox]:
             continue
         position = item[0]
         node = model.nodes[position]
-        if not node.probabilities and not node.split:
-            fill = plain if highest else _class_fill(model, node)
-            yield PictureBox(*item, (_brief(value_in_words(node.label)),), "leaf", fill)
-            continue
-        fill = _shade(rate_of(model, node).rate / highest) if highest else _class_fill(model, node)
+        fill = fill_of(position)
         if node.split is None:
             label = _brief(value_in_words(node.label))
-            if rated:
-                yield PictureBox(*item, (label, _rate(model, node), *size(position)), "leaf", fill)
-            else:
-                yield PictureBox(*item, (label, *_correct(model, node, counted)), "leaf", fill)
+            yield PictureBox(*item, (label, *figures(position)), "leaf", fill)
             continue
         name = _brief(value_in_words(node.split.feature))
         if model.depths[position] >= depth:
@@ -199,8 +213,28 @@ def _class_fill(model: Model, node: Node) -> Code:
     return Code(_CLASS_FILLS[model.classes.index(node.label) % len(_CLASS_FILLS)])
 
 
+def _heights(model: Model) -> list[float]:
+    """Each node's mean, from 0 for the lowest leaf to 1 for the highest. No answer counts as 0."""
+    # Halved, so that no difference can overflow.
+    halves = {
+        position: float(node.label) / 2
+        for position, node in enumerate(model.nodes)
+        if node.label is not None
+    }
+    low, high = min(halves.values(), default=0), max(halves.values(), default=0)
+    heights = [0.0] * len(model.nodes)
+    for position, node in reversed(list(enumerate(model.nodes))):
+        if node.split:
+            weights = [model.nodes[child].weight for child in node.children]
+            below = [heights[child] for child in node.children]
+            heights[position] = fmean(below, weights if any(weights) else None)
+        elif position in halves and high > low:
+            heights[position] = (halves[position] - low) / (high - low)
+    return heights
+
+
 def _shade(strength: float) -> Code:
-    channels = (round(255 - strength * (255 - full)) for full in _HIGHEST_RATE_FILL)
+    channels = (round(255 - strength * (255 - full)) for full in _HIGHEST_FILL)
     return Code(f"#{bytes(channels).hex()}")
 
 

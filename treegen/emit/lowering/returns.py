@@ -1,7 +1,8 @@
 """What a leaf returns, decided once for every back end.
 
-A leaf returns the label if no more is wanted. With the probabilities of two classes it returns that
-of the positive class, where the other outputs follow from it. Otherwise it returns its rule.
+A leaf returns the label if no more is wanted; in a model of the mean, that is its number. With the
+probabilities of two classes it returns that of the positive class, where the other outputs follow
+from it. Otherwise it returns its rule.
 """
 
 import math
@@ -42,6 +43,13 @@ def what_leaves_return(forms: Forms, outputs: tuple[str, ...]) -> Returns:
     if set(outputs) <= {"label", "probability"} and (probabilities := _probabilities(forms)):
         return probabilities
     return Returns("rule", forms.by_rule)
+
+
+def label_types(model: Model) -> set[type]:
+    """The types of the model's answers. A mean is a double, even where it is whole."""
+    if model.predicts_mean:
+        return {float}
+    return {type(label) for label in model.classes} or {str}
 
 
 def _probabilities(forms: Forms) -> Returns | None:

@@ -34,6 +34,7 @@ class Leaf(NamedTuple):
     # What the output returns here: see `returns`.
     result: Any
     # Training rows, and those of them with the leaf's label; None where they are not shown.
+    # No row is right or wrong about a mean.
     rows: int | None
     right: int | None
     # For a comment: the rule's name, then those figures, or the rate in a probability model.
@@ -120,11 +121,11 @@ def _leaf(model: Model, tree: Subtree, counts: bool, rates: bool) -> Leaf:
     if not counts or not nodes[0].counts:
         return Leaf(tree.result, None, None, name)
     rows = sum(node.rows for node in nodes)
-    right = sum(map(model.correct_rows, nodes))
+    right = None if model.predicts_mean else sum(map(model.correct_rows, nodes))
     figures = count_in_words(rows, "row")
     if rates and model.objective == "probability" and all(node.probabilities for node in nodes):
         figures += f", {_rate(model, nodes)}"
-    elif rates:
+    elif rates and right is not None:
         figures += f", {right:,} right"
     return Leaf(tree.result, rows, right, Code(f"{name}: {figures}" if name else figures))
 

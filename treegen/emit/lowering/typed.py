@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.program import lower_program
-from treegen.emit.lowering.returns import LabelTest, Returns
+from treegen.emit.lowering.returns import LabelTest, Returns, label_types
 from treegen.emit.lowering.steps import Step, with_spellings_listed
 from treegen.emit.lowering.terms import IsIn, Junction, Term
 from treegen.emit.settings import Settings
@@ -83,7 +83,7 @@ def lower_typed(forms: Forms, settings: Settings) -> TypedProgram:
 
 def label_type(model: Model, language: str) -> type:
     """The one type that holds every label exactly, in a language without unions."""
-    types = {type(label) for label in model.classes} or {str}
+    types = label_types(model)
     if len(types) > 1 and types != {int, float}:
         raise Unsupported(f"{language} needs labels of one type; make them all text")
     kind = float if len(types) > 1 else types.pop()

@@ -9,6 +9,8 @@ TYPE_ROW = "# type"
 ANSWER = "answer"
 # The type of an answer whose labels are of several.
 MIXED = "mixed"
+# The type of an answer that is any number, and not one of some classes.
+MEAN = "mean"
 # The type of a column that takes the type of its cells.
 ANY_TYPE = "any"
 # What may follow a column's type, each after a comma.

@@ -17,6 +17,7 @@ from treegen.formats.table import (
     ANY_CASE,
     ANY_TYPE,
     COMMENT,
+    MEAN,
     MIXED,
     NAME_COLUMN,
     TYPE_ROW,
@@ -29,7 +30,7 @@ from treegen.model.assembling.binding import bound_to
 from treegen.model.assembling.ordered import Entry, with_ordered
 from treegen.model.expressions import ALWAYS, NEVER, Expression, all_of, predicates
 from treegen.model.features import trim_for
-from treegen.model.values import kind_of, sorted_classes
+from treegen.model.values import as_mean, kind_of, sorted_classes
 
 _DELIMITER = re.compile(
     rf"""(?im)^[" ]*{NAME_COLUMN}[" ]*([,;\t|])|([,;\t|])[" ]*{NAME_COLUMN}[" ]*(?:\2|\r|$)"""
@@ -119,7 +120,8 @@ def from_rows(rows: Sequence[Sequence[str]], default: Label | None, is_edited: b
     """Ordered rules. A last one with no name or condition, or else `default`, takes the rest."""
     names, *columns = _columns(rows)
     answer = _answer_column(columns)
-    labels = _labels(answer)
+    kind = answer.type.lower().removesuffix(ANSWER).strip()
+    labels = _labels(answer, kind)
     features = []
     conditions: dict[int, list[Expression]] = {row: [] for row in labels}
     for column in columns:
@@ -137,12 +139,17 @@ def from_rows(rows: Sequence[Sequence[str]], default: Label | None, is_edited: b
             name = read_text(names.cells[row])
         entries.append(Entry(all_of(conditions[row]), Node(label), name if name.strip() else None))
     given = [label for label in labels.values() if label is not None]
-    default = None if default is None else default_as_given(default, given)
+    if default is not None:
+        default = as_mean(default) if kind == MEAN else default_as_given(default, given)
     otherwise = Node(default)
     if entries and entries[-1].when == ALWAYS and not entries[-1].name:
         otherwise = entries.pop().leaf
-    classes = sorted_classes(given if otherwise.label is None else [*given, otherwise.label])
-    tree = Model(answer.name, classes, tuple(features), (otherwise,), default=default)
+    if otherwise.label is not None:
+        given.append(otherwise.label)
+    classes, objective = ((), "mean") if kind == MEAN else (sorted_classes(given), "label")
+    tree = Model(
+        answer.name, classes, tuple(features), (otherwise,), default=default, objective=objective
+    )
     return with_ordered(tree, entries)
 
 
@@ -205,16 +212,18 @@ def _answer_column(columns: Sequence[_TableColumn]) -> _TableColumn:
     return answer
 
 
-def _labels(column: _TableColumn) -> dict[int, Label | None]:
-    kind = column.type.lower().removesuffix(ANSWER).strip()
+def _labels(column: _TableColumn, kind: str) -> dict[int, Label | None]:
     with column.at(column.type_row):
-        if kind not in ("", MIXED, *get_args(Kind)):
+        if kind not in ("", MIXED, MEAN, *get_args(Kind)):
             raise TreegenError(f"{column.type!r:.60} is not a type such as text {ANSWER}")
     labels = {}
     for row, cell in column.cells.items():
         with column.at(row):
             label = labels[row] = read_label(cell)
-            if label is not None and kind != MIXED:
+            if label is not None and kind == MEAN:
+                _check_kind(cell, kind_of(label), "number")
+                labels[row] = as_mean(label)
+            elif label is not None and kind != MIXED:
                 kind = kind or kind_of(label)
                 _check_kind(cell, kind_of(label), kind)
     return labels

@@ -27,8 +27,11 @@ class ClickHouse(Connection):
         return session
 
     def _query(self, sql: str) -> list[tuple[Any, ...]]:
-        lines = self.handle.query(sql, "JSONCompactEachRow").bytes().splitlines()
-        return [tuple(json.loads(line)) for line in lines]
+        lines = self.handle.query(sql, "JSONCompactEachRowWithNamesAndTypes").bytes().splitlines()
+        if not lines:
+            return []
+        _, types, *rows = map(json.loads, lines)
+        return [tuple(map(_as_typed, row, types)) for row in rows]
 
     def _insert(self, table: str, columns: Mapping[str, str], rows: Records) -> None:
         staged = ", ".join(f"c{index} Nullable(String)" for index in range(len(columns)))
@@ -41,3 +44,8 @@ class ClickHouse(Connection):
 
     def _drop(self, table: str) -> str:
         return f"DROP TEMPORARY TABLE {table}"
+
+
+def _as_typed(cell: Any, column_type: str) -> Any:
+    """ClickHouse writes the double 2.0 as 2."""
+    return float(cell) if type(cell) is int and "Float" in column_type else cell

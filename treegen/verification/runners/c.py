@@ -6,6 +6,7 @@ from string import Template
 from typing import Any
 
 from treegen.emit.backends.c import field_names, prefix_of
+from treegen.emit.lowering.returns import label_types
 from treegen.model import Feature
 from treegen.verification.runners.job import (
     EngineAnswer,
@@ -27,7 +28,10 @@ static const char *next(void) {
     return *cell == '-' ? NULL : cell + 1;
 }
 static void text(const char *value) { printf("%c%s%c", value ? '+' : '-', value ? value : "", 0); }
-static void number(double value) { printf("+%.17g%c", value, 0); }
+static void number(double value) {
+    if (isnan(value)) text(NULL);
+    else printf("+%.17g%c", value, 0);
+}
 static void whole(long long value) { printf("+%lld%c", value, 0); }
 int main(void) {
     ${prefix}_row row = {0};
@@ -43,7 +47,7 @@ _READ = {"text": "next()", "number": "strtod(next(), NULL)", "boolean": "atoi(ne
 
 def run(job: Job) -> list[EngineAnswer]:
     compiler, prefix = find_program("gcc", "cc", "clang"), prefix_of(job.settings)
-    types = {type(label) for label in job.model.classes} or {str}
+    types = label_types(job.model)
     label_type = str if str in types else float if float in types else int
     write = {str: "text", float: "number", int: "whole"}[label_type]
     fields = field_names(job.model)

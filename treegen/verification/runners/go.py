@@ -36,7 +36,7 @@ func booleanCell(cell string) *bool {
 	if value, err := strconv.ParseBool(cell); err == nil { return &value }
 	return nil
 }
-func labelCell(label Label, answered ...bool) string {
+func labelCell(label any, answered ...bool) string {
 	if len(answered) > 0 && !answered[0] { return "-" }
 	if reflect.TypeOf(label).Kind() == reflect.String { return fmt.Sprintf("'%x", label) }
 	return fmt.Sprint(label)

@@ -46,4 +46,9 @@ def run(job: Job) -> list[EngineAnswer]:
     given = json.dumps({"classes": classes, "names": names, "rows": rows}).encode()
     with folder_with({"tree.mjs": job.source, "main.mjs": _MAIN}) as folder:
         answers = json.loads(run_program(node, folder / "main.mjs", given=given))
-    return [EngineError(each) if isinstance(each, str) else job.answer(*each) for each in answers]
+    return [
+        EngineError(each)
+        if isinstance(each, str)
+        else job.answer(job.with_point(each[0]), *each[1:])
+        for each in answers
+    ]

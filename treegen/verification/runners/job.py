@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from treegen.emit import Settings
+from treegen.emit.lowering.returns import label_types
 from treegen.errors import EngineError, NotInstalled
 from treegen.model import Feature, Label, Model
 from treegen.model.interpreter import read_value
@@ -44,6 +45,14 @@ class Job:
         self, label: Any, shares: Sequence[float], rule: str | None, reason: str | None = None
     ) -> EngineAnswer:
         return in_columns(self.columns, label, shares, rule, reason)
+
+    def with_point(self, label: Any) -> Any:
+        """JavaScript and Go write the label 2.0 as 2."""
+        return float(label) if type(label) is int and self._has_float_labels else label
+
+    @cached_property
+    def _has_float_labels(self) -> bool:
+        return label_types(self.model) == {float}
 
     def converted(self, convert: Callable[[Feature, Any], Any]) -> list[tuple[Any, ...]]:
         """Each row's tested cells, converted."""
@@ -136,10 +145,8 @@ def _answer(job: Job, cells: list[str]) -> EngineAnswer:
 def _label(job: Job, cell: str) -> Label | None:
     if cell.startswith("'") or cell == "-":
         return _text(cell)
-    value: Label = json.loads(cell)
-    # JavaScript and Go write 2.0 as 2.
-    is_float = type(value) is int and all(type(label) is float for label in job.model.classes)
-    return float(value) if is_float else value
+    label: Label = job.with_point(json.loads(cell))
+    return label
 
 
 def _text(cell: str) -> str | None:

@@ -38,7 +38,7 @@ def run_on(job: Job, engine: Callable[[Any, list[RawRow]], Sequence[Any]]) -> li
     found |= results({index: _cleaned(job, rows[index]) for index in first if index not in found})
 
     def answer(result: Any) -> EngineAnswer:
-        return result if isinstance(result, list) else [result]
+        return list(map(job.with_point, result if isinstance(result, list) else [result]))
 
     return [answer(found[index]) if index in found else None for index in range(len(rows))]
 
