@@ -260,7 +260,7 @@ def test_retraining_keeps_the_old_types(read):
         (["NA", "EU", "nan"], ("EU", "NA")),
         (["YES", "NO", "NA", "?"], ("NO", "YES")),
         (["None", "mild", " NULL", "#N/A"], ("None", "mild")),
-        ([str(n) for n in range(100)], tuple(range(100))),
+        ([str(n) for n in range(100)] * 5, tuple(range(100))),
     ],
     ids=range(11),
 )

@@ -26,7 +26,7 @@ from treegen.data.counting.counts import (
 from treegen.data.sql.edges import find_all_bins
 from treegen.data.sql.encoding import Encoding
 from treegen.data.sql.first_met import MOST_BITS, Combinations, bits_met, encoded_tests, first_met
-from treegen.data.sql.histograms import Histogram, Layout, counts_of_entries
+from treegen.data.sql.histograms import Histogram, Layout, counts_of_entries, totals_by_slot
 from treegen.data.sql.routing import Router, SqlPart
 from treegen.data.sql.sampling import sampler_of, sift
 from treegen.data.sql.streaming import sift_in_batches
@@ -49,7 +49,7 @@ class SqlCounter:
     def __init__(self, encoding: Encoding, stratum_weights: Floats | None = None) -> None:
         self._encoding, self._relation, self._sql = encoding, encoding.relation, encoding.sql
         self._factors, unit = encoding.weigh(stratum_weights)
-        self._mass = None if self._factors is None else encoding.mass(self._factors)
+        self._amounts = encoding.amounts(self._factors)
         schema = encoding.schema
         self.schema = Schema(
             len(encoding.stratum_rows),
@@ -59,6 +59,7 @@ class SqlCounter:
             schema.rows,
             unit,
             schema.held_out,
+            encoding.span,
         )
         self._sampler = sampler_of(encoding)
         self._router = Router(self._sql, self.schema)
@@ -71,8 +72,12 @@ class SqlCounter:
         self._combinations: Combinations | None = None
 
     @cached_property
-    def _whole(self) -> Floats:
-        return np.array([self._encoding.stratum_rows, self._encoding.stratum_masses(self._factors)])
+    def _whole(self) -> tuple[Floats, Floats]:
+        """The `total` of all rows. It takes a scan only if those of a stratum differ in amounts."""
+        rows, schema = self._encoding.stratum_rows[None], self._encoding.schema
+        if schema.weights or schema.is_mean:
+            return self.total_first_met([])
+        return rows, rows if self._factors is None else rows * np.floor(self._factors + 0.5)
 
     @cached_property
     def _layout(self) -> Layout:
@@ -115,16 +120,15 @@ class SqlCounter:
         return children
 
     def total(self, parts: Sequence[SqlPart]) -> tuple[Floats, Floats]:
-        totals = np.zeros((2, len(parts), self._n_strata))
         # The whole table is asked for before it is known whether the encoded rows need folds.
         if all(part.parent is None and len(part.folds) == FOLDS for part in parts):
-            totals[:] = self._whole[:, None]
-        else:
-            (slots, strata), counts = self._tally(self._routed(parts), "slot", "y")
-            totals[:, slots.astype(np.intp), strata.astype(np.intp)] = counts
-            for part, rows in zip(parts, totals[0], strict=True):
-                self._check(part, rows)
-        return totals[0], totals[1]
+            rows, mass = self._whole
+            return rows.repeat(len(parts), axis=0), mass.repeat(len(parts), axis=0)
+        entries = self._tally_slots(self._routed(parts))
+        rows, mass = totals_by_slot(*entries, len(parts), self._n_strata)
+        for part, own in zip(parts, rows, strict=True):
+            self._check(part, own)
+        return rows, mass
 
     def total_first_met(self, whens: Sequence[Expression]) -> tuple[Floats, Floats]:
         tests = encoded_tests(self._sql, self.schema, whens)
@@ -135,21 +139,22 @@ class SqlCounter:
                 self._combinations = Combinations(whens, *self._tally_strata(bits_met(tests)))
             known = self._combinations
             slots, strata, counts = known.first_met(whens), known.strata, known.counts
-        totals = np.zeros((2, len(whens) + 1, self._n_strata))
-        np.add.at(totals[0], (slots, strata), counts[0])
-        np.add.at(totals[1], (slots, strata), counts[-1])
-        if (totals[0].sum(axis=0) != self._encoding.stratum_rows).any():
+        rows, mass = totals_by_slot(slots, strata, counts, len(whens) + 1, self._n_strata)
+        if (rows.sum(axis=0) != self._encoding.stratum_rows).any():
             raise self._relation.changed()
-        return totals[0], totals[1]
+        return rows, mass
 
     def _tally_strata(self, key: str) -> tuple[Ints, Ints, Floats]:
-        """Of all rows: each pair of a whole number and a stratum, and the counts of `_tally`."""
-        mass = f", {self._mass} AS m" if self._mass else ""
-        columns = listed(["y", *self._encoding.count_names])
-        labelled = f"{self._encoding.rows} WHERE y IS NOT NULL"
-        rows = f"(SELECT {columns}, {key} AS slot{mass} FROM {labelled}) AS t"
-        (keys, strata), counts = self._tally(rows, "slot", "y")
-        return keys.astype(np.intp), strata.astype(np.intp), counts
+        """Of all rows, with SQL for their slot."""
+        rows = self._encoding.unbinned(self._amounts)
+        return self._tally_slots(
+            f"(SELECT *, {key} AS slot FROM {rows} AS t WHERE y IS NOT NULL) AS t"
+        )
+
+    def _tally_slots(self, rows: str) -> tuple[Ints, Ints, Floats]:
+        """Each pair of a slot and a stratum, and the counts of `_tally`."""
+        (slots, strata), counts = self._tally(rows, "slot", "y")
+        return slots.astype(np.intp), strata.astype(np.intp), counts
 
     def sample(self, shares: Floats) -> Table:
         return self._sampler.sample(shares)
@@ -158,9 +163,9 @@ class SqlCounter:
         self, counted: Sequence[SqlPart], read: Sequence[SqlPart], features: Sequence[int]
     ) -> Sifted:
         if self._sql.vectorised and len(counted) > _MOST_CASE_LEAVES:
-            return sift_in_batches(self._encoding, self._mass, counted, read, features)
+            return sift_in_batches(self._encoding, self._amounts, counted, read, features)
         slots = {part: str(slot) for slot, part in enumerate(counted)} | dict.fromkeys(read, "-1")
-        return sift(self._encoding, self._mass, self._router.case(slots), len(counted), features)
+        return sift(self._encoding, self._amounts, self._router.case(slots), len(counted), features)
 
     def count(self, parts: Sequence[SqlPart], use: Callable[[AnyCounts], Result]) -> list[Result]:
         self._gather(parts)
@@ -249,13 +254,13 @@ class SqlCounter:
 
     @property
     def _carried(self) -> str:
-        """What starts a SELECT list, so that `_tally` finds any count and mass."""
-        names = self._encoding.count_names + ([] if self.schema.unit is None else ["m"])
+        """What starts a SELECT list, so that `_tally` finds any count and amounts."""
+        names = [*self._encoding.count_names, *self._amounts]
         return "".join(f"{name}, " for name in names)
 
     def _encoded(self) -> str:
         if self._table is None:
-            query = self._encoding.query(self.schema.bins, self._mass, self._folds)
+            query = self._encoding.query(self.schema.bins, self._amounts, self._folds)
             self._table = self._relation.connection.keep(query)
         return self._table
 
@@ -272,10 +277,8 @@ class SqlCounter:
         return f"(SELECT * FROM {rows} WHERE slot IS NOT NULL AND y IS NOT NULL) AS t"
 
     def _tally(self, rows: str, *keys: str) -> tuple[list[Any], Floats]:
-        """The distinct keys, sorted, and shape (1 or 2, keys): the rows and any mass at each."""
-        sums = self._encoding.total_rows
-        if self.schema.unit is not None:
-            sums += f", {self._encoding.total_mass()}"
+        """The distinct keys, sorted, and the counts at each, as in `Histogram.counts`."""
+        sums = listed(self._encoding.totals(self._amounts))
         named = listed(f"{key} AS key{at}" for at, key in enumerate(keys))
         places = listed(range(1, len(keys) + 1))
         columns = self._relation.connection.numbers(

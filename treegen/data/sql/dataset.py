@@ -189,14 +189,16 @@ class SqlDataset:
     def set_aside(self, schema: TableSchema, whens: Sequence[Expression]) -> SetAside:
         relation, target = self._relation, schema.labels.feature.name
         self._check_scorable(schema.others)
-        self._encoding(schema).check_weights()
+        encoding = self._encoding(schema)
+        encoding.check_weights()
         slot = first_met(raw_tests(relation, schema, whens))
-        rows, weights = total_by_slot(relation, schema, self._labelled, slot, len(whens) + 1)
+        rows, weights = total_by_slot(encoding, slot, len(whens) + 1)
         self._labelled = f"({self._labelled}) AND {slot} = {len(whens)}"
         features = (column.feature for column in schema.features)
         cells = {each.name: relation.cell(each.name) for each in features if each.categorical}
         recounted: dict[str, Profile] = {}
-        for scan in ({target: relation.label_cell(target)}, cells):
+        classes = {} if schema.is_mean else {target: relation.label_cell(target)}
+        for scan in (classes, cells):
             recounted |= count_cells(relation, scan, self._labelled, self._unlisted)
         left = narrowed(schema, rows_left(schema, recounted), int(rows[-1].sum()))
         return SetAside(left, rows, weights if schema.weights else None)

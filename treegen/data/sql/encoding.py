@@ -1,13 +1,14 @@
 """The query that turns raw rows into the numbers that are counted.
 
-Its columns are the stratum `y`, the mass `m`, the fold `f` and, for the feature at position `i`,
-the bin or category `bi` and a number's own value `vi`. A missing value is NULL in both.
-Those are made from the weight `w`, the group `g` and the time `moment`, where there are any.
-With a count column, a row stands for `n` rows, each of mass `m`.
+Its columns are the stratum `y`, the fold `f`, any amounts `m0`, `m1`... and, for the feature at
+position `i`, the bin or category `bi` and a number's own value `vi`. A missing value is NULL in
+both. Those are made from the weight `w`, the group `g`, the time `moment` and a mean's `target`,
+where there are any. With a count column, a row stands for `n` rows, each with those amounts.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from operator import itemgetter
 
 import numpy as np
@@ -15,6 +16,7 @@ import polars as pl
 
 from treegen.data.counting.counter import FOLDS, Bins
 from treegen.data.counting.counts import Floats
+from treegen.data.counting.moments import Span
 from treegen.data.counting.weights import mass_factors
 from treegen.data.dataset import TableSchema
 from treegen.data.schema.counts import check_weights
@@ -30,6 +32,12 @@ _MOST_TRIED = 32
 _FEW_COPIES = 0.001
 # A hash alone spreads this many groups evenly enough.
 _MANY_GROUPS = 1000
+# A scaled number below this changes no statistic, and is still far from underflow.
+_NEGLIGIBLE = 2.0**-1000
+
+# By the name of its column, SQL for each whole number that is summed beside the rows. Together
+# they make a row's mass. There are none where every row has a mass of 1.
+Amounts = Mapping[str, str]
 
 
 class Encoding:
@@ -40,8 +48,13 @@ class Encoding:
         self.relation, self.sql, self.schema = relation, relation.sql, schema
         self.statistics, self.labelled = statistics, labelled
         self._joins: list[str] = []
-        target = schema.labels.feature.name
-        self.raw_stratum = self._code(schema.labels, relation.label_cell(target))
+        target = schema.labels.feature
+        if schema.is_mean:
+            self.raw_stratum = f"CASE WHEN {relation.value(target)} IS NOT NULL THEN 0 END"
+            self.stratum_rows: Floats = np.array([schema.rows], float)
+        else:
+            self.raw_stratum = self._code(schema.labels, relation.label_cell(target.name))
+            self.stratum_rows = schema.category_rows(schema.labels).astype(float)
         # The columns that come straight from the raw rows.
         self._read = {"y": self.raw_stratum}
         for at, column in enumerate(schema.features):
@@ -50,6 +63,10 @@ class Encoding:
             else:
                 self._read[f"b{at}"] = self._code(column, relation.cell(column.feature.name))
         self.feature_names = tuple(self._read)[1:]
+        self.label_names = ["y"]
+        if schema.is_mean:
+            self._read["target"] = relation.value(target)
+            self.label_names.append("target")
         if schema.time:
             self._read["moment"] = self._time(schema.time)
         # Some hashes skip a NULL, so rows with NULLs in different columns would collide.
@@ -71,12 +88,16 @@ class Encoding:
         # SQL for the number of rows in a group, and the columns that it reads.
         self.total_rows = "SUM(n)" if relation.counts else "COUNT(*)"
         self.count_names = ["n"] if relation.counts else []
-        rows = schema.profiles[target].labelled
-        assert rows is not None
-        n_strata = len(schema.labels.feature.categories)
-        self.stratum_rows: Floats = np.bincount(
-            schema.labels.values, rows[rows > 0], n_strata
-        ).astype(float)
+
+    @cached_property
+    def span(self) -> Span | None:
+        """For a mean. The weights must have been checked."""
+        schema, where = self.schema, self.labelled
+        if not schema.is_mean:
+            return None
+        if schema.weights:
+            where = f"{where} AND {self._read['w']} > 0"
+        return Span.of(*self.statistics.spans([schema.labels.feature], where)[0])
 
     def raw_unit_hash(self) -> str:
         """As `unit_hash`, but on the raw rows, so that those it leaves out need no cleaning."""
@@ -136,16 +157,19 @@ class Encoding:
     def rows(self) -> str:
         return self.rows_where("TRUE")
 
-    def rows_where(self, where: str) -> str:
-        """`where` tests the raw rows, as DuckDB would clean every row before a later test."""
-        columns = listed(f"{value} AS {name}" for name, value in self._read.items())
+    def rows_where(self, where: str, **more: str) -> str:
+        """`where` tests the raw rows, as DuckDB would clean every row before a later test.
+
+        `more` has SQL on them for further columns.
+        """
+        columns = listed(_named(self._read | more))
         rows = self.relation.rows + "".join(self._joins)
         return f"(SELECT {columns} FROM {rows} WHERE {self.labelled} AND {where}) AS t"
 
     def weigh(self, stratum_weights: Floats | None) -> tuple[Floats | None, float | None]:
         """Each stratum's factor, and the weight that a mass of 1 stands for."""
         if stratum_weights is None:
-            if not self.schema.weights:
+            if not (self.schema.weights or self.schema.is_mean):
                 return None, None
             stratum_weights = np.ones(len(self.stratum_rows))
         lightest, heaviest = self.check_weights()
@@ -154,26 +178,37 @@ class Encoding:
             [(lightest,)] = self.relation.connection.query(query)
         return mass_factors(stratum_weights, self.stratum_rows, float(lightest), heaviest)
 
-    def mass(self, factors: Floats) -> str:
-        factor = pick("y", dict(enumerate(map(self.sql.value, factors.tolist()))))
-        weighted = f"w * {factor}" if self.schema.weights else factor
-        return self.sql.double(f"FLOOR({weighted} + {self.sql.value(0.5)})")
-
-    def total_mass(self, mass: str = "m") -> str:
-        return f"SUM({mass} * n)" if self.relation.counts else f"SUM({mass})"
-
-    def stratum_masses(self, factors: Floats | None) -> Floats:
+    def amounts(self, factors: Floats | None) -> Amounts:
+        """The mass of weights.py, or for a mean the statistics of moments.py."""
         if factors is None:
-            return self.stratum_rows
-        if not self.schema.weights:
-            return self.stratum_rows * np.floor(factors + 0.5)
-        strata, masses = self.relation.connection.numbers(
-            f"SELECT y, {self.total_mass(self.mass(factors))} FROM {self.rows} "
-            "WHERE y IS NOT NULL GROUP BY y"
-        )
-        sums = np.zeros_like(self.stratum_rows)
-        sums[strata.astype(np.intp)] = masses
-        return sums
+            return {}
+        factor = pick("y", dict(enumerate(map(self.sql.value, factors.tolist()))))
+        mass = self._rounded(f"w * {factor}" if self.schema.weights else factor)
+        if self.span is None:
+            return {"m0": mass}
+        scaled = self._scaled(self.span)
+        first = self._rounded(f"{mass} * {scaled}")
+        second = self._rounded(f"{first} * {scaled}")
+        return {"m0": f"{mass} - {first}", "m1": f"{first} - {second}", "m2": second}
+
+    def _rounded(self, number: str) -> str:
+        return self.sql.double(f"FLOOR({number} + {self.sql.value(0.5)})")
+
+    def _scaled(self, span: Span) -> str:
+        """As `Span.scaled`."""
+        value = self.sql.value
+        clipped = f"LEAST(GREATEST(target, {value(span.low)}), {value(span.high)})"
+        product = f"{clipped} * {value(span.factor)}"
+        if span.factor < 1:
+            # PostgreSQL stops at an underflow.
+            is_negligible = f"ABS({clipped}) < {value(_NEGLIGIBLE / span.factor)}"
+            product = f"CASE WHEN {is_negligible} THEN {value(0.0)} ELSE {product} END"
+        return f"({product} - {value(span.low * span.factor)})"
+
+    def totals(self, names: Iterable[str]) -> list[str]:
+        """SQL for the rows in a group, and then for the sum of each of these columns."""
+        times = " * n" if self.relation.counts else ""
+        return [self.total_rows, *(f"SUM({name}{times})" for name in names)]
 
     def check_weights(self) -> tuple[float, float]:
         """The least and the greatest weight, if all are valid."""
@@ -196,12 +231,12 @@ class Encoding:
             for each in schema.features
         )
 
-    def unbinned(self, mass: str | None) -> str:
-        """The rows as `query` gives them, but for the numbers' bins and the fold."""
-        columns = ["y", *self.feature_names, *self.count_names, *([f"{mass} AS m"] if mass else [])]
+    def unbinned(self, amounts: Amounts) -> str:
+        """The rows as `query` gives them, with any `target` but no numbers' bins and no fold."""
+        columns = [*self.label_names, *self.feature_names, *self.count_names, *_named(amounts)]
         return self.sql.fence.format(f"SELECT {listed(columns)} FROM {self.rows}")
 
-    def query(self, all_bins: Sequence[Bins | None], mass: str | None, folds: bool) -> str:
+    def query(self, all_bins: Sequence[Bins | None], amounts: Amounts, folds: bool) -> str:
         edges = {at: each.edges for at, each in enumerate(all_bins) if each is not None}
         rows, bins = _binned(self.sql, self.rows, edges)
         if folds and self.schema.group and self.schema.time:
@@ -210,14 +245,13 @@ class Encoding:
         # These take no alias: each would double Spark's constraints on a window's `unit_hash`.
         columns = ["y", *self.feature_names]
         columns += [f"CAST({bin_} AS SMALLINT) AS b{at}" for at, bin_ in bins.items()]
-        if mass:
-            columns.append(f"{mass} AS m")
+        columns += _named(amounts)
         if folds:
             columns.append(f"CAST({self._fold()} AS SMALLINT) AS f")
         query = f"SELECT {listed(columns + self.count_names)} FROM {rows}"
         if not (folds and self.relation.counts) or self.schema.group:
             return query
-        kept = ["y", *self.feature_names, *(f"b{at}" for at in bins), *(["m"] if mass else [])]
+        kept = ["y", *self.feature_names, *(f"b{at}" for at in bins), *amounts]
         return self._share_counts(query, kept)
 
     def _share_counts(self, query: str, kept: Sequence[str]) -> str:
@@ -262,6 +296,10 @@ class Encoding:
             return fold
         turn = f"ROW_NUMBER() OVER (PARTITION BY {unit} ORDER BY y{self.tie_break})"
         return f"({fold} + {turn}) % {n_folds}"
+
+
+def _named(columns: Mapping[str, str]) -> list[str]:
+    return [f"{value} AS {name}" for name, value in columns.items()]
 
 
 def _binned(sql: Sql, rows: str, edges: Mapping[int, Floats]) -> tuple[str, dict[int, str]]:

@@ -30,7 +30,7 @@ class Combinations(NamedTuple):
     # Shape (entries,): a bit for each condition, and a stratum.
     met: Ints
     strata: Ints
-    # Shape (1 or 2, entries): the rows and, if weighted, their mass.
+    # Shape (amounts, entries): the rows, and then any other amounts.
     counts: Floats
 
     def covers(self, whens: Sequence[Expression]) -> bool:

@@ -22,7 +22,7 @@ class Histogram(NamedTuple):
     """The occupied cells of a part, by rising key."""
 
     keys: Ints
-    # Shape (1 or 2, keys): the rows and, if weighted, their mass.
+    # Shape (amounts, keys): the rows, and then any other amounts.
     counts: Floats
 
     def without(self, some: "Histogram") -> "Histogram | None":
@@ -70,6 +70,16 @@ class Layout:
         firsts = np.repeat(np.arange(len(asked)) * features, [len(h.keys) for h in histograms])
         counts = np.concatenate([each.counts for each in histograms], axis=1)
         return counts_of_entries(asked, firsts + feature, values, strata, counts, self._n_strata)
+
+
+def totals_by_slot(
+    slots: Ints, strata: Ints, counts: Floats, n_slots: int, n_strata: int
+) -> tuple[Floats, Floats]:
+    """As from `RowCounter.total`, given entries with counts as in `Histogram.counts`."""
+    sums = np.zeros((len(counts), n_strata, n_slots))
+    np.add.at(sums, (slice(None), strata, slots), counts)
+    rows, mass = rows_and_mass(sums)
+    return rows.T, mass.T
 
 
 def counts_of_entries(

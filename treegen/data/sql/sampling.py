@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from treegen.data.counting.counter import Sifted
 from treegen.data.counting.counts import Floats
 from treegen.data.sampling import Sampler
-from treegen.data.sql.encoding import Encoding
+from treegen.data.sql.encoding import Amounts, Encoding
+from treegen.data.sql.histograms import totals_by_slot
 from treegen.data.sql.syntax import listed, pick
 from treegen.data.table import Column, Table
 
@@ -69,31 +70,32 @@ def _fetch_table(encoding: Encoding, rows: str) -> Table:
 
 
 def sift(
-    encoding: Encoding, mass: str | None, slot: str, n_slots: int, features: Sequence[int]
+    encoding: Encoding, amounts: Amounts, slot: str, n_slots: int, features: Sequence[int]
 ) -> Sifted:
     """See `RowCounter.sift`. `slot` is SQL for a row's counted part, or -1 to read the row."""
-    names = [encoding.feature_names[at] for at in features]
-    read = {name: name for name in names} | ({"w": "m"} if mass else {})
+    names = [*encoding.label_names[1:], *(encoding.feature_names[at] for at in features)]
+    read = {name: name for name in names} | ({"w": " + ".join(amounts)} if amounts else {})
     routed = encoding.sql.fence.format(
-        f"SELECT *, {slot} AS slot FROM {encoding.unbinned(mass)} AS t"
+        f"SELECT *, {slot} AS slot FROM {encoding.unbinned(amounts)} AS t"
     )
     # A row that is only counted shows no values, and so falls into one group with its like.
     values = (f"CASE WHEN slot < 0 THEN {value} END AS {name}" for name, value in read.items())
     keys = ["slot", "y", *read]
-    total = encoding.total_mass() if mass else encoding.total_rows
+    sums = dict(zip(["n", *amounts], encoding.totals(amounts), strict=True))
+    selected = ["slot", "y", *values, *(f"{total} AS {name}" for name, total in sums.items())]
     grouped = (
-        f"(SELECT {listed(['slot', 'y', *values])}, {encoding.total_rows} AS n, {total} AS total "
-        f"FROM {routed} AS t GROUP BY {listed(range(1, len(keys) + 1))}) AS t"
+        f"(SELECT {listed(selected)} FROM {routed} AS t "
+        f"GROUP BY {listed(range(1, len(keys) + 1))}) AS t"
     )
-    found = _fetch(encoding, [*keys, "n", "total"], grouped)
-    slots, rows = found["slot"].astype(np.intp), found["n"].astype(np.intp)
-    table = table_of(encoding, found)
-    totals = np.zeros((2, n_slots, table.n_strata))
+    found = _fetch(encoding, [*keys, *sums], grouped)
+    slots, table = found["slot"].astype(np.intp), table_of(encoding, found)
     counted, others = np.flatnonzero(slots >= 0), np.flatnonzero(slots < 0)
-    totals[:, slots[counted], table.strata[counted]] = rows[counted], found["total"][counted]
+    counts = np.array([found[name][counted] for name in sums], np.float64)
+    strata = found["y"][counted].astype(np.intp)
+    rows, mass = totals_by_slot(slots[counted], strata, counts, n_slots, table.n_strata)
     table = table.take(others) if encoding.relation.counts else table.take(others).expanded()
-    check_total(encoding, table, also=totals[0].sum(axis=0))
-    return Sifted(totals[0], totals[1], table)
+    check_total(encoding, table, also=rows.sum(axis=0))
+    return Sifted(rows, mass, table)
 
 
 def _buckets(share: float) -> int:
@@ -133,10 +135,11 @@ def table_of(encoding: Encoding, found: Mapping[str, NDArray[Any]]) -> Table:
         columns,
         schema.labels.feature.name,
         schema.labels.feature.categories,
-        found["y"].astype(np.int32),
+        found["target"].astype(np.float64) if schema.is_mean else found["y"].astype(np.int32),
         doubles("w"),
         doubles("g"),
         doubles("moment"),
         schema.held_out,
         found["n"].astype(np.intp) if "n" in found else None,
+        encoding.span,
     )

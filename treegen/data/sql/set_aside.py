@@ -6,29 +6,20 @@ import numpy as np
 
 from treegen.data.counting.counts import Floats
 from treegen.data.dataset import Profile, TableSchema
-from treegen.data.sql.relation import Relation
+from treegen.data.sql.encoding import Encoding
+from treegen.data.sql.syntax import listed
 
 
-def total_by_slot(
-    relation: Relation, schema: TableSchema, labelled: str, slot: str, n_slots: int
-) -> Floats:
-    """Shape (2, slots, classes): the labelled rows, and their weight."""
-    target = schema.labels.feature
-    profile = schema.profiles[target.name]
-    assert profile.labelled is not None
-    class_of = dict(
-        zip(profile.cells.filter(profile.labelled > 0), schema.labels.values, strict=True)
-    )
-    weight = relation.value(schema.weights.feature) if schema.weights else "1"
-    columns = f"{slot} AS slot, {relation.label_cell(target.name)} AS y, {weight} AS w"
-    columns += f", {relation.count} AS n"
-    rows = f"(SELECT {columns} FROM {relation.rows} WHERE {labelled}) AS t"
-    totals = np.zeros((2, n_slots, len(target.categories)))
-    query = f"SELECT slot, y, SUM(n), SUM(w * n) FROM {rows} GROUP BY slot, y"
-    for at, cell, count, total in relation.connection.query(query):
-        if cell not in class_of:
+def total_by_slot(encoding: Encoding, slot: str, n_slots: int) -> Floats:
+    """Shape (2, slots, strata): the labelled rows, and their weight. `slot` tests the raw rows."""
+    schema, relation = encoding.schema, encoding.relation
+    sums = listed(encoding.totals(["w" if schema.weights else "1"]))
+    query = f"SELECT slot, y, {sums} FROM {encoding.rows_where('TRUE', slot=slot)} GROUP BY slot, y"
+    totals = np.zeros((2, n_slots, schema.n_strata))
+    for at, stratum, count, total in relation.connection.query(query):
+        if stratum is None:
             raise relation.changed()
-        totals[:, at, class_of[cell]] += float(count), float(total)
+        totals[:, at, stratum] = float(count), float(total)
     return totals
 
 

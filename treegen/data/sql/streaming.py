@@ -11,7 +11,7 @@ import polars as pl
 
 from treegen.data.counting.counter import Sifted
 from treegen.data.counting.memory import MemoryCounter, MemoryPart
-from treegen.data.sql.encoding import Encoding
+from treegen.data.sql.encoding import Amounts, Encoding
 from treegen.data.sql.routing import SqlPart
 from treegen.data.sql.sampling import check_total, filled, table_of
 from treegen.data.table import Table, stacked
@@ -22,30 +22,32 @@ _CELLS_PER_BATCH = 10_000_000
 
 def sift_in_batches(
     encoding: Encoding,
-    mass: str | None,
+    amounts: Amounts,
     counted: Sequence[SqlPart],
     read: Sequence[SqlPart],
     features: Sequence[int],
 ) -> Sifted:
     """See `RowCounter.sift`."""
-    totals = np.zeros((2, len(counted), len(encoding.stratum_rows)))
-    handed_over = []
-    for batch in _batches(encoding, mass, features):
+    totals, handed_over = [], []
+    for batch in _batches(encoding, amounts, features):
         counter = MemoryCounter(batch)
         children: dict[SqlPart, list[MemoryPart]] = {}
         found = [_rows_of(part, counter, children) for part in (*counted, *read)]
-        totals += counter.total(found[: len(counted)])
+        totals.append(counter.total(found[: len(counted)]))
         indices = [np.empty(0, np.intp), *(part.index for part in found[len(counted) :])]
         handed_over.append(batch.take(np.concatenate(indices)))
-    sifted = Sifted(totals[0], totals[1], stacked(handed_over))
+    rows, mass = (np.sum(each, axis=0) for each in zip(*totals, strict=True))
+    sifted = Sifted(rows, mass, stacked(handed_over))
     check_total(encoding, sifted.table, also=sifted.rows.sum(axis=0))
     return sifted
 
 
-def _batches(encoding: Encoding, mass: str | None, features: Sequence[int]) -> Iterator[Table]:
-    names = ["y", *(encoding.feature_names[at] for at in features), *encoding.count_names]
-    selected = filled(encoding, names) + (f", {mass} AS w" if mass else "")
-    result = encoding.relation.connection.handle.sql(f"SELECT {selected} FROM {encoding.rows}")
+def _batches(encoding: Encoding, amounts: Amounts, features: Sequence[int]) -> Iterator[Table]:
+    names = [*encoding.label_names, *encoding.count_names]
+    names += [encoding.feature_names[at] for at in features]
+    selected = filled(encoding, names) + (f", {' + '.join(amounts)} AS w" if amounts else "")
+    query = f"SELECT {selected} FROM {encoding.unbinned(amounts)} AS t"
+    result = encoding.relation.connection.handle.sql(query)
     rows = _CELLS_PER_BATCH // len(names)
     try:
         for frame in pl.scan_arrow_c_stream(result).collect_batches(chunk_size=rows, lazy=True):
