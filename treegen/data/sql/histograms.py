@@ -77,7 +77,8 @@ def totals_by_slot(
 ) -> tuple[Floats, Floats]:
     """As from `RowCounter.total`, given entries with counts as in `Histogram.counts`."""
     sums = np.zeros((len(counts), n_strata, n_slots))
-    np.add.at(sums, (slice(None), strata, slots), counts)
+    for own, amount in zip(sums, counts, strict=True):
+        np.add.at(own, (strata, slots), amount)
     rows, mass = rows_and_mass(sums)
     return rows.T, mass.T
 
