@@ -171,3 +171,18 @@ def test_a_rate_card_is_compared_by_its_numbers():
 def test_a_mean_is_not_compared_with_classes(answer):
     with pytest.raises(TreegenError, match=r"the old model answers .*other predicts a number"):
         treegen.diff(from_sql(f"CASE WHEN area > 5 THEN {answer} END"), prices())
+
+
+@pytest.mark.parametrize(
+    ("cells", "mae"),
+    [
+        (["$1,200.00", "NA", "$2,400.00"], 1617.6),
+        (["true", "", "false"], 181.9),
+        (["", "", ""], None),
+    ],
+)
+def test_true_values_are_read_as_training_reads_them(tmp_path, cells, mae):
+    lines = ["area,zone,price", *(f'50,coast,"{cell}"' for cell in cells)]
+    (tmp_path / "homes.csv").write_text("\n".join(lines))
+    means = treegen.diff(prices(), prices(), tmp_path / "homes.csv").impact.means
+    assert means.mae == (mae and pytest.approx((mae, mae)))

@@ -17,7 +17,7 @@ from treegen.data.distribution import Tally, Weighting, find_weighting
 from treegen.data.files.leaves import Scorer
 from treegen.data.files.outcomes import read_weighting
 from treegen.data.matching import Mask
-from treegen.data.schema.columns import read_column
+from treegen.data.schema.columns import as_doubles, read_column
 from treegen.data.table import Column
 from treegen.errors import TreegenError
 from treegen.model import Feature, Label, Model, Value, metrics
@@ -165,15 +165,16 @@ def _true_numbers(source: RawTable, name: str, *models: Model) -> Floats:
     untyped, parts = Feature(name, "text", False, missing=missing), []
     for batch in source.batches([name]):
         cells = batch.columns[name]
+        read = partial(read_column, untyped, cells, None, partial(source.settle, name))
         with source.placing(cells, batch.lines):
-            column = read_column(
-                untyped, cells, None, partial(source.settle, name), "number", log.warning
-            )
+            # True and false count as 1 and 0. Text is read again, to fail at its first word.
+            if not isinstance(column := read(None, log.warning), Column):
+                column = read("number", log.warning)
         assert isinstance(column, Column)
-        if len(infinite := np.flatnonzero(np.isinf(column.values))):
+        if len(infinite := np.flatnonzero(np.isinf(as_doubles(column)))):
             place = source.place(batch.lines[infinite[0]])
             raise TreegenError(f"{place}: the target {name!r} is infinite; correct or empty it")
-        parts.append(column.values)
+        parts.append(as_doubles(column))
     return np.concatenate(parts)
 
 

@@ -10,11 +10,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
+from functools import cache
 from itertools import chain, zip_longest
 from typing import NamedTuple, cast
 
 from treegen.model import Feature, Label, Model
-from treegen.model.conditions import Region
+from treegen.model.conditions import Condition, Region
 from treegen.model.expressions import (
     NEVER,
     And,
@@ -87,6 +88,8 @@ class RuleOverlay:
         self._leads: list[_Lead] = []
         self._merge()
         self._solver = Solver(features.values(), (clause.when for clause in self._merged))
+        # Thousands of regions may ask about the same few conditions.
+        self._is_inside, self._without = cache(_is_inside), cache(_without)
 
     def reaches_the_trees(self, point: Point) -> bool:
         sides = zip(point.leaves, self._models, strict=True)
@@ -103,7 +106,8 @@ class RuleOverlay:
         held = self._sorted_into_regions(points)
         for lead in self._leads:
             for key, others in self._answering(lead).items():
-                yield _change(lead, others, held.get((lead.rank, key), []))
+                change = _change(lead, others, held.get((lead.rank, key), []))
+                yield replace(change, when=self._narrowed(change.when, others.failed))
 
     def _add_clauses(self, side: int) -> None:
         def in_whole_numbers(test: Predicate) -> Expression:
@@ -180,6 +184,18 @@ class RuleOverlay:
                 earlier |= self._solver.boxes_of(other.when)
         return found
 
+    def _narrowed(self, when: Region, failed: Sequence[Region]) -> Region:
+        """The box minus each of the `failed` boxes, wherever the difference is still a box."""
+        names = set(when)
+        for box in reversed(failed):
+            if not names.issuperset(box):
+                continue
+            cut = [name for name in box if not self._is_inside(when[name], box[name])]
+            if len(cut) == 1:
+                [name] = cut
+                when = {**when, name: self._without(name, when[name], box[name])}
+        return when
+
     def _sorted_into_regions(self, points: Sequence[Point]) -> dict[Hashable, list[Point]]:
         ranks = {(lead.side, lead.clause.rule.position): lead.rank for lead in self._leads}
         held: dict[Hashable, list[Point]] = defaultdict(list)
@@ -213,7 +229,7 @@ def _change(lead: _Lead, others: _Others, points: Sequence[Point]) -> Change:
     by = ByRules(by_old, by_new, others.example, alternatives)
     rows = sum(point.rows for point in points)
     answers = cast(tuple[Label | None, Label | None], (old, new))
-    return Change(*answers, _narrowed(when, others.failed), rows, mean_outcome(points), by=by)
+    return Change(*answers, when, rows, mean_outcome(points), by=by)
 
 
 def _outline(expression: Expression) -> tuple[Region, tuple[Expression, ...]]:
@@ -227,19 +243,14 @@ def _may_overlap(first: Region, second: Region) -> bool:
     return not any((first[name] & second[name]).is_empty for name in first.keys() & second.keys())
 
 
-def _narrowed(when: Region, failed: Sequence[Region]) -> Region:
-    """The box minus each of the `failed` boxes, wherever the difference is still a box."""
-    names = set(when)
-    for box in reversed(failed):
-        if not names.issuperset(box):
-            continue
-        cut = [name for name in box if when[name] & box[name] != when[name]]
-        if len(cut) == 1:
-            [name] = cut
-            outside = complement(from_region({name: box[name]}))
-            pieces = [outside] if isinstance(outside, Predicate) else outside.parts
-            left = [when[name] & cast(Predicate, piece).condition for piece in pieces]
-            left = [condition for condition in left if not condition.is_empty]
-            if len(left) == 1:
-                when = {**when, name: left[0]}
-    return when
+def _is_inside(values: Condition, others: Condition) -> bool:
+    return values & others == values
+
+
+def _without(name: str, values: Condition, others: Condition) -> Condition:
+    """The values that are not among the others, or all of them if one condition cannot say that."""
+    outside = complement(from_region({name: others}))
+    pieces = [outside] if isinstance(outside, Predicate) else outside.parts
+    left = [values & cast(Predicate, piece).condition for piece in pieces]
+    left = [condition for condition in left if not condition.is_empty]
+    return left[0] if len(left) == 1 else values
