@@ -93,7 +93,7 @@ def ordinary_models():
 def sources(models):
     for model in models:
         for outputs in (
-            ("label", "label,probability", EVERY) if model.has_counts else ("label", "rule")
+            ("label", "label,probability", EVERY) if model.has_probabilities else ("label", "rule")
         ):
             for to in SUFFIXES:
                 yield to, treegen.compile(model, to, outputs=outputs)

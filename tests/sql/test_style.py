@@ -31,7 +31,7 @@ def test_sqlfluff_has_nothing_to_say(dialect):
     options["exclude_rules"] = "layout,references.quoting,convention.quoted_literals"
     linter = Linter(config=FluffConfig(overrides=options))
     queries = [(EXAMPLES / name / f"{name}.model.json", settings) for name, settings in QUERIES]
-    for model, settings in [*queries, (trees.prices(), {})]:
+    for model, settings in [*queries, (trees.staircase(trees.MEANS), {})]:
         sql = treegen.compile(model, "sql", dialect=dialect, **settings)
         assert not [each.to_dict() for each in linter.lint_string(sql).get_violations()], sql
 
