@@ -139,8 +139,8 @@ class Policy:
                     yield LostPiece(
                         f"{words} ({expression_in_words(rule.when)})", ("no_overrides",)
                     )
-        kept = None, as_class(new.unseen, model.classes)
-        if "unseen" not in given and as_class(self.unseen, model.classes) not in kept:
+        kept = None, _as_answer(new.unseen, model)
+        if "unseen" not in given and _as_answer(self.unseen, model) not in kept:
             yield LostPiece(option("unseen", self.unseen), ("no_overrides",))
 
     def _lost_locks(self, new: "Policy") -> Iterator[LostPiece]:
@@ -157,7 +157,15 @@ def _is_same_rule(
         when = bound_to(old.when, {feature.name: feature for feature in model.features})
     except TreegenError:
         return False
-    return when == new.when and as_class(old_label, model.classes) == label
+    return when == new.when and _as_answer(old_label, model) == label
+
+
+def _as_answer(label: Label | None, model: Model) -> Label | None:
+    """As the model would answer it. Text, which a mean cannot answer, stays as it is."""
+    try:
+        return as_class(label, model.classes)
+    except TreegenError:
+        return label
 
 
 def _locks(model: Model) -> dict[tuple[int, ...], Lock]:

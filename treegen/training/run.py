@@ -67,7 +67,7 @@ class Run:
             prune=prune,
             gain_ratio=options.criterion == "gain-ratio",
             all_cuts=schema.rows <= most_exact_rows,
-            min_leaf=options.min_leaf,
+            min_leaf=max(options.min_leaf, self.target.fewest_rows),
             max_depth=max_depth,
             rare=None if multiway else find_rare_categories(schema),
             first=constraints.first_feature(schema, options),

@@ -50,6 +50,8 @@ COST_OF_MEAN_LEAF = 0.0003
 # A split's steps from its parent's mean are halved where it gains this many times what noise would.
 # The best of many splits gains several times that by chance.
 SHRINKAGE = 5.0
+# Fewer rows than this say too little of their own variance for a pruned tree's leaf of a mean.
+FEWEST_MEAN_ROWS = 5
 # A tree that will be pruned is grown to about this many leaves at most, or so many for each leaf
 # that it may keep. Pruning would remove the rest.
 MOST_GROWN, GROWN_PER_KEPT = 8192, 64

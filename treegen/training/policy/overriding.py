@@ -135,9 +135,10 @@ class OverriddenTable:
                 elif feature.kind == "text" and self._lists_categories(feature):
                     named = test.condition.listed
                     said += _absent_categories(title, named, feature)
-            if leaf.label is not None and leaf.label not in classes:
+            if classes and leaf.label not in (None, *classes):
                 said.append(_new_label(title, leaf.label, classes))
-        if (unseen := as_class(self._options.unseen, classes)) not in (None, *classes):
+        unseen = as_class(self._options.unseen, classes)
+        if classes and unseen not in (None, *classes):
             said.append(_new_label(option("unseen"), unseen, classes))
         for notice in dict.fromkeys(said):
             _log.warning(notice)

@@ -53,6 +53,11 @@ class Target(ABC):
     @abstractmethod
     def objective(self, options: Options) -> Objective: ...
 
+    @property
+    def fewest_rows(self) -> int:
+        """That a new leaf needs, whatever the options allow."""
+        return 1
+
     # --- The model
 
     @abstractmethod

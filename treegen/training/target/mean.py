@@ -15,6 +15,7 @@ from treegen.errors import TreegenError, option
 from treegen.model import Label, Model, Node, rounded_weight
 from treegen.model.options import Options
 from treegen.model.values import kind_of
+from treegen.training import tuning
 from treegen.training.learned import Learned
 from treegen.training.nodes import NO_ROWS, Sums, TreeNode
 from treegen.training.target import Answer, Target
@@ -51,6 +52,10 @@ class Mean(Target):
 
     def objective(self, options: Options) -> SquaredError:
         return self.criterion
+
+    @property
+    def fewest_rows(self) -> int:
+        return tuning.FEWEST_MEAN_ROWS if self.is_smoothed else 1
 
     def answers(self, learned: Learned, old: Model | None) -> dict[TreeNode, Answer]:
         values = self.criterion.values(learned.root)
