@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from treegen.review.diff import Diff
     from treegen.review.proof import Proof
     from treegen.scoring.drift import Drift
-    from treegen.scoring.evaluation import Evaluation
+    from treegen.scoring.evaluator import AnyEvaluation
     from treegen.verification import Result
 
 log = logging.getLogger("treegen")
@@ -112,7 +112,7 @@ def classify(
 
 
 def predict(model: ModelLike, data: Any, **reading: Any) -> list[Label | None]:
-    """One label for each row of a table."""
+    """One label for each row of a table, which for a model of the mean is a float."""
     from treegen import scoring
     from treegen.data import Reading
 
@@ -136,16 +136,17 @@ def evaluate(
     query: str | None = None,
     positive: Label | None = None,
     **reading: Any,
-) -> "Evaluation":
-    """Accuracy, AUC, lift for the `positive` class, and figures for each class and rule."""
+) -> "AnyEvaluation":
+    """Accuracy, AUC, lift for the `positive` class, and figures for each class and rule.
+
+    For a model of the mean: `r2`, `rmse`, `mae`, and actual against expected by decile and rule.
+    """
     from treegen.data import Reading, open_dataset
-    from treegen.scoring import evaluation
-    from treegen.scoring.evaluation_report import EvaluationReport
+    from treegen.scoring import evaluator
 
     how = _made(Reading(), reading)
     with open_dataset(data, how, table=table, query=query, streamed=True) as dataset:
-        result = evaluation.evaluate(_model(model), dataset, target, positive)
-    return EvaluationReport(**vars(result))
+        return evaluator.evaluate(_model(model), dataset, target, positive)
 
 
 def drift(

@@ -41,7 +41,7 @@ def predict(
     default: Default = None,
     force: Force = False,
 ) -> None:
-    """Label each row of a table. Writes CSV, or with -o FILE.parquet, Parquet."""
+    """Give each row a label or a number. Writes CSV, or with -o FILE.parquet, Parquet."""
     from treegen.data import open_table
     from treegen.formats import load
     from treegen.model.outputs import default_outputs, output_columns, parse_outputs

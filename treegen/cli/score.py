@@ -16,7 +16,7 @@ def evaluate(
     database: DatabaseOptions,
     target: Annotated[
         str | None,
-        typer.Option(metavar="COL", help="The column of true labels, if not the model's target."),
+        typer.Option(metavar="COL", help="The column of true values, if not the model's target."),
     ] = None,
     positive: Annotated[
         str | None,
@@ -33,14 +33,13 @@ def evaluate(
     default: Default = None,
     force: Force = False,
 ) -> None:
-    """Measure a model on labelled rows: accuracy, AUC, lift, and each class and rule."""
+    """Measure a model on labelled rows: accuracy, AUC and lift, or R², and each rule."""
     from treegen.formats import load
-    from treegen.scoring import evaluation
-    from treegen.scoring.evaluation_report import as_html, as_json, as_text
+    from treegen.scoring import evaluator
 
     model = load(model_path, default)
     with database.open(data, reading, streamed=True) as dataset:
-        result = evaluation.evaluate(model, dataset, target, positive)
+        result = evaluator.evaluate(model, dataset, target, positive)
     ending = output.suffix.lower().removeprefix(".") if output else ""
-    report = {"json": as_json, "html": as_html}.get(form or ending, as_text)
-    deliver(report(result), output, inputs=[model_path, input_file(data)], force=force)
+    report = evaluator.rendered(result, form or ending)
+    deliver(report, output, inputs=[model_path, input_file(data)], force=force)

@@ -12,6 +12,7 @@ from treegen.data.counting.counter import RowCounter
 from treegen.data.counting.counts import Floats
 from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
 from treegen.data.raw import Lines, RawTable
+from treegen.data.residuals import Residuals
 from treegen.data.table import RANDOM_ROWS, Column, HeldOut, Table
 from treegen.model import Feature, Label, Model
 from treegen.model.expressions import Expression
@@ -202,6 +203,9 @@ class Dataset(Protocol):
         self, model: Model, weighting: Weighting, target: str, is_label: IsLabel
     ) -> Outcomes:
         """The rows by leaf and cell of `target`. Only labelled ones need a count and a weight."""
+
+    def residuals(self, model: Model, weighting: Weighting, target: str) -> Residuals:
+        """For a model of the mean. Only rows that have a target need a count and a weight."""
 
     def distribution(self, model: Model, weighting: Weighting) -> Distribution:
         """The rows in each leaf, and each tested column's missing and unseen ones."""

@@ -1,4 +1,4 @@
-"""How well probabilities rank and fit, from groups of rows that share them, such as leaves.
+"""How well predictions rank and fit, from groups of rows that share them, such as leaves.
 
 A class is named by its position. Each figure equals scikit-learn's on the same rows.
 """
@@ -6,11 +6,14 @@ A class is named by its position. Each figure equals scikit-learn's on the same 
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from itertools import accumulate, pairwise
+from typing import NamedTuple, TypeVar
 
 # The probability of each class, and the rows or weight that truly have each class.
 Group = tuple[Sequence[float], Sequence[float]]
+Size = TypeVar("Size", float, Fraction)
 
 # A probability of 0 for the true class would make the log-loss infinite.
 _LEAST_PROBABILITY = sys.float_info.epsilon
@@ -105,10 +108,7 @@ def cutoff_table(groups: Sequence[Group], positive: int) -> list[Cutoff]:
 
 
 def lift_by_decile(groups: Sequence[Group], positive: int) -> list[Decile]:
-    """Empty if no row has the class.
-
-    Rows that tie are shared among tenths in proportion, so their order never matters.
-    """
+    """Empty if no row has the class."""
     levels = _levels(groups, positive)
     all_positives = sum(level.positives for level in levels)
     if not all_positives:
@@ -116,18 +116,39 @@ def lift_by_decile(groups: Sequence[Group], positive: int) -> list[Decile]:
     size = sum(level.rows for level in levels) / 10
     deciles = []
     found = 0.0
-    for tenth in range(10):
-        expected = positives = start = 0.0
-        for level in levels:
-            end = start + level.rows
-            inside = max(0.0, min(end, (tenth + 1) * size) - max(start, tenth * size))
+    for tenth in tenths([level.rows for level in levels]):
+        expected = positives = 0.0
+        for level, inside in zip(levels, tenth, strict=True):
             expected += inside * level.probability
             positives += inside * level.positives / level.rows
-            start = end
         found += positives
         lift = 10 * positives / all_positives
         deciles.append(Decile(expected / size, positives / size, lift, found / all_positives))
     return deciles
+
+
+def tenths(sizes: Sequence[Size]) -> list[list[Size]]:
+    """For each tenth of the rows, how much it holds of each group. The groups are in rank order.
+
+    A group's rows tie, and are shared among tenths in proportion, so their order never matters.
+    """
+    zero = sizes[0] * 0
+    edges = list(accumulate(sizes, initial=zero))
+    size = sum(sizes, zero) / 10
+    return [
+        [
+            max(zero, min(end, (tenth + 1) * size) - max(start, tenth * size))
+            for start, end in pairwise(edges)
+        ]
+        for tenth in range(10)
+    ]
+
+
+def weighted_mean(weighted: Iterable[tuple[float, float | Fraction]]) -> float:
+    """Of pairs of a number and its weight. It is rounded once, and cannot overflow."""
+    pairs = [(Fraction(number), Fraction(weight)) for number, weight in weighted]
+    total = sum(number * weight for number, weight in pairs)
+    return float(total / sum(weight for _, weight in pairs))
 
 
 def _levels(groups: Sequence[Group], positive: int) -> list[_Tie]:

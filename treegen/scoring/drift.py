@@ -6,9 +6,9 @@ explains between two samples of these sizes. Uneven weights make those sizes cou
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from treegen.data import Dataset
 from treegen.data.distribution import Distribution, Tally, Weighting, find_weighting
@@ -19,7 +19,7 @@ from treegen.data.unseen import (
     most_unseen_in_training,
 )
 from treegen.errors import Unsupported, option
-from treegen.model import Feature, Label, Match, Model, Node
+from treegen.model import Feature, Label, Match, Model, Node, metrics
 from treegen.model.assembling.ordered import entries, with_ordered
 from treegen.model.conditions import Region, any_value
 from treegen.model.describing.wording import MOST_VALUES, bracketed, condition_in_words
@@ -86,6 +86,13 @@ class BranchShift:
     gained: float
 
 
+class MeanPrediction(NamedTuple):
+    """Over the rows that get an answer; None if none does."""
+
+    training: float | None
+    now: float | None
+
+
 @dataclass(frozen=True, repr=False)
 class Drift:
     weighting: Weighting
@@ -100,6 +107,10 @@ class Drift:
     threshold: float
     # The columns named by ordered rules that moved and that test only one column.
     rule_columns: tuple[str, ...] = ()
+    # For a model of the mean. It follows from the rules' shares, and so has no test of its own.
+    mean_prediction: MeanPrediction | None = None
+    # The target's standard deviation in training, where that is known.
+    deviation: float | None = None
 
     @property
     def psi(self) -> float:
@@ -155,7 +166,8 @@ def drift(model: Model, dataset: Dataset) -> Drift:
     counted = [entry for entry in written if entry.leaf.counts]
     trained = with_ordered(model, [*counted, *entries(model, "learned")])
     result = _compare(trained, dataset, weighting)
-    bare = Model(model.target, model.classes, model.features, (Node(),))
+    objective = "mean" if model.predicts_mean else "label"
+    bare = Model(model.target, model.classes, model.features, (Node(),), objective=objective)
     alone = with_ordered(bare, (entry._replace(leaf=Node(entry.leaf.label)) for entry in written))
     found = dataset.distribution(alone, weighting)
     shares = {at: tally.weight / found.total.weight for at, tally in found.leaves.items()}
@@ -201,6 +213,19 @@ def _compare(model: Model, dataset: Dataset, weighting: Weighting) -> Drift:
         _branch_shifts(model, reached),
         STABLE_PSI + by_chance,
         tuple(min(names) for names in moved.values() if len(names) == 1),
+        _mean_prediction(shares) if model.predicts_mean else None,
+        model.deviation,
+    )
+
+
+def _mean_prediction(shares: Sequence[RuleShare]) -> MeanPrediction:
+    def mean(pairs: Iterable[tuple[Label | None, float | None]]) -> float | None:
+        answered = [(float(label), share) for label, share in pairs if label is not None and share]
+        return metrics.weighted_mean(answered) if answered else None
+
+    return MeanPrediction(
+        mean((rule.label, rule.training) for rule in shares),
+        mean((rule.label, rule.now) for rule in shares),
     )
 
 

@@ -9,7 +9,8 @@ from treegen.model.describing.wording import Quote, bracketed, count_in_words, v
 from treegen.scoring.drift import STABLE_PSI, ColumnRate, Drift
 from treegen.scoring.tables import (
     ReportTable,
-    aligned,
+    amount,
+    as_lines,
     decimal,
     named,
     order_notes,
@@ -32,9 +33,7 @@ class DriftReport(Drift):
 
 def as_text(drift: Drift) -> str:
     lines = [_verdict(drift), *(f"- {line}" for line in _findings(drift, str))]
-    for table in _tables(drift):
-        lines += ["", *aligned(table)]
-    return "\n".join([*lines, ""])
+    return as_lines(lines, _tables(drift))
 
 
 def as_markdown(drift: Drift) -> str:
@@ -64,6 +63,8 @@ def as_json(drift: Drift) -> str:
         "branches": [asdict(shift) for shift in drift.branches],
         "rules": [{name: getattr(rule, name) for name in by_rule} for rule in drift.rules],
     }
+    if drift.mean_prediction:
+        document["mean_prediction"] = drift.mean_prediction._asdict()
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
@@ -101,7 +102,15 @@ def _findings(drift: Drift, quote: Quote) -> Iterator[str]:
         f"The rules' population stability index (PSI) is {drift.psi:.3f}, {side} the threshold of "
         f"{drift.threshold:.3f}: {STABLE_PSI}, plus {drift.threshold - STABLE_PSI:.3f} for chance"
     )
+    if drift.mean_prediction:
+        training, now = (amount(mean, drift.deviation) for mean in drift.mean_prediction)
+        without = " without the overrides" if _has_uncounted_rules(drift) else ""
+        yield f"The mean prediction{without} is {now}; in training, {training}"
     yield from drift.weighting.notes(quote)
+
+
+def _has_uncounted_rules(drift: Drift) -> bool:
+    return any(rule.training is None for rule in drift.rules)
 
 
 def _in_training(rate: ColumnRate) -> str:
@@ -112,7 +121,7 @@ def _tables(drift: Drift) -> list[ReportTable]:
     changed = sorted(drift.rules, key=lambda rule: (rule.psi is not None, -(rule.psi or 0)))
     shown = ordered_first(drift.rules, changed[:_MOST_RULES])
     notes = order_notes(drift.rules)
-    if any(rule.training is None for rule in drift.rules):
+    if _has_uncounted_rules(drift):
         notes = [
             "The overrides have no training counts, so the other rules are shown without them.",
             "If they replaced overrides that training had, retrain for a true comparison.",
@@ -122,7 +131,7 @@ def _tables(drift: Drift) -> list[ReportTable]:
         title += f", for the {len(shown)} of {len(drift.rules):,} that changed most"
     rules = ReportTable(
         title,
-        ("Rule", "Training", "Now", "PSI", "Label", "When"),
+        ("Rule", "Training", "Now", "PSI", "Mean" if drift.mean_prediction else "Label", "When"),
         [
             (
                 rule.id,

@@ -1,20 +1,17 @@
-"""An evaluation as text, JSON and HTML. The HTML runs no script and fetches nothing."""
+"""The evaluation of a model of classes as text, JSON and HTML."""
 
-import html
-import json
-import math
-from dataclasses import asdict, dataclass
-from typing import Any
-
-from treegen.code import Code
-from treegen.emit.environment import TemplateInput, render
 from treegen.model import Label, metrics
 from treegen.model.describing.rates import lift_in_words
 from treegen.model.describing.wording import count_in_words, value_in_words
 from treegen.scoring.evaluation import Evaluation, RuleFigures
+from treegen.scoring.page import Axis, Plot, RuleDot, as_page, largest_dots, placed
 from treegen.scoring.tables import (
+    MOST_RULES,
     ReportTable,
-    aligned,
+    as_lines,
+    evaluation_json,
+    fields_of,
+    highest_first,
     named,
     order_notes,
     ordered_first,
@@ -23,12 +20,9 @@ from treegen.scoring.tables import (
 
 # A wider confusion matrix is unreadable, so its commonest mistakes are listed instead.
 _MOST_COLUMNS = 20
-_MOST_RULES = 50
-# The side of a plot's square, in the template's units, and the steps along each axis.
-_SIDE, _STEPS = 280, 5
+# The steps along each axis of a plot.
+_STEPS = 5
 _AXIS_ENDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 1.0)
-_LEAST_RADIUS, _GREATEST_RADIUS = 2.5, 12.0
-_MOST_DOTS = 200
 
 
 class EvaluationReport(Evaluation):
@@ -53,9 +47,7 @@ def as_text(evaluation: Evaluation) -> str:
     if evaluation.deciles and not leads_with_ranking:
         lifts = " ".join(lift_in_words(decile.lift) for decile in evaluation.deciles)
         lines.append(f"Lift of {_positive_in_words(evaluation)} by decile: {lifts}")
-    for table in _tables(evaluation, with_deciles=leads_with_ranking):
-        lines += ["", *aligned(table)]
-    return "\n".join([*lines, ""])
+    return as_lines(lines, _tables(evaluation, with_deciles=leads_with_ranking))
 
 
 def _summary(evaluation: Evaluation) -> list[str]:
@@ -133,12 +125,9 @@ def _rated_in_words(evaluation: Evaluation) -> str:
 
 
 def _rules_by_rate(evaluation: Evaluation) -> ReportTable:
-    shown, title = list(evaluation.rules), f"Each rule's rate of {_rated_in_words(evaluation)}"
-    if len(shown) > _MOST_RULES:
-        title += f", for the {_MOST_RULES} of {len(shown):,} rules with the most rows"
-        shown = sorted(shown, key=lambda rule: -rule.rows)[:_MOST_RULES]
-    shown.sort(key=lambda rule: -(rule.expected or 0))
-    shown = ordered_first(evaluation.rules, shown)
+    shown, title = highest_first(
+        evaluation.rules, f"Each rule's rate of {_rated_in_words(evaluation)}"
+    )
     return ReportTable(
         title,
         ("Rule", "Rows", "Expected", "Observed", "Label", "When"),
@@ -152,11 +141,15 @@ def _rates(figures: RuleFigures | metrics.Decile) -> tuple[str, str]:
     return percent(figures.expected), percent(figures.observed)
 
 
+def _both_rates(rule: RuleFigures) -> str:
+    return f"{percent(rule.expected)} expected, {percent(rule.observed)} observed"
+
+
 def _rules_by_accuracy(evaluation: Evaluation) -> ReportTable:
     shown, title = list(evaluation.rules), "Rules"
-    if len(shown) > _MOST_RULES:
-        title = f"The {_MOST_RULES} of {len(shown):,} rules that are wrong most often"
-        shown = sorted(shown, key=lambda rule: rule.right - rule.rows)[:_MOST_RULES]
+    if len(shown) > MOST_RULES:
+        title = f"The {MOST_RULES} of {len(shown):,} rules that are wrong most often"
+        shown = sorted(shown, key=lambda rule: rule.right - rule.rows)[:MOST_RULES]
     header = ["Rule", "Rows", "Right", "Accuracy"]
     if evaluation.groups:
         title += f", with each one's rate of {_rated_in_words(evaluation)}"
@@ -213,113 +206,62 @@ def _confusion(evaluation: Evaluation) -> ReportTable:
 
 
 def as_json(evaluation: Evaluation) -> str:
-    def fields(figures: object, *names: str) -> dict[str, Any]:
-        return {name: getattr(figures, name) for name in names}
-
     by_class = ("label", "rows", "predicted", "right", "precision", "recall", "f1")
     by_rule = ("id", "ordered", "name", "when", "label")
     rule_figures = ("rows", "right", "accuracy", "expected", "observed")
     document = {
-        "format": "treegen-evaluation",
-        "version": 2,
-        "weighting": asdict(evaluation.weighting),
-        **fields(evaluation, "objective", "rows", "right", "accuracy"),
-        **fields(evaluation, "auc", "log_loss", "brier_score", "positive", "unrated_rows"),
+        **fields_of(evaluation, "objective", "rows", "right", "accuracy"),
+        **fields_of(evaluation, "auc", "log_loss", "brier_score", "positive", "unrated_rows"),
         "deciles": [decile._asdict() for decile in evaluation.deciles],
         "confusion": [
             {"label": label, "prediction": answer, "rows": rows}
             for (label, answer), rows in sorted(evaluation.confusion.items(), key=str)
         ],
-        "classes": [fields(figures, *by_class) for figures in evaluation.classes],
-        "rules": [fields(figures, *by_rule, *rule_figures) for figures in evaluation.rules],
+        "classes": [fields_of(figures, *by_class) for figures in evaluation.classes],
+        "rules": [fields_of(figures, *by_rule, *rule_figures) for figures in evaluation.rules],
     }
-    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
-
-
-@dataclass(frozen=True)
-class PlotPoint:
-    x: float
-    y: float
-    radius: float = 0.0
-    tooltip: str = ""
-
-
-@dataclass(frozen=True)
-class Plot:
-    title: str
-    caption: str
-    x_title: str
-    y_title: str
-    # Both axes run from 0 to this share.
-    end: float
-    curve: tuple[PlotPoint, ...] = ()
-    dots: tuple[PlotPoint, ...] = ()
-
-    @property
-    def ticks(self) -> list[tuple[PlotPoint, str]]:
-        shares = [self.end * step / _STEPS for step in range(_STEPS + 1)]
-        return [(_point(share, share, self.end), percent(share)) for share in shares]
+    return evaluation_json(evaluation.weighting, document)
 
 
 def as_html(evaluation: Evaluation, whole_page: bool = True) -> str:
-    """A page of its own, or else an element for a notebook to place in its page."""
-    fields = {
-        "target": value_in_words(evaluation.target),
-        "summary": _summary(evaluation),
-        "plots": [_gains(evaluation), _calibration(evaluation)] if evaluation.deciles else [],
-        "tables": _tables(evaluation),
-        "side": _SIDE,
-    }
-    filters = {
-        # A notebook would typeset what lies between two dollar signs in one element.
-        "text": lambda text: Code(html.escape(text).replace("$", "<span>$</span>")),
-        "literal": lambda text: Code(html.escape(text)),
-        "number": lambda number: Code(f"{number:.1f}"),
-    }
-    template = "evaluation.page.html.jinja" if whole_page else "evaluation.html.jinja"
-    return render(template, TemplateInput(filters, fields))
+    plots = [_gains(evaluation), _calibration(evaluation)] if evaluation.deciles else []
+    return as_page(evaluation.target, _summary(evaluation), plots, _tables(evaluation), whole_page)
 
 
-def _point(x: float, y: float, end: float, radius: float = 0.0, tooltip: str = "") -> PlotPoint:
-    return PlotPoint(_SIDE * x / end, _SIDE * (1 - y / end), radius, tooltip)
+def _shares_up_to(end: float) -> Axis:
+    return Axis([end * step / _STEPS for step in range(_STEPS + 1)], percent)
 
 
 def _gains(evaluation: Evaluation) -> Plot:
     shares = [(0.0, 0.0), *((line.flagged, line.recall) for line in evaluation.cutoffs)]
+    axis = _shares_up_to(1.0)
     return Plot(
         f"Gains for {_positive_in_words(evaluation)}",
         f"The likeliest 10% of rows hold {percent(evaluation.deciles[0].recall)} of the class. "
         "The dashed line is a random order.",
         "Share of rows, likeliest first",
         "Share of the class found",
-        1.0,
-        curve=tuple(_point(flagged, found, 1.0) for flagged, found in shares),
+        axis,
+        curve=tuple(axis.point(flagged, found) for flagged, found in shares),
     )
 
 
 def _calibration(evaluation: Evaluation) -> Plot:
-    rated = [
-        (rule, rule.expected, rule.observed)
-        for rule in sorted(evaluation.rules, key=lambda rule: -rule.rows)[:_MOST_DOTS]
-        if rule.expected is not None and rule.observed is not None
-    ]
-    highest = max((max(expected, observed) for _, expected, observed in rated), default=1.0)
-    end = next(end for end in _AXIS_ENDS if end >= highest)
-    most_rows = max(rule.rows for rule in evaluation.rules)
-    dots = []
-    for rule, expected, observed in rated:
-        radius = max(_LEAST_RADIUS, _GREATEST_RADIUS * math.sqrt(rule.rows / most_rows))
-        tooltip = (
-            f"{value_in_words(rule.name or rule.id)}: {count_in_words(rule.rows, 'row')}, "
-            f"{percent(expected)} expected, {percent(observed)} observed"
-        )
-        dots.append(_point(expected, observed, end, radius, tooltip))
+    dots = largest_dots(
+        [
+            RuleDot(rule, rule.expected, rule.observed, _both_rates(rule))
+            for rule in evaluation.rules
+            if rule.expected is not None and rule.observed is not None
+        ]
+    )
+    highest = max((max(dot.expected, dot.found) for dot in dots), default=1.0)
+    axis = _shares_up_to(next(end for end in _AXIS_ENDS if end >= highest))
     return Plot(
         "Calibration",
         "A dot is a rule, sized by its rows. On the dashed line, its rate of "
         f"{_rated_in_words(evaluation)} is as expected.",
         "Expected rate",
         "Observed rate",
-        end,
-        dots=tuple(dots),
+        axis,
+        dots=placed(dots, axis),
     )

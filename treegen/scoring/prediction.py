@@ -90,6 +90,8 @@ class ScoredTable:
 
     def _by_node(self, output: OutputColumn, labels: pl.Series) -> pl.Series:
         nodes = self._model.nodes
+        if output.kind == "label" and output.is_double:
+            return pl.Series([node.label for node in nodes], dtype=pl.Float64)
         if output.kind == "label":
             return labels
         if output.kind == "probability":

@@ -23,8 +23,10 @@ from treegen.data.dataset import Profile, SetAside, Storage, TableSchema, narrow
 from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
 from treegen.data.files.loading import load_columns
 from treegen.data.files.outcomes import count_distribution, count_outcomes
+from treegen.data.files.residuals import sum_residuals
 from treegen.data.matching import first_met
 from treegen.data.raw import RawTable
+from treegen.data.residuals import Residuals
 from treegen.data.schema import columns
 from treegen.data.schema.counts import check_total, check_weights
 from treegen.data.table import Column, Table
@@ -193,6 +195,9 @@ class FileDataset:
         self, model: Model, weighting: Weighting, target: str, is_label: IsLabel
     ) -> Outcomes:
         return count_outcomes(model, self.sample, weighting, target, is_label)
+
+    def residuals(self, model: Model, weighting: Weighting, target: str) -> Residuals:
+        return sum_residuals(model, self.sample, weighting, target)
 
     def distribution(self, model: Model, weighting: Weighting) -> Distribution:
         return count_distribution(model, self.sample, weighting)

@@ -46,7 +46,7 @@ def count_outcomes(
         counts, weights = read_weighting(weighting, table, batch, labelled)
         reached = scorer.leaves(batch, None if weighting.count is None else counts)
         pairs = reached.astype(np.int64) * len(cells) + places
-        for pair, tally in _tallies(pairs, counts, weights):
+        for pair, tally in tallies(pairs, counts, weights):
             leaf, place = divmod(pair, len(cells))
             outcomes[leaf, cells[place]] += tally
     for notice in (*scorer.notices(), *scorer.newly_missing()):
@@ -60,7 +60,7 @@ def count_distribution(model: Model, table: RawTable, weighting: Weighting) -> D
     for batch in scorer.batches(list(weighting.columns.values())):
         counts, weights = read_weighting(weighting, table, batch)
         reached = scorer.leaves(batch, None if weighting.count is None else counts)
-        for leaf, tally in _tallies(reached, counts, weights):
+        for leaf, tally in tallies(reached, counts, weights):
             leaves[leaf] += tally
     for notice in scorer.notices():
         log.warning(notice)
@@ -98,7 +98,7 @@ def _read_numbers(name: str, table: RawTable, batch: Batch) -> Floats:
     return read.values if read.bad is None else np.where(read.bad, np.nan, read.values)
 
 
-def _tallies(keys: NDArray[Any], counts: Floats, weights: Floats) -> Iterator[tuple[int, Tally]]:
+def tallies(keys: NDArray[Any], counts: Floats, weights: Floats) -> Iterator[tuple[int, Tally]]:
     squares = weights**2 / np.maximum(counts, 1)
     frame = pl.DataFrame({"key": keys, "rows": counts, "weight": weights, "squares": squares})
     for key, rows, *sums in frame.group_by("key", maintain_order=True).sum().iter_rows():

@@ -13,6 +13,7 @@ from treegen.data.cells import numbers_of
 from treegen.data.dataset import Profile, SetAside, Storage, TableSchema, narrowed
 from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
 from treegen.data.raw import RawTable
+from treegen.data.residuals import Residuals
 from treegen.data.schema import keys, kinds, misleading
 from treegen.data.schema.counts import check_total
 from treegen.data.sql.counting import SqlCounter
@@ -21,6 +22,7 @@ from treegen.data.sql.first_met import first_met, raw_tests
 from treegen.data.sql.outcomes import count_distribution, count_outcomes
 from treegen.data.sql.profiles import PLAIN_NUMBER, UnlistedCells, count_cells
 from treegen.data.sql.relation import Relation
+from treegen.data.sql.residuals import sum_residuals
 from treegen.data.sql.sampling import fetch_all
 from treegen.data.sql.set_aside import rows_left, total_by_slot
 from treegen.data.sql.statistics import Statistics
@@ -211,6 +213,9 @@ class SqlDataset:
         self, model: Model, weighting: Weighting, target: str, is_label: IsLabel
     ) -> Outcomes:
         return count_outcomes(model, self._relation, weighting, target, is_label)
+
+    def residuals(self, model: Model, weighting: Weighting, target: str) -> Residuals:
+        return sum_residuals(model, self._relation, weighting, target)
 
     def distribution(self, model: Model, weighting: Weighting) -> Distribution:
         return count_distribution(model, self._relation, weighting)

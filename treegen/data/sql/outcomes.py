@@ -31,9 +31,9 @@ from treegen.sql.spelling import category, column_name, identifier
 def count_outcomes(
     model: Model, relation: Relation, weighting: Weighting, target: str, is_label: IsLabel
 ) -> Outcomes:
-    leaves = _leaves(model)
-    sums = _WeightingSums(relation, weighting)
-    scored, rule, [truth, *cells] = _scored(
+    leaves = leaves_by_id(model)
+    sums = WeightingSums(relation, weighting)
+    scored, rule, [truth, *cells] = scored_rows(
         model, relation, [relation.label_cell(target), *sums.cells]
     )
     pairs = relation.connection.query(
@@ -63,13 +63,13 @@ def count_distribution(model: Model, relation: Relation, weighting: Weighting) -
             known = [*named[name], *(spelling for spelling, _ in feature.spellings)]
             test = f"NOT IN ({listed(category(dialect, each) for each in known)})"
             tests.append((f"({value}) {test if known else 'IS NOT NULL'}", unseen, name))
-    sums = _WeightingSums(relation, weighting)
+    sums = WeightingSums(relation, weighting)
     flags = [f"CASE WHEN {test} THEN 1 ELSE 0 END" for test, _, _ in tests]
-    scored, rule, carried = _scored(model, relation, [*flags, *sums.cells])
+    scored, rule, carried = scored_rows(model, relation, [*flags, *sums.cells])
     flags, cells = carried[: len(tests)], carried[len(tests) :]
     aggregates = [*(f"SUM({flag} * {cells[0]})" for flag in flags), *sums.aggregates(cells)]
     query = f"SELECT {rule}, {listed(aggregates)} FROM {scored} GROUP BY 1"
-    positions = _leaves(model)
+    positions = leaves_by_id(model)
     leaves = {}
     for rule_id, *totals in relation.connection.query(query):
         leaves[positions[rule_id]] = sums.tally(totals[len(tests) :])
@@ -79,7 +79,7 @@ def count_distribution(model: Model, relation: Relation, weighting: Weighting) -
 
 
 @dataclass(frozen=True)
-class _WeightingSums:
+class WeightingSums:
     """Adds up counts and weights, and looks for bad cells among them in the same scan."""
 
     relation: Relation
@@ -119,11 +119,13 @@ class _WeightingSums:
         return Tally(int(rows), float(weight), float(squares))
 
 
-def _leaves(model: Model) -> dict[str, int]:
+def leaves_by_id(model: Model) -> dict[str, int]:
     return {rule.id: rule.position for rule in rules(model)}
 
 
-def _scored(model: Model, relation: Relation, carried: Sequence[str]) -> tuple[str, str, list[str]]:
+def scored_rows(
+    model: Model, relation: Relation, carried: Sequence[str]
+) -> tuple[str, str, list[str]]:
     """What follows FROM, and its columns for the rule's id and for each `carried` expression."""
     dialect = relation.sql.dialect
     prefix = "treegen"
