@@ -22,6 +22,7 @@ import numpy as np
 import pandas as pd
 from lightgbm import LGBMClassifier
 from scipy.stats import gmean
+from sklearn.base import is_classifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeClassifier
@@ -31,7 +32,7 @@ from benchmarks.measure import print_table
 
 SIZES = [2, 3, 4, 6, 8, 12, 16, 24, 32, 48]
 
-# From features and whether each row is positive: what scores other rows, and the number of leaves.
+# From features and each row's target: what scores other rows, and the number of leaves.
 Trained = tuple[Callable[[pd.DataFrame], np.ndarray], int]
 Learner = Callable[[pd.DataFrame, pd.Series], Trained]
 
@@ -48,7 +49,10 @@ def one_hot(estimator: Any, features: pd.DataFrame, labels: pd.Series) -> Callab
 
     def score(rows: pd.DataFrame) -> np.ndarray:
         other = pd.get_dummies(rows).reindex(columns=encoded.columns, fill_value=0)
-        return np.asarray(estimator.predict_proba(other.to_numpy(np.float32))[:, 1])
+        cells = other.to_numpy(np.float32)
+        if is_classifier(estimator):
+            return np.asarray(estimator.predict_proba(cells)[:, 1])
+        return np.asarray(estimator.predict(cells))
 
     return score
 
@@ -66,8 +70,11 @@ def cart(features: pd.DataFrame, labels: pd.Series, max_leaves: int | None = Non
 
 def boosting(features: pd.DataFrame, labels: pd.Series) -> Trained:
     model = LGBMClassifier(n_estimators=200, num_leaves=8, learning_rate=0.03, n_jobs=1, verbose=-1)
-    score = one_hot(model, features, labels)
-    return score, sum(tree["num_leaves"] for tree in model.booster_.dump_model()["tree_info"])
+    return one_hot(model, features, labels), count_leaves(model)
+
+
+def count_leaves(model: Any) -> int:
+    return sum(tree["num_leaves"] for tree in model.booster_.dump_model()["tree_info"])
 
 
 LEARNERS: dict[str, Learner] = {
@@ -95,9 +102,10 @@ def cross_validate(learner: Learner, table: pd.DataFrame, seed: int) -> np.ndarr
     return np.asarray(np.nanmean(results, axis=0))
 
 
-def main() -> None:
+def tables_and_seed(usage: str) -> tuple[dict[str, pd.DataFrame], int]:
+    """As the command line gives them."""
     if len(sys.argv) < 2:
-        sys.exit(__doc__)
+        sys.exit(usage)
     warnings.simplefilter("ignore")
     logging.getLogger("treegen").setLevel(logging.ERROR)
     seed = int(sys.argv[2]) if len(sys.argv) > 2 else 0
@@ -105,6 +113,11 @@ def main() -> None:
         path.stem: pd.read_csv(path, keep_default_na=False, na_values=[""])
         for path in sorted(Path(sys.argv[1]).glob("*.csv"))
     }
+    return tables, seed
+
+
+def main() -> None:
+    tables, seed = tables_and_seed(__doc__)
     # Shape (tables, learners, figures).
     results = np.array(
         [

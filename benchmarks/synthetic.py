@@ -73,6 +73,32 @@ def rare_table(rows: int, seed: int = 0, **shape: float) -> pl.DataFrame:
     return _labelled(mixed_table(rows, seed=seed, **shape), log_odds > draws)
 
 
+def priced_table(rows: int, seed: int = 0, **shape: float) -> pl.DataFrame:
+    """As `mixed_table`, but the label is a skewed amount, which rises smoothly with six columns."""
+    log_price = (
+        0.4 * pl.col("x0")
+        + 0.3 * (pl.col("x2") / 150).log()
+        + 0.4 * pl.col("c1").is_in(["v1", "v4", "v7"])
+        - 0.3 * pl.col("c3").is_in(["v0", "v2"])
+        + 0.1 * pl.col("x0") * pl.col("x6")
+        + 0.01 * (pl.col("x4") - 45)
+    ).fill_null(0) + 6
+    noise = pl.Series(np.random.default_rng([seed, 1]).normal(0, 0.3, rows))
+    price = (log_price + noise).exp().round(2)
+    return mixed_table(rows, seed=seed, **shape).with_columns(price.alias(TARGET))
+
+
+def tariff_table(rows: int, seed: int = 0, **shape: float) -> pl.DataFrame:
+    """As `mixed_table`, but the label is the sum of three fixed amounts, and noise."""
+    tariff = (
+        50 * ((pl.col("x0") > 0.3137) & pl.col("c3").is_in(["v1", "v2", "v5"]))
+        + 30 * ((pl.col("x2") > 321.5) & (pl.col("x4") < 50))
+        + 20 * (pl.col("x6") > 1.1)
+    ).fill_null(0)
+    noise = pl.Series(np.random.default_rng([seed, 1]).normal(100, 20, rows))
+    return mixed_table(rows, seed=seed, **shape).with_columns((tariff + noise).alias(TARGET))
+
+
 def _labelled(table: pl.DataFrame, is_positive: pl.Expr) -> pl.DataFrame:
     return table.with_columns(pl.format("class{}", is_positive.cast(pl.Int8)).alias(TARGET))
 
@@ -80,3 +106,4 @@ def _labelled(table: pl.DataFrame, is_positive: pl.Expr) -> pl.DataFrame:
 # The smooth table's tree has over a thousand leaves and gains from every row, the planted one's
 # has a few, and the rare one's is sized for probabilities.
 TABLES = {"smooth": mixed_table, "planted": planted_table, "0.2% positives": rare_table}
+MEAN_TABLES = {"smooth price": priced_table, "tariff": tariff_table}

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import treegen
 from benchmarks.measure import duration, print_ratios, print_table, process, seconds
-from benchmarks.synthetic import TABLES, TARGET, mixed_table
+from benchmarks.synthetic import MEAN_TABLES, TABLES, TARGET, mixed_table
 
 ROWS = 1_000_000
 DEPTH = 10
@@ -23,12 +23,15 @@ DEPTH = 10
 def frame(rows: int, columns: int = 20, make=mixed_table, **shape: float) -> pd.DataFrame:
     """Text is categorical, which spares every peer the cost of reading strings."""
     table = make(rows, columns=columns, **shape).to_pandas()
-    return table.astype({name: "category" for name in table if not name.startswith("x")})
+    return table.astype({name: "category" for name in table.select_dtypes(exclude="number")})
 
 
 def lightgbm_tree(table: pd.DataFrame) -> None:
-    settings = {"objective": "binary", "max_depth": DEPTH, "num_leaves": 2**DEPTH, "verbose": -1}
-    rows = lightgbm.Dataset(table.drop(columns=TARGET), table[TARGET].cat.codes)
+    objective, target = "regression", table[TARGET]
+    if target.dtype == "category":
+        objective, target = "binary", target.cat.codes
+    settings = {"objective": objective, "max_depth": DEPTH, "num_leaves": 2**DEPTH, "verbose": -1}
+    rows = lightgbm.Dataset(table.drop(columns=TARGET), target)
     lightgbm.train({**settings, "min_data_in_leaf": 1}, rows, num_boost_round=1)
 
 
@@ -79,6 +82,14 @@ def quality(model: treegen.Model, fresh: pd.DataFrame) -> tuple[float, float]:
     return treegen.evaluate(model, fresh).accuracy, auc
 
 
+def for_the_mean() -> Iterator[tuple[str, str, float, float]]:
+    for rows in (ROWS, 10 * ROWS):
+        for name, make in MEAN_TABLES.items():
+            table = frame(rows, make=make)
+            ours, theirs = (seconds(partial(job, table)) for job in (treegen.train, lightgbm_tree))
+            yield f"{name}, {rows:,} rows", "LightGBM, one tree", ours, theirs
+
+
 def odd_shapes() -> Iterator[tuple[str, str, float, float]]:
     unpruned = {"max_depth": DEPTH, "prune": False}
     for what, make, options in (
@@ -115,6 +126,7 @@ def main() -> None:
     for rows in (ROWS, 10 * ROWS):
         title = f"Default settings on {rows:,} rows of 20 columns, beside one tree of depth {DEPTH}"
         print_table(title, header, with_defaults(rows))
+    print_ratios("Default settings for the mean of a number", for_the_mean())
     print_ratios(f"Training on {ROWS:,} rows of 20 columns", beside_peers())
     print_ratios(f"Training on other shapes, to depth {DEPTH} unless fully grown", odd_shapes())
     print_table(

@@ -69,20 +69,28 @@ def _pruned_tree(run: Run, sample: Sample | None, grown_on: Sequence[int] = ()) 
 def _on_enough_rows(run: Run) -> tuple[CrossValidated, Sample]:
     """Two small trees show how fast the loss falls, and so whether more rows would help."""
     source = run.source
+    if run.params.objective.leaf_cost:
+        # A price on leaves keeps the tree too small to gain from more rows than these.
+        return _on_sample(run, max(tuning.UNSAMPLED_ROWS, source.rows_for_categories))
     first = source.proportional(tuning.FIRST_ROWS, _FIRST_FOLDS)
     tried, needed = tuning.FIRST_ROWS / 2, math.inf
     smaller = larger = _pruned_tree(run, first, [1])
     if smaller.root.count_leaves() < _MANY_LEAVES:
         larger = _pruned_tree(run, first, [1, 2])
         needed = max(tried * _enlargement(smaller, larger), source.rows_for_categories)
+    if needed < 1.5 * tried and source.counter.schema.held_out.kind == "rows":
+        return larger, first
+    return _on_sample(run, needed)
+
+
+def _on_sample(run: Run, n_rows: float) -> tuple[CrossValidated, Sample]:
+    source = run.source
     if source.counter.schema.held_out.kind != "rows":
         # One fold may hold much of a few groups, or the latest rows, which the tree needs.
-        sample = source.proportional(max(needed, tuning.FIRST_ROWS))
+        sample = source.proportional(max(n_rows, tuning.FIRST_ROWS))
         return _pruned_tree(run, sample), sample
-    if needed < 1.5 * tried:
-        return larger, first
-    n_parts = max(round(source.sample_size(needed) / tuning.LARGE_ROWS), FOLDS)
-    sample = source.proportional(needed, [0] + [1] * (n_parts - 1))
+    n_parts = max(round(source.sample_size(n_rows) / tuning.LARGE_ROWS), FOLDS)
+    sample = source.proportional(n_rows, [0] + [1] * (n_parts - 1))
     return _pruned_tree(run, sample, [1]), sample
 
 
@@ -136,7 +144,7 @@ def _at_each_size(
     """Of the fold trees: pruned as the tree itself is, and to each of the other reported sizes."""
     assert tree.curve
     others, objective = {}, run.params.objective
-    sizes = powers_of_two(int(tree.curve.n_leaves.max()))
+    sizes = powers_of_two(int(tree.curve.n_leaves.max())) if run.report else []
     for size in reported_sizes(sizes, tree.root.count_leaves()):
         with restored(tree.fold_trees):
             for fold_tree in tree.fold_trees:
