@@ -119,7 +119,7 @@ def test_the_target_is_cleaned_as_in_training(save, small_batches, caplog, cells
     [
         ("-inf", "line 22: the target 'y' is -inf"),
         ("1e999", "line 22: the target 'y' is inf"),
-        ("soon", "line 22: column 'y': 'soon' is not a number"),
+        ("soon", "line 22: column 'y': 'soon' is not a number; correct it, or leave the cell"),
         ("5%", "line 2: column 'y': '1.5' has no % sign"),
     ],
 )

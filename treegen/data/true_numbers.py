@@ -6,9 +6,10 @@ from functools import partial
 
 import polars as pl
 
+from treegen.data.notation import BadCell
 from treegen.data.raw import Lines, RawTable
 from treegen.data.schema.columns import Text, read_column
-from treegen.errors import TreegenError
+from treegen.errors import TreegenError, option
 from treegen.model import Feature, Model
 
 log = logging.getLogger("treegen")
@@ -30,7 +31,14 @@ def cleaned_target(
     with table.placing(cells, lines):
         column = read(None, log.warning)
         if isinstance(column, Text):
-            column = read("number", log.warning)
+            try:
+                column = read("number", log.warning)
+            except BadCell as error:
+                if option("missing") not in str(error):
+                    raise
+                # Only training has that option.
+                problem = "is not a number; correct it, or leave the cell empty"
+                raise BadCell(plain.name, error.cell, problem) from None
     return replace(column.feature, kind="number", booleans=column.feature.kind == "boolean")
 
 

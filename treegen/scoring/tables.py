@@ -59,7 +59,8 @@ def amount(value: float | None, spread: float | None) -> str:
         return "-"
     places = max(3 - Decimal(spread or value).adjusted(), 0)
     if places > _MOST_DIGITS or abs(value) >= 10**_MOST_DIGITS:
-        return amount_in_words(value)
+        is_negligible = abs(value) < (spread or 0) / 10_000
+        return amount_in_words(0 if is_negligible else value)
     return f"{value:z,.{places}f}"
 
 
