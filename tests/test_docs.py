@@ -85,7 +85,7 @@ def test_the_tutorials_picture_is_of_its_model():
     assert header in (EXAMPLES / "churn" / "january.svg").read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["fish", "weather", "lenses", "penguins"])
+@pytest.mark.parametrize("name", ["fish", "weather", "lenses", "penguins", "rents"])
 def test_an_example_is_what_build_makes_today(cli, tmp_path, name):
     cli("build", EXAMPLES / name / f"{name}.csv")
     for built in tmp_path.glob(f"{name}.*"):
