@@ -9,7 +9,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
 
 from treegen.model import Cut
 from treegen.model.interpreter import find_leaf
@@ -114,6 +114,33 @@ def fitted_case(seed: int):
         return table, pipeline.fit(table, labels)
 
 
+def fitted_regression(seed: int, criterion: str):
+    rng = random.Random(seed)
+    table, pipeline = random_table(rng), random_pipeline(rng)
+    kind = rng.choice([DecisionTreeRegressor, ExtraTreeRegressor])
+    tree = kind(criterion=criterion, max_depth=rng.choice([4, 7]), random_state=seed)
+    # In older releases, absolute error takes no missing values.
+    filled = [SimpleImputer()] if criterion == "absolute_error" else []
+    pipeline = make_pipeline(pipeline[:-1], *filled, tree)
+    scale = rng.choice([1, 1e-4, 1e18])
+    numbers = [rng.lognormvariate(0, 1) * scale for _ in range(len(table))]
+    weights = rng.choice([None, [rng.choice([0, 0.3, 1, 2.5]) for _ in numbers]])
+    with warnings.catch_warnings(action="ignore"):
+        pipeline.fit(table, numbers, **{f"{pipeline.steps[-1][0]}__sample_weight": weights})
+    return table, pipeline
+
+
+def accepts(pipeline, frame):
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            pipeline.predict(frame)
+    except ValueError as error:
+        # An encoder that raises on unknown values, or a float fill for a column of integers.
+        assert "unknown categories" in str(error) or "filling value" in str(error)
+        return False
+    return True
+
+
 def beside(number: float) -> list[float]:
     """The number, and its neighbours among doubles and among float32s."""
     return [
@@ -145,8 +172,11 @@ def probes(table: pd.DataFrame, pipeline, model) -> list[pd.DataFrame]:
 
 def assert_agrees(model, fitted, data, rows=None) -> None:
     with warnings.catch_warnings(action="ignore"):
-        labels, probabilities = fitted.predict(data), fitted.predict_proba(data)
+        labels = fitted.predict(data)
+        probabilities = None if model.predicts_mean else fitted.predict_proba(data)
     leaves = [model.nodes[find_leaf(model, row)] for row in rows or data.to_dict("records")]
     assert [leaf.label for leaf in leaves] == labels.tolist()
+    if probabilities is None:
+        return
     ours = [leaf.probabilities for leaf in leaves]
     np.testing.assert_allclose(ours, probabilities, rtol=1e-12 * bool(model.nodes[0].weights))

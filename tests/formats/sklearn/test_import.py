@@ -12,7 +12,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier
 
 from treegen import formats, verify
 from treegen.errors import TreegenError
@@ -23,7 +23,7 @@ from treegen.model.interpreter import classify, find_leaf
 from treegen.model.tree import regions
 from treegen.scoring import find_leaves
 
-from .pipelines import assert_agrees, beside, fitted_case, probes
+from .pipelines import accepts, assert_agrees, beside, fitted_case, probes
 
 
 class OwnTree(DecisionTreeClassifier):
@@ -42,17 +42,6 @@ def fit(*steps, x, y, dtype=None, **settings):
 
 def column(cells, dtype=None):
     return pd.DataFrame({"x": pd.Series(cells, dtype=dtype)})
-
-
-def accepts(pipeline, frame):
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            pipeline.predict(frame)
-    except ValueError as error:
-        # An encoder that raises on unknown values, or a float fill for a column of integers.
-        assert "unknown categories" in str(error) or "filling value" in str(error)
-        return False
-    return True
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -285,7 +274,6 @@ def test_other_steps_are_refused_by_name(step, name):
 @pytest.mark.parametrize(
     ("estimator", "message"),
     [
-        (DecisionTreeRegressor(), "cannot import DecisionTreeRegressor"),
         (RandomForestClassifier(2), "cannot import RandomForestClassifier"),
         (OwnTree(), "OwnTree, a subclass of DecisionTreeClassifier"),
         (GridSearchCV(DecisionTreeClassifier(), {}, cv=2), "give its best_estimator_"),

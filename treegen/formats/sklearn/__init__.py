@@ -1,19 +1,24 @@
 """A fitted scikit-learn tree, with the steps in front of it, as a model over the raw columns.
 
 `steps` traces each input of the tree back to one raw column, `splits` translates each test on that
-column. Here the training rows are recovered, and the tests joined into multiway splits.
+column, and `leaves` recovers the training rows. Here the tests are joined into multiway splits.
 """
 
-import logging
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
+from sklearn.base import is_regressor
+from sklearn.tree import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+)
 
 from treegen.errors import TreegenError
+from treegen.formats.sklearn.leaves import class_nodes, mean_nodes, target_deviation
 from treegen.formats.sklearn.splits import SplitTranslator, feature_of
 from treegen.formats.sklearn.steps import (
     EncodedColumn,
@@ -23,33 +28,35 @@ from treegen.formats.sklearn.steps import (
     flatten,
     trace,
 )
-from treegen.model import Cut, Feature, Label, Model, Node, Split, Value, preorder
+from treegen.model import Cut, Feature, Model, Node, Split, Value, preorder
 from treegen.model.assembling import builder
 from treegen.model.conditions import Region, any_value
 from treegen.model.limits import MAX_DEPTH, MAX_LEAVES, check_limit
 from treegen.model.nodes import Branch
 from treegen.model.values import checked_label, checked_text
 
+_TREES = DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor
+
 
 def from_sklearn(
     fitted: Any, *, feature_names: Iterable[str] | None = None, target: str = "label"
 ) -> Model:
-    """The model that answers as a fitted classification tree, or a Pipeline ending in one.
+    """The model that answers as a fitted tree, or a Pipeline ending in one.
 
     The steps may be ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder,
     SimpleImputer and passthrough. `feature_names` names the raw columns in order; the default is
     the names seen in fitting, else x0, x1 and so on.
     """
-    *steps, classifier = flatten(fitted) or [fitted]
-    advice = "give a DecisionTreeClassifier, or a Pipeline that ends in one"
-    if hasattr(classifier, "best_estimator_"):
+    *steps, estimator = flatten(fitted) or [fitted]
+    advice = "give a DecisionTreeClassifier or DecisionTreeRegressor, or a Pipeline ending in one"
+    if hasattr(estimator, "best_estimator_"):
         advice = "give its best_estimator_"
-    check_step(classifier, [DecisionTreeClassifier, ExtraTreeClassifier], advice)
-    if classifier.n_outputs_ > 1:
+    check_step(estimator, _TREES, advice)
+    if estimator.n_outputs_ > 1:
         raise TreegenError("cannot import a tree with several outputs; fit one for each target")
-    tree = classifier.tree_
+    tree = estimator.tree_
     check_size(depth=0, leaves=tree.n_leaves)
-    first = checked_transformer(steps[0]) if steps else classifier
+    first = checked_transformer(steps[0]) if steps else estimator
     raw_columns = [RawColumn(name) for name in _column_names(first, feature_names)]
     columns = trace(steps, [EncodedColumn(raw) for raw in raw_columns])
     if len(columns) != tree.n_features:
@@ -61,7 +68,7 @@ def from_sklearn(
     numeric = {
         column.raw
         for index, column in tested.items()
-        if column.is_unchanged and not _could_be_boolean(classifier, index, column)
+        if column.is_unchanged and not _could_be_boolean(estimator, index, column)
     }
     features = {
         raw.name: feature_of(raw, cut=raw in cut, booleans=raw not in numeric)
@@ -72,18 +79,26 @@ def from_sklearn(
         index: SplitTranslator(column, features[column.raw.name])
         for index, column in tested.items()
     }
-    classes = tuple(map(checked_label, classifier.classes_))
-    nodes = _with_splits(counted_nodes(tree, classes), tree, translators)
-    return Model(checked_text(target), classes, tuple(features.values()), fold(nodes, features))
+    is_mean = is_regressor(estimator)
+    classes = () if is_mean else tuple(map(checked_label, estimator.classes_))
+    leaves = mean_nodes(tree) if is_mean else class_nodes(tree, classes)
+    return Model(
+        checked_text(target),
+        classes,
+        tuple(features.values()),
+        fold(_with_splits(leaves, tree, translators), features),
+        objective="mean" if is_mean else "label",
+        deviation=target_deviation(estimator) if is_mean else None,
+    )
 
 
-def _could_be_boolean(classifier: Any, index: int, column: EncodedColumn) -> bool:
+def _could_be_boolean(estimator: Any, index: int, column: EncodedColumn) -> bool:
     """The tree keeps no types, so its thresholds are all that shows an input of 0 and 1."""
-    tree = classifier.tree_
+    tree = estimator.tree_
     # An infinite threshold only asks whether a value is missing.
     thresholds = tree.threshold[(tree.feature == index) & np.isfinite(tree.threshold)]
     # A random splitter cuts anywhere between the two, and an imputer's mean lies between them.
-    if classifier.splitter == "random" or column.lookups:
+    if estimator.splitter == "random" or column.lookups:
         return all(0 <= threshold < 1 for threshold in thresholds)
     return all(threshold == 0.5 for threshold in thresholds)
 
@@ -116,48 +131,6 @@ def _with_splits(
             nodes.append(replace(nodes[position], label=None, split=split, children=children))
         nodes[position] = nodes.pop()
     return nodes
-
-
-def counted_nodes(tree: Any, classes: tuple[Label, ...]) -> list[Node]:
-    """Each node of a scikit-learn `tree_` as a leaf."""
-    shares = tree.value[:, 0]
-    weights = shares * tree.weighted_n_node_samples[:, None]
-    if not (weights >= 0).all():
-        raise TreegenError("cannot import a tree with negative sample weights; fit without them")
-    left, right = tree.children_left, tree.children_right
-    leaves = left < 0
-    counts = np.zeros(weights.shape, np.int64)
-    counts[leaves] = _leaf_counts(weights[leaves], tree.n_node_samples[leaves])
-    # Children come after their parent.
-    for position in np.flatnonzero(~leaves)[::-1]:
-        counts[position] = counts[left[position]] + counts[right[position]]
-    if np.allclose(weights, counts, rtol=1e-13, atol=0):
-        weights = weights[:, :0]
-    rows = zip(shares.argmax(axis=1).tolist(), counts.tolist(), weights.tolist(), strict=True)
-    return [Node(classes[best], tuple(count), tuple(weight)) for best, count, weight in rows]
-
-
-def _leaf_counts(weights: NDArray[np.float64], rows: NDArray[np.intp]) -> NDArray[Any]:
-    """Shapes (leaves, classes) and (leaves,). Each leaf's counts add up to its rows."""
-    if _are_counts(weights, rows):
-        return np.rint(weights)
-    # Under class weights, one factor per class turns every leaf's weights into its rows.
-    factors, _, rank, _ = np.linalg.lstsq(weights, rows)
-    if rank == weights.any(axis=0).sum() and _are_counts(weights * factors, rows):
-        return np.rint(weights * factors)
-    logging.getLogger("treegen").warning(
-        "scikit-learn kept no rows per class for this tree, so the counts in mixed leaves are "
-        "estimated from their weights; labels and probabilities are unaffected"
-    )
-    running = weights.cumsum(axis=1)
-    running_rows: NDArray[np.float64] = np.rint(running / running[:, -1:] * rows[:, None])
-    return np.diff(running_rows, axis=1, prepend=0)
-
-
-def _are_counts(numbers: NDArray[np.float64], rows: NDArray[np.intp]) -> bool:
-    whole = np.rint(numbers)
-    close = np.allclose(numbers, whole.clip(0), rtol=1e-9, atol=1e-6)
-    return close and np.array_equal(whole.sum(axis=1), rows)
 
 
 def check_size(*, depth: int, leaves: int) -> None:
