@@ -13,7 +13,7 @@ from sklearn.utils import estimator_checks
 from tests.formats.sklearn.pipelines import assert_agrees
 from treegen import formats, train
 from treegen.errors import TreegenError
-from treegen.estimator import TreegenClassifier
+from treegen.estimator import TreegenClassifier, TreegenRegressor
 
 
 @pytest.fixture
@@ -31,13 +31,21 @@ def customers():
     return X, pd.Series(np.where(leaves, "yes", "no"), name="churn")
 
 
-@estimator_checks.parametrize_with_checks([TreegenClassifier()])
+@pytest.fixture
+def spending(customers):
+    X, _ = customers
+    noise = np.random.default_rng(1).normal(size=len(X))
+    return X, (80 * (X.plan == "team") + 20 * X.active + noise).rename("spend")
+
+
+@estimator_checks.parametrize_with_checks([TreegenClassifier(), TreegenRegressor()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
-def test_column_names_are_checked():
-    estimator_checks.check_dataframe_column_names_consistency("Treegen", TreegenClassifier())
+@pytest.mark.parametrize("kind", [TreegenClassifier, TreegenRegressor])
+def test_column_names_are_checked(kind):
+    estimator_checks.check_dataframe_column_names_consistency("Treegen", kind())
 
 
 @pytest.mark.parametrize("balanced", [False, True])
@@ -80,6 +88,11 @@ def test_labels_come_back_as_given(labels, tmp_path):
     assert repr(fitted.predict([[1], [3]]).tolist()) == repr(labels)
     formats.save(fitted.model_, tmp_path / "model.json")
     assert formats.load(tmp_path / "model.json") == fitted.model_
+
+
+def test_a_missing_cell_is_not_taken_for_a_class():
+    X, y = [[0], [1], [2], [3]], ["a", "a", "b", "b"]
+    assert TreegenClassifier(missing=["0", "01"]).fit(X, y).predict(X).tolist() == y
 
 
 def test_importances_follow_the_columns(customers):
@@ -129,3 +142,40 @@ def test_a_rule_without_rows_has_no_probability(customers, tmp_path):
     fitted = TreegenClassifier(shape="list", overrides=tmp_path / "o.sql").fit(X, y)
     assert np.isnan(fitted.predict_proba(X.assign(age=5.0))).all()
     assert np.allclose(fitted.predict_proba(X).sum(axis=1), 1)
+
+
+def test_the_regressors_model_is_the_trainers(spending):
+    X, y = spending
+    fitted = TreegenRegressor(max_leaves=3, increasing="age").fit(X, y)
+    table = X.assign(spend=y)
+    assert fitted.model_ == train(table, "spend", objective="mean", max_leaves=3, increasing="age")
+    assert_agrees(fitted.model_, fitted, pd.concat([X, X.assign(plan="new"), X.assign(plan=None)]))
+
+
+def test_the_regressor_in_a_search_and_its_importances(spending):
+    search = GridSearchCV(TreegenRegressor(), {"max_leaves": [1, 4]}, cv=3).fit(*spending)
+    assert search.best_score_ > 0.99
+    shares = search.best_estimator_.feature_importances_
+    assert shares == pytest.approx([0.92, 0, 0.08, 0], abs=0.02)
+
+
+@pytest.mark.parametrize("y", [[0, 1], [False, True], np.array([0, 1], object)])
+def test_the_regressor_takes_few_whole_numbers_for_numbers(y):
+    X = [[1], [1]]
+    assert TreegenRegressor().fit(X, y).predict(X).tolist() == [0.5, 0.5]
+    assert TreegenRegressor().fit(X, y, sample_weight=[1, 3]).predict(X).tolist() == [0.75, 0.75]
+
+
+@pytest.mark.parametrize("cell", [None, np.inf, "many"])
+def test_the_regressor_refuses_a_target_that_is_no_number(cell):
+    with pytest.raises(ValueError, match=r"y contains|could not convert string"):
+        TreegenRegressor().fit([[1], [2]], np.array([1.5, cell], object))
+
+
+def test_the_regressor_takes_overrides(spending, tmp_path):
+    X, y = spending
+    (tmp_path / "o.sql").write_text("CASE WHEN age < 18 THEN 0 END")
+    fitted = TreegenRegressor(overrides=tmp_path / "o.sql", unseen=2.5).fit(X, y)
+    assert set(fitted.predict(X.assign(age=5.0))) == {0}
+    assert set(fitted.predict(X.assign(plan="new"))) == {2.5}
+    assert fitted.feature_importances_.sum() == pytest.approx(1)

@@ -21,13 +21,14 @@ if TYPE_CHECKING:
     )
     from treegen.errors import TreegenError, Unsupported
     from treegen.estimator import TreegenClassifier as TreegenClassifier
+    from treegen.estimator import TreegenRegressor as TreegenRegressor
     from treegen.formats import load, save
     from treegen.formats.nested import from_dict
     from treegen.formats.sklearn import from_sklearn as from_sklearn
     from treegen.model import Model
 
 __version__ = "0.3.0.dev0"
-# Without the two names that need scikit-learn, so that `import *` works without it.
+# Without the names that need scikit-learn, so that `import *` works without it.
 __all__ = [
     "Model",
     "TreegenError",
@@ -54,6 +55,7 @@ _HOMES = {
     "Model": "model",
     "TreegenClassifier": "estimator",
     "TreegenError": "errors",
+    "TreegenRegressor": "estimator",
     "Unsupported": "errors",
     "from_dict": "formats.nested",
     "from_sklearn": "formats.sklearn",
