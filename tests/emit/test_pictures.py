@@ -183,4 +183,4 @@ def test_the_page_of_a_mean_speaks_of_no_class():
     page = treegen.compile(trees.prices(), "markdown")
     assert "| `415` | 70 |\n" in page and "share of the variance" in page
     assert not re.search("(?i)classes|confidence|correctly|gain", page)
-    assert "Importance" not in treegen.compile(replace(trees.prices(), deviation=None), "markdown")
+    assert "Importance" in treegen.compile(replace(trees.prices(), deviation=None), "markdown")

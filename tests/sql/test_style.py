@@ -8,11 +8,13 @@ import treegen
 from tests import trees
 from tests.engines import EXAMPLES, missing
 from treegen.code import Code
+from treegen.formats.sql_case import from_sql
 from treegen.sql.dialects import DIALECTS
 from treegen.sql.spelling import identifier, literal
 from treegen.sql.wrapping import wrapped
 
 SQLFLUFF_NAMES = {"postgresql": "postgres", "spark": "sparksql", "sqlserver": "tsql"}
+ABSTAINING = from_sql("CASE WHEN plan = 'plus' THEN 'yes' WHEN age > 30 THEN 'no' END")
 QUERIES = [
     ("loans", {}),
     ("loans", {"outputs": "label,probability,rule,reason"}),
@@ -31,7 +33,7 @@ def test_sqlfluff_has_nothing_to_say(dialect):
     options["exclude_rules"] = "layout,references.quoting,convention.quoted_literals"
     linter = Linter(config=FluffConfig(overrides=options))
     queries = [(EXAMPLES / name / f"{name}.model.json", settings) for name, settings in QUERIES]
-    for model, settings in [*queries, (trees.staircase(trees.MEANS), {})]:
+    for model, settings in [*queries, (trees.staircase(trees.MEANS), {}), (ABSTAINING, {})]:
         sql = treegen.compile(model, "sql", dialect=dialect, **settings)
         assert not [each.to_dict() for each in linter.lint_string(sql).get_violations()], sql
 

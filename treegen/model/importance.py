@@ -14,19 +14,25 @@ def feature_importances(model: Model) -> dict[str, float]:
     Overrides are not learned, and have no share.
     The shares sum to 1, or are all 0 where the tree gains nothing or has no counts.
     """
-    gains = explained_variances(model) if model.predicts_mean else _information_gains(model)
+    if model.predicts_mean:
+        largest = max(abs(float(node.label or 0)) for node in model.tree_nodes)
+        gains = explained_variances(model, model.deviation or largest)
+    else:
+        gains = _information_gains(model)
     total = fsum(gains.values()) or 1.0
     return {name: gain / total for name, gain in gains.items()}
 
 
-def explained_variances(model: Model) -> dict[str, float]:
-    """For a mean: the share of the target's variance by which each feature's splits part leaves."""
+def explained_variances(model: Model, unit: float) -> dict[str, float]:
+    """For a mean: the variance by which each feature's splits part the leaves, in `unit` squared.
+
+    A unit of about the target's size keeps the squares from overflowing.
+    """
     gains = dict.fromkeys((feature.name for feature in model.features), 0.0)
     nodes, whole = model.tree_nodes, model.nodes[0].weight
-    if not (model.deviation and whole):
+    if not (unit and whole):
         return gains
-    # In deviations, so that no square can overflow.
-    means = [float(node.label or 0) / model.deviation for node in nodes]
+    means = [float(node.label or 0) / unit for node in nodes]
     for position, node in reversed(list(enumerate(nodes))):
         if node.split and node.weight:
             parts = [(nodes[child].weight, means[child]) for child in node.children]

@@ -16,9 +16,9 @@ from treegen.data.counting.counts import Floats
 from treegen.data.distribution import Tally, Weighting, find_weighting
 from treegen.data.files.leaves import Scorer
 from treegen.data.files.outcomes import read_weighting
+from treegen.data.files.residuals import TargetReader
 from treegen.data.matching import Mask
-from treegen.data.schema.columns import as_doubles, read_column
-from treegen.data.table import Column
+from treegen.data.true_numbers import plain_target
 from treegen.errors import TreegenError
 from treegen.model import Feature, Label, Model, Value, metrics
 from treegen.model.conditions import Condition, Region
@@ -160,22 +160,9 @@ def _is_positive(scored: _Scored, positive: Label | None) -> Floats:
 
 
 def _true_numbers(source: RawTable, name: str, *models: Model) -> Floats:
-    """The column as training reads a target, with NaN where it is missing."""
-    missing = next((model.options.missing for model in models if model.options), ())
-    untyped, parts = Feature(name, "text", False, missing=missing), []
-    for batch in source.batches([name]):
-        cells = batch.columns[name]
-        read = partial(read_column, untyped, cells, None, partial(source.settle, name))
-        with source.placing(cells, batch.lines):
-            # True and false count as 1 and 0. Text is read again, to fail at its first word.
-            if not isinstance(column := read(None, log.warning), Column):
-                column = read("number", log.warning)
-        assert isinstance(column, Column)
-        if len(infinite := np.flatnonzero(np.isinf(as_doubles(column)))):
-            place = source.place(batch.lines[infinite[0]])
-            raise TreegenError(f"{place}: the target {name!r} is infinite; correct or empty it")
-        parts.append(as_doubles(column))
-    return np.concatenate(parts)
+    trained = next((model for model in models if model.options), models[0])
+    reader = TargetReader(plain_target(trained, name), source)
+    return np.concatenate([reader.read(batch) for batch in source.batches([name])])
 
 
 def _label_changed(before: _Scored, after: _Scored) -> Mask:

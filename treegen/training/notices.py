@@ -139,7 +139,7 @@ def leak_notice(model: Model) -> str | None:
 
 def _gives_away(model: Model, name: str) -> bool:
     if model.predicts_mean:
-        return explained_variances(model)[name] > 1 - _VARIANCE_LEFT
+        return explained_variances(model, model.deviation or 0)[name] > 1 - _VARIANCE_LEFT
     errors_with = _list_errors if model.ordered else _tree_errors
     return errors_with(model, name) < _ERRORS_LEFT * _errors(model.overall.counts)
 

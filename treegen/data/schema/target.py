@@ -28,6 +28,7 @@ from treegen.data.schema.guess import check_guess, other_choices
 from treegen.data.schema.kinds import MANY, are_whole
 from treegen.data.schema.roles import ColumnReader
 from treegen.data.table import Column
+from treegen.data.true_numbers import infinite_target
 from treegen.errors import TreegenError, option
 from treegen.model import PADDING, Feature, Kind, Label, Model, plain_number
 from treegen.model.limits import MAX_CLASSES
@@ -233,9 +234,7 @@ def _check_labels(reader: ColumnReader, column: Column, profile: Profile) -> Non
         place = table.where
         if profile.lines is not None:
             place = table.place(profile.lines[(column.values == infinite[0]).argmax()])
-        raise TreegenError(
-            f"{place}: the target {name!r} is {infinite[0]}; correct it, or leave the cell empty"
-        )
+        raise infinite_target(place, name, infinite[0])
 
 
 def _words_for_no_label(labels: Feature, old_classes: Sequence[Label]) -> tuple[str, ...]:

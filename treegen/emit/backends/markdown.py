@@ -90,9 +90,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     rows = first + leaves
     lists = _long_lists(each.when for each in leaves if isinstance(each.when, Mapping))
     has_positive = positive_class(model) is not None
-    # A mean's importances are measured against the target's variance.
-    is_measured = counted and (model.has_probabilities or model.deviation)
-    shares = feature_importances(model) if is_measured else {}
+    shares = feature_importances(model) if counted else {}
     picture = mermaid.prepare(forms, settings)
     fields = {
         "counted": counted,

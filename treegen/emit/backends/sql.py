@@ -111,7 +111,7 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
         "lateral": [Code(part.format(**spelled)) for part in dialect.lateral],
         "has_joins": has_joins,
         "names_row": dialect.packed_row == "{}" or any(map(names.is_qualified, inputs.operands)),
-        "lints": _lints(dialect, settings),
+        "lints": _lints(model, dialect, settings),
         "unites_rows": dialect.unites_rows,
         "materialized": Code(dialect.materialized),
         "constants": inputs.constants,
@@ -154,10 +154,13 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
     return TemplateInput(filters, fields, partial(warn_if_long, dialect, settings, is_view))
 
 
-def _lints(dialect: Dialect, settings: Settings) -> list[Code]:
+def _lints(model: Model, dialect: Dialect, settings: Settings) -> list[Code]:
     """The rules of sqlfluff that the query cannot follow."""
     # The outputs have a documented order, and the table's columns are not known.
     lints = ["ST06", *dialect.lints, *(["AM04"] if settings.keep is None else [])]
+    if model.can_abstain:
+        # ELSE NULL says that the model gives no answer there, and carries that leaf's comment.
+        lints.append("ST01")
     return [Code(lint) for lint in sorted(lints)]
 
 
