@@ -7,6 +7,7 @@ from typing import Any
 from treegen.errors import TreegenError, option, unknown
 from treegen.model import Model
 from treegen.model.assembling.cutoffs import without_cutoff
+from treegen.model.assembling.means import with_labels_as_means
 from treegen.model.assembling.overrides import without_overrides
 from treegen.model.options import Options, check_type
 from treegen.model.policy import Policy
@@ -32,6 +33,8 @@ def resolve(given: Mapping[str, Any], old: Model | None = None) -> tuple[Options
     if old is None:
         return asked, None
 
+    if asked.objective == "mean":
+        old = with_labels_as_means(old)
     policy = Policy.of(old)
     inherited = _inherited(old, policy)
     for name, dropped in _DROPPED.items():

@@ -25,8 +25,8 @@ def to_model(run: Run, learned: Learned, answers: Mapping[TreeNode, Answer]) -> 
             children = tuple(positions[child] for child in node.children)
             nodes.append(replace(counted, split=node.split, children=children))
         else:
-            label, estimate = answers[node]
-            nodes.append(replace(counted, label=label, estimate=estimate))
+            answer = answers[node]
+            nodes.append(replace(counted, label=answer.label, estimate=answer.estimate))
     ordered = tuple(
         OrderedRule(None, when, positions[leaf], origin="learned") for when, leaf in learned.rules
     )

@@ -21,7 +21,7 @@ from treegen.training.policy.overriding import OverriddenTable
 from treegen.training.sampling import Sample, Source, open_source
 from treegen.training.target import Target
 from treegen.training.target.classes import Classes, resolve_classes
-from treegen.training.target.mean import check_mean_options, resolve_mean
+from treegen.training.target.mean import mean_options, resolve_mean
 from treegen.training.textbook import check_explainable
 
 _log = logging.getLogger("treegen")
@@ -109,7 +109,7 @@ def resolve(
 ) -> Run:
     column = table.schema.labels.feature
     if not column.categorical:
-        check_mean_options(column.name, options, explain)
+        options = mean_options(column.name, options, explain)
     source = open_source(dataset, table.schema, options)
     if explain:
         check_explainable(source.counter)

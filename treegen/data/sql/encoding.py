@@ -73,7 +73,7 @@ class Encoding:
         filled = listed(f"COALESCE({name}, -7919)" for name in self._read)
         self.content_hash = self.sql.hash.format(filled)
         # No hash takes the weight, so that rescaling it moves no row to another fold or sample.
-        self.tie_break = ", w" if schema.weights else ""
+        self.tie_break = (", w" if schema.weights else "") + (", n" if relation.counts else "")
         if schema.weights:
             self._read["w"] = relation.value(schema.weights.feature)
         # Equal on the rows that must stay together.

@@ -99,7 +99,7 @@ class OverriddenTable:
         in_rules = [entry.when for entry in listed]
         seen = {} if options.unseen is None else known_categories(self._whole, tree, self._old)
         features = listed_features(tree, self._features, self._whole, in_rules, seen)
-        model = put_before(replace(tree, features=features, options=options), listed, seen)
+        model = put_before(replace(tree, features=features), listed, seen)
         if options.unseen is not None and not entries(model, "unseen"):
             _log.warning(f"The model tests no categories, so {option('unseen')} does nothing.")
         if options.flag is not None:

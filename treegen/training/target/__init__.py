@@ -4,7 +4,7 @@
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,12 +15,15 @@ from treegen.model.options import Options
 from treegen.training.criteria import Criterion, Objective
 from treegen.training.learned import Learned
 from treegen.training.nodes import Sums, TreeNode
+from treegen.training.policy.monotone import Monotone
 
 
 class Answer(NamedTuple):
     label: Label
     # As `Node.estimate`: empty where the probabilities are the shares of the leaf's rows.
     estimate: tuple[float, ...] = ()
+    # Of a mean, for a monotone constraint to pool. Rounding twice could move a leaf by a step.
+    unrounded: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +97,13 @@ class Target(ABC):
         """An old model's label as a leaf would now answer it; None if none can."""
 
     @abstractmethod
-    def is_as_before(self, counts: Sums, was: Node, old: Model) -> bool:
-        """Whether as many rows as the old node had also have its targets, under class weights."""
+    def is_as_before(
+        self, nodes: Sequence[TreeNode], old: Model, monotone: Monotone | None
+    ) -> bool:
+        """Whether the old model's nodes, which have as many rows as they had, have their targets.
+
+        The counts are under class weights.
+        """
 
     @abstractmethod
     def old_answers(self, old: Model, leaves: Iterable[Node]) -> Sums:

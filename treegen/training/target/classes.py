@@ -17,6 +17,7 @@ from treegen.training import tuning
 from treegen.training.criteria import Objective
 from treegen.training.learned import Learned
 from treegen.training.nodes import Sums, TreeNode
+from treegen.training.policy.monotone import Monotone
 from treegen.training.target import Answer, Target
 from treegen.training.target.entropy import Entropy
 from treegen.training.target.objectives import (
@@ -188,7 +189,13 @@ class Classes(Target):
     def locked_label(self, label: Label | None) -> Label | None:
         return self.labels[self.labels.index(label)] if label in self.labels else None
 
-    def is_as_before(self, counts: Sums, was: Node, old: Model) -> bool:
+    def is_as_before(
+        self, nodes: Sequence[TreeNode], old: Model, monotone: Monotone | None
+    ) -> bool:
+        pairs = zip(nodes, old.nodes, strict=True)
+        return all(self._has_same_shares(node.counts, was, old) for node, was in pairs)
+
+    def _has_same_shares(self, counts: Sums, was: Node, old: Model) -> bool:
         masses = dict(zip(old.classes, was.weights or was.counts, strict=False))
         mass = {at: float(masses.get(label, 0)) for at, label in enumerate(self.labels)}
         pairs = zip(self.shares(counts), self.shares(self.weighted(Sums(mass, mass))), strict=True)

@@ -1,8 +1,8 @@
 """A target that is a number: a leaf answers its mean, shrunk and rounded."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -14,10 +14,11 @@ from treegen.data.counting.moments import Span, as_statistics
 from treegen.errors import TreegenError, option
 from treegen.model import Label, Model, Node, rounded_weight
 from treegen.model.options import Options
-from treegen.model.values import kind_of
+from treegen.model.values import as_mean, kind_of
 from treegen.training import tuning
 from treegen.training.learned import Learned
 from treegen.training.nodes import NO_ROWS, Sums, TreeNode
+from treegen.training.policy.monotone import Monotone
 from treegen.training.target import Answer, Target
 from treegen.training.target.squared_error import Spread, SquaredError
 
@@ -67,7 +68,8 @@ class Mean(Target):
         return answers
 
     def _answer(self, scaled: float) -> Answer:
-        return self.answer_at(self.span.unscaled(scaled))
+        value = self.span.unscaled(scaled)
+        return self.answer_at(value)._replace(unrounded=value)
 
     def counted(self, counts: Sums) -> Node:
         weights = (rounded_weight(counts.total_mass * self.unit),) if self.unit else ()
@@ -79,7 +81,7 @@ class Mean(Target):
         )
 
     def level(self, leaf: TreeNode, answer: Answer) -> float:
-        return float(answer.label)
+        return float(answer.label) if answer.unrounded is None else answer.unrounded
 
     def answer_at(self, level: float) -> Answer:
         if not self.deviation:
@@ -92,9 +94,21 @@ class Mean(Target):
     def locked_label(self, label: Label | None) -> float | None:
         return float(label) if label is not None and kind_of(label) == "number" else None
 
-    def is_as_before(self, counts: Sums, was: Node, old: Model) -> bool:
-        """A node keeps no sum of its targets, but nearly any change moves the deviation."""
-        return old.deviation == self.deviation
+    def is_as_before(
+        self, nodes: Sequence[TreeNode], old: Model, monotone: Monotone | None
+    ) -> bool:
+        """A node keeps no sum of its targets, so this goes by the deviation and the answers."""
+        values, root = self.criterion.values(nodes[0]), nodes[0]
+        masses = {leaf: leaf.counts.total_mass for leaf in root.leaves()}
+        if monotone:
+            values = monotone.pooled(root, values, masses)
+        rounding = _COARSEST_STEP * self.deviation
+        return old.deviation == self.deviation and all(
+            was.label is not None
+            and abs(self.span.unscaled(values[node]) - float(was.label)) <= rounding
+            for node, was in zip(nodes, old.nodes, strict=True)
+            if masses.get(node) and not node.locked
+        )
 
     def old_answers(self, old: Model, leaves: Iterable[Node]) -> Sums:
         sums = NO_ROWS
@@ -117,7 +131,8 @@ def resolve_mean(name: str, schema: Schema, whole: Sums, options: Options, is_pr
     return Mean(name, (), whole, unit, None, is_pruned, schema.span)
 
 
-def check_mean_options(name: str, options: Options, explain: bool) -> None:
+def mean_options(name: str, options: Options, explain: bool) -> Options:
+    """With a number for `unseen`. Those that are about classes are refused."""
     refused = [option(each) for each in _CLASS_OPTIONS if getattr(options, each) is not None]
     if options.shape == "list":
         refused.append(option("shape", "list"))
@@ -127,3 +142,4 @@ def check_mean_options(name: str, options: Options, explain: bool) -> None:
         raise TreegenError(
             f"{refused[0]} is for classes, and this predicts the mean of {name!r}; leave it out"
         )
+    return options if options.unseen is None else replace(options, unseen=as_mean(options.unseen))

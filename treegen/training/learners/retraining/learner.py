@@ -57,7 +57,6 @@ def _has_new_evidence(run: Run, old: Model, nodes: Sequence[TreeNode]) -> bool:
     """
     if run.options != old.options or len(nodes) == 1:
         return True
-    return not all(
-        node.counts.n_rows == was.rows and run.target.is_as_before(node.counts, was, old)
-        for node, was in zip(nodes, old.nodes, strict=True)
-    )
+    if any(node.counts.n_rows != was.rows for node, was in zip(nodes, old.nodes, strict=True)):
+        return True
+    return not run.target.is_as_before(nodes, old, run.params.monotone)
