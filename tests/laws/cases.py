@@ -30,6 +30,15 @@ CHOICES = {
     "held out": [{}, {"group": "shop"}, {"time": "day"}],
     "rules": [{}, {"overrides": OVERRIDES}, {"unseen": "yes"}],
 }
+# For the mean, without the options that are about classes.
+MEAN_CHOICES = {
+    **{name: CHOICES[name] for name in ("source", "criterion", "size", "rows", "weight", "count")},
+    "objective": [{"objective": "mean"}],
+    "learner": [{}, {"algorithm": "id3"}, {"prune": False}],
+    "constraint": [{}, {"increasing": ["debt"]}, {"split_first": "region"}],
+    "held out": CHOICES["held out"],
+    "rules": [{}, {"overrides": "CASE WHEN age < 20 THEN 2.5 END"}, {"unseen": 7.5}],
+}
 FEATURES = ["age", "debt", "region"]
 
 
@@ -53,6 +62,35 @@ def table(seed=0, rows=400, *, signal=1.0):
     )
 
 
+def amounts(seed=0, rows=200, *, signal=1.0):
+    """`table` with a number for `y`, in eighths, to which 1e15 can be added without rounding."""
+    frame = table(seed, rows)
+    debt, region = frame["debt"].to_numpy(), frame["region"].to_numpy()
+    mean = 20 + signal * (12 * (debt > 60) + 8 * (region == "north"))
+    noise = np.random.default_rng([seed, 1]).normal(0, 4, rows)
+    # Few values keep an unpruned tree small.
+    coarse = {"age": pl.col("age") // 15 * 15, "debt": pl.col("debt") // 35 * 35}
+    return frame.with_columns(**coarse, y=((mean + noise) * 8).round() / 8)
+
+
+def expanded(rows):
+    """Each row `n` times."""
+    positions = rows.select(pl.int_range(pl.len()).repeat_by("n").explode().drop_nulls())
+    return rows[positions.to_series()]
+
+
+def flags(options):
+    for name, value in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        if isinstance(value, bool):
+            yield flag if value else f"--no-{name}"
+        elif isinstance(value, dict):
+            yield from (flag, ",".join(f"{label}={weight}" for label, weight in value.items()))
+        else:
+            for each in value if isinstance(value, list) else [value]:
+                yield from (flag, str(each))
+
+
 class Case(NamedTuple):
     source: str
     # As `treegen.train` takes them, but `overrides` is the text of a CASE.
@@ -60,6 +98,12 @@ class Case(NamedTuple):
 
     def __str__(self):
         return ",".join([self.source, *self.options])
+
+    @property
+    def counts_in_place(self):
+        """Whether the engine keeps the rows, and so deals its own folds."""
+        needs_no_sample = self.options.keys() & {"all_rows", "prune", "algorithm"}
+        return self.source == "duckdb" and bool(needs_no_sample)
 
     def keywords(self, folder, **more):
         options = {"only": FEATURES} | self.options | more
@@ -95,12 +139,12 @@ def _is_allowed(options):
     return not (needs_no_rows or options.keys() & {"max_depth", "increasing", "split_first"})
 
 
-def _covering_set():
+def _covering_set(choices):
     """Greedily, from random candidates, until every pair of choices that can meet has met."""
     rng, candidates = random.Random(0), []
     while len(candidates) < 1500:
-        picks = [(name, rng.randrange(len(choices))) for name, choices in CHOICES.items()]
-        options = {key: value for name, at in picks for key, value in CHOICES[name][at].items()}
+        picks = [(name, rng.randrange(len(line))) for name, line in choices.items()]
+        options = {key: value for name, at in picks for key, value in choices[name][at].items()}
         if _is_allowed(options):
             candidates.append((set(combinations(picks, 2)), options))
     uncovered = set().union(*(pairs for pairs, _ in candidates))
@@ -110,4 +154,4 @@ def _covering_set():
         yield Case(options["source"], {k: v for k, v in options.items() if k != "source"})
 
 
-CASES = list(_covering_set())
+CASES, MEAN_CASES = list(_covering_set(CHOICES)), list(_covering_set(MEAN_CHOICES))

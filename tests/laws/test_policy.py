@@ -5,6 +5,7 @@ The test keeps its own record of what was decided, and checks the saved model's 
 
 import json
 import random
+from itertools import product
 from pathlib import Path
 
 import duckdb
@@ -44,24 +45,41 @@ TRAINING = EDITS | {
 }
 
 
-def table(month):
+MEAN_EDITS = {name: each for name, each in EDITS.items() if "overrides" in each}
+MEAN_TRAINING = MEAN_EDITS | {
+    "--increasing income": {"income": "increasing"},
+    "--decreasing age": {"age": "decreasing"},
+    "--unseen 2.5": {"unseen": 2.5},
+    **{
+        name: TRAINING[name]
+        for name in ("--split-first region", "--no-constraints", "--no-overrides", "")
+    },
+}
+# What an override answers in a model of the mean.
+AMOUNTS = {"no": -1.5, "yes": 250}
+
+
+def table(month, is_mean=False):
     rng = np.random.default_rng(month)
     age, income = rng.integers(10, 80, 300), rng.integers(0, 100, 300)
     region = rng.choice(["north", "south", f"isle{month}"], 300)
     score = income + 40 * (region == "north") + rng.normal(0, 15, 300)
     labels = np.where(score > np.quantile(score, 1 - RATES[month]), "yes", "no")
-    return pl.DataFrame({"age": age, "income": income, "region": region, "y": labels})
+    return pl.DataFrame(
+        {"age": age, "income": income, "region": region, "y": score if is_mean else labels}
+    )
 
 
 @pytest.fixture(params=["file", "duckdb"])
-def sources(request, tmp_path, monkeypatch):
+def sources(request, is_mean, tmp_path, monkeypatch):
     """The arguments that name each month's rows."""
     monkeypatch.chdir(tmp_path)
     for name, (when, label) in OVERRIDES.items():
-        Path(name).write_text(f"CASE WHEN {when} THEN '{label}' END")
+        answer = AMOUNTS[label] if is_mean else f"'{label}'"
+        Path(name).write_text(f"CASE WHEN {when} THEN {answer} END")
     months = range(len(RATES))
     for month in months:
-        table(month).write_csv(f"{month}.csv")
+        table(month, is_mean).write_csv(f"{month}.csv")
     if request.param == "file":
         return [f"{month}.csv" for month in months]
     with duckdb.connect("rows.db") as connection:
@@ -108,26 +126,32 @@ def assert_holds(decided, history):
     for name, sign in ("income", 1), ("age", -1):
         if name in decided:
             rows = [row | {name: value} for value in range(18, 71)]
-            chances = treegen.predict_proba(model, rows)[:, model.classes.index("yes")]
+            if model.predicts_mean:
+                levels = treegen.predict(model, rows)
+            else:
+                levels = treegen.predict_proba(model, rows)[:, model.classes.index("yes")]
             assert name in getattr(model.options, decided[name]), history
-            assert (sign * np.diff(chances) >= 0).all(), history
+            assert (sign * np.diff(levels) >= 0).all(), history
     if "overrides" in decided:
         when, label = OVERRIDES[decided["overrides"]]
         assert [rule.origin for rule in model.ordered][:1] == ["written"], history
-        assert treegen.prove(model, when, always=label), history
+        answer = AMOUNTS[label] if model.predicts_mean else label
+        assert treegen.prove(model, when, always=answer), history
     if "unseen" in decided:
-        assert model.options.unseen == "no", history
+        assert model.options.unseen == decided["unseen"], history
         if "region" in model.tested:
-            assert treegen.classify(model, row | {"region": "mars", "income": 99}) == "no", history
+            answer = treegen.classify(model, row | {"region": "mars", "income": 99})
+            assert answer == decided["unseen"], history
     if "lock" in decided:
         split = root.split.feature, getattr(root.split, "thresholds", None)
         assert (root.locked, split) == (True, decided["lock"]), history
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_policy_survives_or_the_run_stops(sources, seed):
+@pytest.mark.parametrize(("is_mean", "seed"), [*product([False], range(4)), (True, 1), (True, 2)])
+def test_policy_survives_or_the_run_stops(sources, is_mean, seed):
+    edits, training = (MEAN_EDITS, MEAN_TRAINING) if is_mean else (EDITS, TRAINING)
     rng = random.Random(f"{seed} {sources[0]}")
-    decided, history, outcomes = {}, [], set()
+    decided, history, outcomes, listed = {}, [], set(), None
     assert succeeds(f"train {sources[0]} -o {MODEL}")
     for step in range(14):
         source = rng.choice(sources)
@@ -141,7 +165,7 @@ def test_policy_survives_or_the_run_stops(sources, seed):
             ],
             [3, 3, 6, 1, 1],
         )[0]
-        choices = EDITS if command.startswith("edit") else TRAINING
+        choices = edits if command.startswith("edit") else training
         options = rng.choice(list(choices))
         history.append(f"{command} {options}")
         outcomes.add(ran := succeeds(history[-1]))
@@ -152,6 +176,10 @@ def test_policy_survives_or_the_run_stops(sources, seed):
             ):
                 decided.pop("positive", None)
             decided = {name: each for name, each in (decided | choices[options]).items() if each}
+            if command.startswith("build"):
+                # It goes by treegen.toml, which names the overrides that it was last given.
+                listed = choices[options].get("overrides", listed)
+                decided |= {"overrides": listed} if listed else {}
         if step == 9 and (split := lock_the_root()):
             decided["lock"] = split
         assert_holds(decided, history)

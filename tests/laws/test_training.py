@@ -9,7 +9,7 @@ import pytest
 from typer.main import get_command
 
 import treegen
-from tests.laws.cases import CASES, FEATURES, table
+from tests.laws.cases import CASES, FEATURES, expanded, flags, table
 from treegen.cli import make_app
 
 COMMAND = get_command(make_app())
@@ -47,18 +47,15 @@ def test_the_scale_of_the_weights_changes_nothing(case, tmp_path):
 
 def test_a_table_of_counts_gives_the_figures_of_its_expanded_rows(case, tmp_path):
     rows = table(7)
-    expanded = rows[
-        rows.select(pl.int_range(pl.len()).repeat_by("n").explode().drop_nulls()).to_series()
-    ]
-    counted, plain = case.fit(rows, tmp_path, count="n"), case.fit(expanded, tmp_path, count=None)
+    counted = case.fit(rows, tmp_path, count="n")
+    plain = case.fit(expanded(rows), tmp_path, count=None)
     assert counted.model.overall.counts == plain.model.overall.counts
     assert (counted.model.objective, counted.model.positive) == (
         plain.model.objective,
         plain.model.positive,
     )
-    # An engine that counts in place deals its own folds. This is two standard errors of a share.
-    in_place = case.source == "duckdb" and case.options.keys() & {"all_rows", "prune", "algorithm"}
-    noise = 1 / math.sqrt(len(expanded) / 5) if in_place else 1e-9
+    # This is two standard errors of a share.
+    noise = 1 / math.sqrt(rows["n"].sum() / 5) if case.counts_in_place else 1e-9
     assert figures(counted)[:3] == pytest.approx(figures(plain)[:3], abs=noise)
 
 
@@ -87,18 +84,6 @@ def test_one_leaf_reports_no_more_than_chance(case, size, tmp_path):
         assert fit.ranking.scores.auc == 0.5
     elif n_learned == 1:
         assert fit.accuracy <= fit.baseline + 1e-9
-
-
-def flags(options):
-    for name, value in options.items():
-        flag = f"--{name.replace('_', '-')}"
-        if isinstance(value, bool):
-            yield flag if value else f"--no-{name}"
-        elif isinstance(value, dict):
-            yield from (flag, ",".join(f"{label}={weight}" for label, weight in value.items()))
-        else:
-            for each in value if isinstance(value, list) else [value]:
-                yield from (flag, str(each))
 
 
 def test_the_command_line_and_the_library_give_one_model(case, tmp_path):
