@@ -14,14 +14,14 @@ import pandas as pd
 from lightgbm import LGBMRegressor
 from scipy.stats import gmean
 from sklearn.metrics import r2_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.tree import DecisionTreeRegressor
 
 import treegen
 from benchmarks.measure import print_table
 from benchmarks.ranking import Learner, Trained, count_leaves, one_hot, tables_and_seed
 
-GRID = {"max_leaf_nodes": [2, 4, 8, 16, 32, 64, 128, 256], "min_samples_leaf": [5, 20, 50]}
+GRID = {"max_leaf_nodes": [2, 4, 8, 16, 32, 64, 128, 256], "min_samples_leaf": [5, 10, 30]}
 
 
 def ours(features: pd.DataFrame, target: pd.Series, **options: object) -> Trained:
@@ -35,7 +35,8 @@ def cart(features: pd.DataFrame, target: pd.Series, max_leaves: int | None = Non
     tree = DecisionTreeRegressor(min_samples_leaf=10, max_leaf_nodes=max_leaves, random_state=0)
     if max_leaves:
         return one_hot(tree, features, target), tree.get_n_leaves()
-    search = GridSearchCV(tree, GRID, scoring="neg_mean_squared_error", cv=5)
+    folds = KFold(5, shuffle=True, random_state=0)
+    search = GridSearchCV(tree, GRID, scoring="neg_mean_squared_error", cv=folds)
     return one_hot(search, features, target), search.best_estimator_.get_n_leaves()
 
 

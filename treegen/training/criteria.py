@@ -53,8 +53,12 @@ class Criterion(Protocol):
 class Objective(ABC):
     """The loss that pruning minimises."""
 
-    # What a leaf must save on held-out rows, as a share of the loss of a single leaf.
+    # What a leaf must save on held-out rows, as a share of `stake`.
     leaf_cost = 0.0
+
+    def stake(self, loss: float, saved: float, nat: float) -> float:
+        """What the prices of leaves are shares of, where a tree saves some of one leaf's `loss`."""
+        return loss
 
     @abstractmethod
     def loss(self, node: TreeNode) -> float:

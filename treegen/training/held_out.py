@@ -29,10 +29,13 @@ class RankedFolds(NamedTuple):
 class MeanScores(NamedTuple):
     r2: float
     rmse: float
-    # The RMSE of always answering the mean of the same rows.
+    # The RMSE of a single leaf.
     baseline: float
     # R² by number of leaves.
     other_sizes: Mapping[int, float]
+
+
+Scores = Accuracies | RankedFolds | MeanScores
 
 
 class FoldCounts(NamedTuple):

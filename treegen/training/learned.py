@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from treegen.model import Node
 from treegen.model.expressions import Expression
-from treegen.training.held_out import Accuracies, MeanScores, RankedFolds
+from treegen.training.held_out import Scores
 from treegen.training.nodes import TreeNode
 from treegen.training.sampling import Sample
 
@@ -31,7 +31,7 @@ class Learned:
     old_nodes: Sequence[TreeNode] = ()
     regrown: frozenset[TreeNode] = frozenset()
     moved: frozenset[TreeNode] = frozenset()
-    held_out: Accuracies | RankedFolds | MeanScores | None = None
+    held_out: Scores | None = None
     # Beside a list of segments: the held-out AUC of the tree for the same options.
     tree_auc: float | None = None
 

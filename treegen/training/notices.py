@@ -29,6 +29,7 @@ def log_notices(fit: Fit, options: Options, is_reported: bool) -> None:
         rows = count_in_words(root.rows, "row")
         limited = options.max_leaves or options.max_depth is not None or options.min_leaf > 1
         how = "exactly, within the limits given" if limited else "exactly"
+        how += ", but for the rounding of leaves" if model.predicts_mean else ""
         _log.info(f"A table of {rows} is too small to cross-validate, so it is fitted {how}.")
     if leak := leak_notice(model):
         _log.warning(leak)

@@ -13,6 +13,7 @@ from treegen.training.counting import count_all_rows
 from treegen.training.export import to_model
 from treegen.training.growing.grower import Progress, no_progress
 from treegen.training.learned import Learned
+from treegen.training.learners.mean import learn_mean
 from treegen.training.learners.probability import has_teacher, learn_probabilities
 from treegen.training.learners.retraining.learner import retrain
 from treegen.training.learners.rule_list.learner import learn_list
@@ -70,4 +71,6 @@ def _learner(run: Run) -> Callable[[Run], Learned]:
         return learn_list
     if run.old and has_first_split(run.old, run.options):
         return retrain
+    if run.source.counter.schema.span:
+        return learn_mean
     return learn_probabilities if has_teacher(run) else learn_tree

@@ -67,7 +67,7 @@ class Run:
             prune=prune,
             gain_ratio=options.criterion == "gain-ratio",
             all_cuts=schema.rows <= most_exact_rows,
-            min_leaf=max(options.min_leaf, self.target.fewest_rows),
+            min_leaf=max(options.min_leaf, self.target.min_leaf),
             max_depth=max_depth,
             rare=None if multiway else find_rare_categories(schema),
             first=constraints.first_feature(schema, options),
@@ -83,9 +83,9 @@ class Run:
         counter = self.target.weigh(counter)
         whole = self.source.whole if counter is self.source.counter else sum_all_rows(counter)
         min_loss = self._least_share * params.objective.loss(TreeNode(whole))
-        # Where leaves have a price, the loss is the impurity, and a split must gain as much.
-        min_gain = min_loss if params.objective.leaf_cost else 0
-        return counter, replace(params, min_loss=min_loss, min_gain=min_gain)
+        # A split that gains far less than the first would never pay the price of its leaf.
+        share = self._least_share if params.objective.leaf_cost else 0
+        return counter, replace(params, min_loss=min_loss, min_gain_share=share)
 
     @property
     def _least_share(self) -> float:

@@ -26,6 +26,8 @@ BALANCED_ROWS, SMALL_BALANCED_ROWS = 100_000, 40_000
 FIRST_ROWS, MOST_ROWS = 200_000, 2_500_000
 # Past `FIRST_ROWS`, a sample of a wide table is held to this many cells, which bounds memory.
 MOST_SAMPLED_CELLS = 50_000_000
+# From this gain, in nats, the price of a leaf is far above what a split gains by chance.
+AMPLE_GAIN = 5_000
 # A sample must show the rate of each category, which a few of its rows do not.
 ROWS_PER_CATEGORY = 300
 # Even in a proportional sample, rare strata are made up to this share if they have the rows.
@@ -47,6 +49,9 @@ COST_OF_DOUBLING_RULES = 0.0225
 COST_OF_LEAF = 0.011
 # A mean gains a little from every leaf, so each must also explain this share of the variance.
 COST_OF_MEAN_LEAF = 0.0003
+# Where a tree explains little, as of a claim rate, prices are shares of so many times what it does
+# explain, plus so many nats. With those, twice the leaves cost five nats, which chance seldom pays.
+STAKE_PER_GAIN, LEAST_STAKE = 5, 1_000
 # A split's steps from its parent's mean are halved where it gains this many times what noise would.
 # The best of many splits gains several times that by chance.
 SHRINKAGE = 5.0

@@ -41,6 +41,10 @@ def grow(
         progress(f"Growing level {depth}", all_rows - rows_left, all_rows)
         on_probation = _split_level(counter, level, params, on_probation)
         level = [(node, part) for node, part in level if node.split]
+        if depth == 1 and level and params.min_gain_share:
+            loss = params.objective.loss
+            saved = max(loss(root) - sum(map(loss, root.children)) for root, _ in level)
+            params = replace(params, min_gain=params.min_gain_share * max(saved, 0))
         if params.first is not None:
             params, on_probation = replace(params, first=None), set()
             for root, _ in level:

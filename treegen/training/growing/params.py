@@ -24,8 +24,10 @@ class TreeParams:
     max_depth: int | None = None
     # A node whose loss is no more than this cannot repay a split.
     min_loss: float = 0
-    # A split that removes no more impurity than this is not significant.
+    # A split is not significant if it removes less impurity than this. Growing sets it, as a share
+    # of what the first split saves.
     min_gain: float = 0
+    min_gain_share: float = 0
     # None where a rule may name any category.
     rare: RareCategories | None = None
     # The position of the feature that each root must test.

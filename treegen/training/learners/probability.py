@@ -45,8 +45,6 @@ _ROW_MASS = 2.0**20
 _HARD_SHARES = 0.25, 0.99
 # A split is significant from this share of the teacher's information gain.
 _SPLIT_SHARE = 0.002
-# From this information gain, in nats, `COST_OF_LEAF` is far above what a split gains by chance.
-_AMPLE_GAIN = 5_000
 # Past this design effect, undersampling the common classes has cost much evidence.
 _THINNED = 1.5
 # From this many rows outside the commonest class, one held-out fold has enough of them.
@@ -89,7 +87,7 @@ class Student:
         self.leaf_cost = tuning.COST_OF_LEAF * self._gain / (_entropy(whole) or 1)
         # A teacher only takes out noise, so the true labels count for more where there is little
         # of it, or where there are rows enough to average it out.
-        trust = max(skill, self._gain / _AMPLE_GAIN)
+        trust = max(skill, self._gain / tuning.AMPLE_GAIN)
         self._hard_share = round(float(np.clip(trust, *_HARD_SHARES)), 3)
         self._soft_labels = (1 - self._hard_share) * taught + self._hard_share * hard
         # A row has some mass in every class, so all are in one stratum.
@@ -100,7 +98,7 @@ class Student:
     def needs_more_rows(self) -> bool:
         """Whether noise still matters, and the sample lacks much of the table's evidence."""
         is_thinned = self.sample.share < 1 or self._design_effect > _THINNED
-        return self._gain < _AMPLE_GAIN and is_thinned and not self.sample.is_whole
+        return self._gain < tuning.AMPLE_GAIN and is_thinned and not self.sample.is_whole
 
     def _teach(self, hard: Floats) -> tuple[Floats, float]:
         """The teacher's probabilities, of shape (trees, classes, rows), and its Brier skill score.

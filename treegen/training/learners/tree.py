@@ -14,8 +14,8 @@ from treegen.training import tuning
 from treegen.training.held_out import (
     Accuracies,
     FoldLeaves,
-    MeanScores,
     RankedFolds,
+    Scores,
     accuracies,
     count_folds,
     powers_of_two,
@@ -28,8 +28,6 @@ from treegen.training.sampling import Sample
 from treegen.training.sizing.cross_validation import CrossValidated, cross_validate
 from treegen.training.sizing.pruning import prune_to_size
 from treegen.training.sizing.revising import is_worth_revising, revise
-from treegen.training.target.mean import Mean
-from treegen.training.target.squared_error import Spread
 
 _Figure = TypeVar("_Figure")
 
@@ -43,21 +41,27 @@ _TOLERANCE, _SHARE_OF_LOSS, _LEAST_TOLERANCE = 0.0005, 0.1, 0.00005
 
 
 def learn_tree(run: Run) -> Learned:
-    if run.source.is_sampled:
-        tree, sample = _on_enough_rows(run)
-    else:
-        tree, sample = _pruned_tree(run, None), None
+    tree, sample = _on_enough_rows(run) if run.source.is_sampled else (pruned_tree(run), None)
+    held_out = _held_out(run, tree, sample.counter if sample else run.source.counter)
+    return as_learned(run, tree, sample, held_out)
+
+
+def as_learned(
+    run: Run, tree: CrossValidated, sample: Sample | None, held_out: Scores | None
+) -> Learned:
     seen = tree.root.counts.n_rows
     return Learned(
         tree.root,
         sample=sample,
         counted=tree.grown_on if run.target.weights is None else (),
         sampled_rows=seen if seen < run.source.whole.n_rows else None,
-        held_out=_held_out(run, tree, sample.counter if sample else run.source.counter),
+        held_out=held_out,
     )
 
 
-def _pruned_tree(run: Run, sample: Sample | None, grown_on: Sequence[int] = ()) -> CrossValidated:
+def pruned_tree(
+    run: Run, sample: Sample | None = None, grown_on: Sequence[int] = ()
+) -> CrossValidated:
     counter, params = run.training_set(sample)
     tree = cross_validate(counter, params, run.options, run.progress, run.report, grown_on)
     if params.prune and tree.curve and not grown_on and is_worth_revising(counter.schema):
@@ -69,29 +73,26 @@ def _pruned_tree(run: Run, sample: Sample | None, grown_on: Sequence[int] = ()) 
 def _on_enough_rows(run: Run) -> tuple[CrossValidated, Sample]:
     """Two small trees show how fast the loss falls, and so whether more rows would help."""
     source = run.source
-    if run.params.objective.leaf_cost:
-        # A price on leaves keeps the tree too small to gain from more rows than these.
-        return _on_sample(run, max(tuning.UNSAMPLED_ROWS, source.rows_for_categories))
     first = source.proportional(tuning.FIRST_ROWS, _FIRST_FOLDS)
     tried, needed = tuning.FIRST_ROWS / 2, math.inf
-    smaller = larger = _pruned_tree(run, first, [1])
+    smaller = larger = pruned_tree(run, first, [1])
     if smaller.root.count_leaves() < _MANY_LEAVES:
-        larger = _pruned_tree(run, first, [1, 2])
+        larger = pruned_tree(run, first, [1, 2])
         needed = max(tried * _enlargement(smaller, larger), source.rows_for_categories)
     if needed < 1.5 * tried and source.counter.schema.held_out.kind == "rows":
         return larger, first
-    return _on_sample(run, needed)
+    return on_sample(run, needed)
 
 
-def _on_sample(run: Run, n_rows: float) -> tuple[CrossValidated, Sample]:
+def on_sample(run: Run, n_rows: float) -> tuple[CrossValidated, Sample]:
     source = run.source
     if source.counter.schema.held_out.kind != "rows":
         # One fold may hold much of a few groups, or the latest rows, which the tree needs.
         sample = source.proportional(max(n_rows, tuning.FIRST_ROWS))
-        return _pruned_tree(run, sample), sample
+        return pruned_tree(run, sample), sample
     n_parts = max(round(source.sample_size(n_rows) / tuning.LARGE_ROWS), FOLDS)
     sample = source.proportional(n_rows, [0] + [1] * (n_parts - 1))
-    return _pruned_tree(run, sample, [1]), sample
+    return pruned_tree(run, sample, [1]), sample
 
 
 def _enlargement(smaller: CrossValidated, larger: CrossValidated) -> float:
@@ -113,14 +114,10 @@ def _enlargement(smaller: CrossValidated, larger: CrossValidated) -> float:
     return max(float(left_to_save / tolerance) ** math.log(4, ratio), 4)
 
 
-def _held_out(
-    run: Run, tree: CrossValidated, counter: RowCounter
-) -> Accuracies | RankedFolds | MeanScores | None:
+def _held_out(run: Run, tree: CrossValidated, counter: RowCounter) -> Scores | None:
     """`counter` has no class weights."""
     if tree.curve is None:
         return None
-    if isinstance(run.target, Mean):
-        return _mean_scores(run, run.target, tree)
     target = run.classes
     if not (target.is_probability or run.params.monotone):
         return _accuracies_on_curve(tree)
@@ -134,11 +131,11 @@ def _held_out(
     def measure() -> FoldLeaves:
         return folds.leaves(lambda leaf: estimate(folds.trained[leaf]), run.params.monotone)
 
-    own, others = _at_each_size(run, tree, measure)
+    own, others = at_each_size(run, tree, measure)
     return RankedFolds(own, others) if target.is_probability else accuracies(own, others)
 
 
-def _at_each_size(
+def at_each_size(
     run: Run, tree: CrossValidated, measure: Callable[[], _Figure]
 ) -> tuple[_Figure, dict[int, _Figure]]:
     """Of the fold trees: pruned as the tree itself is, and to each of the other reported sizes."""
@@ -152,37 +149,6 @@ def _at_each_size(
             others[size] = measure()
     tree.prune_fold_trees(objective)
     return measure(), others
-
-
-def _mean_scores(run: Run, target: Mean, tree: CrossValidated) -> MeanScores | None:
-    assert tree.curve
-    tested, monotone = Spread.of(tree.curve.held_out), run.params.monotone
-    if not tested.squares:
-        return None
-
-    def squares() -> float:
-        total = 0.0
-        for fold_tree in tree.fold_trees:
-            values, leaves = target.criterion.values(fold_tree), fold_tree.leaves()
-            if monotone:
-                masses = {leaf: leaf.counts.total_mass for leaf in leaves}
-                values = monotone.pooled(fold_tree, values, masses)
-            for leaf in leaves:
-                total += Spread.of(tree.tested[leaf]).squares_about(values[leaf])
-        return total
-
-    own, others = _at_each_size(run, tree, squares)
-    if not tree.root.children:
-        # A fold's tree may have kept splits, but the figures must be of a model like this one.
-        for fold_tree in tree.fold_trees:
-            fold_tree.make_leaf()
-        own = squares()
-    return MeanScores(
-        1 - own / tested.squares,
-        target.unscaled_error(own / tested.mass),
-        target.unscaled_error(tested.squares / tested.mass),
-        {size: 1 - each / tested.squares for size, each in others.items()},
-    )
 
 
 def _accuracies_on_curve(tree: CrossValidated) -> Accuracies:

@@ -45,6 +45,8 @@ class ValidationCurve:
     unpruned_loss: float
     # All the rows that were tested.
     held_out: Sums
+    # What the prices of leaves are shares of: see `Objective.stake`.
+    stake: float
 
     def best_step(
         self, *, favour_small: bool, leaf_cost: float = 0, doubling: float = tuning.COST_OF_DOUBLING
@@ -55,7 +57,7 @@ class ValidationCurve:
         cost = (kernel * self.loss).sum(axis=1) / kernel.sum(axis=1)
         cost += leaf_cost * self.n_leaves
         if favour_small:
-            cost += doubling * self.loss[0] * np.log2(self.n_leaves)
+            cost += doubling * self.stake * np.log2(self.n_leaves)
         # Where the labels follow exact rules, halving a tiny loss is still worth its leaves.
         cost[self.loss > 2 * self.loss.min() + 1 / self.held_out.n_rows] = np.inf
         return int(cost.round(9).argmin())
@@ -73,7 +75,9 @@ def validation_curve(
         losses |= objective.held_out_losses(tree, held_out)
     n_leaves, loss = np.mean([pruning_path(tree, objective, losses) for tree in trees], axis=0)
     unpruned = sum(losses[leaf] for tree in trees for leaf in tree.leaves())
-    return ValidationCurve(n_leaves, loss * len(trees) / mass, unpruned / mass, tested)
+    loss = loss * len(trees) / mass
+    stake = objective.stake(loss[0], loss[0] - loss.min(), 1 / tested.n_rows)
+    return ValidationCurve(n_leaves, loss, unpruned / mass, tested, stake)
 
 
 @dataclass(frozen=True)
@@ -145,7 +149,7 @@ def cross_validate(
         # The fold trees stand in for the whole tree, so the sizes to choose from are its own.
         n_leaves, _ = pruning_path(root, objective)
         curve = replace(curve, n_leaves=n_leaves)
-    leaf_cost = 0 if max_leaves else objective.leaf_cost * float(curve.loss[0])
+    leaf_cost = 0 if max_leaves else objective.leaf_cost * curve.stake
     step = curve.best_step(favour_small=not max_leaves, leaf_cost=leaf_cost)
     sized = CrossValidated(
         root, counted, fold_trees, folds, held_out, curve, step if params.prune else None

@@ -1,6 +1,6 @@
 """What is predicted: its impurity, its losses, and what a leaf answers.
 
-`Target` is all that a run knows of it. classes.py and mean.py have the two kinds.
+`Target` is what the steps that all learners share know of it. classes.py and mean.py have the two.
 """
 
 from abc import ABC, abstractmethod
@@ -57,8 +57,8 @@ class Target(ABC):
     def objective(self, options: Options) -> Objective: ...
 
     @property
-    def fewest_rows(self) -> int:
-        """That a new leaf needs, whatever the options allow."""
+    def min_leaf(self) -> int:
+        """The rows that a new leaf needs, whatever the options allow."""
         return 1
 
     # --- The model

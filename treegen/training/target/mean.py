@@ -12,7 +12,7 @@ import numpy as np
 from treegen.data.counting.counter import Schema
 from treegen.data.counting.moments import Span, as_statistics
 from treegen.errors import TreegenError, option
-from treegen.model import Label, Model, Node, rounded_weight
+from treegen.model import Label, Model, Node, plain_number, rounded_weight
 from treegen.model.options import Options
 from treegen.model.values import as_mean, kind_of
 from treegen.training import tuning
@@ -55,7 +55,7 @@ class Mean(Target):
         return self.criterion
 
     @property
-    def fewest_rows(self) -> int:
+    def min_leaf(self) -> int:
         return tuning.FEWEST_MEAN_ROWS if self.is_smoothed else 1
 
     def answers(self, learned: Learned, old: Model | None) -> dict[TreeNode, Answer]:
@@ -127,6 +127,12 @@ def resolve_mean(name: str, schema: Schema, whole: Sums, options: Options, is_pr
     assert schema.span
     if not whole.total_mass:
         raise TreegenError("every row has a weight of 0; give some rows more")
+    if schema.span.low < schema.span.high and not Spread.of(whole).squares:
+        low, high = (plain_number(end) for end in (schema.span.low, schema.span.high))
+        raise TreegenError(
+            f"{name!r} runs from {low} to {high}, but its extremes weigh so little that the spread "
+            "of the other rows is lost beside them; drop or cap those extremes"
+        )
     unit = None if options.weight is None else schema.unit
     return Mean(name, (), whole, unit, None, is_pruned, schema.span)
 

@@ -111,6 +111,9 @@ class SquaredError(Objective):
 
     # --- As an objective
 
+    def stake(self, loss: float, saved: float, nat: float) -> float:
+        return min(loss, tuning.STAKE_PER_GAIN * max(saved, 0) + tuning.LEAST_STAKE * nat)
+
     def loss(self, node: TreeNode) -> float:
         spread = Spread.of(node.counts)
         inflation = (spread.rows / max(spread.rows - 1, 1)) ** 2 if self.is_smoothed else 1

@@ -19,7 +19,7 @@ def retrain(run: Run) -> Learned:
     assert run.old
     source = run.source
     student = teach(run) if has_teacher(run) else None
-    leaf_cost = student.leaf_cost if student else run.params.objective.leaf_cost
+    leaf_cost = student.leaf_cost if student else 0
     sample = source.proportional(math.inf) if source.is_sampled else None
     counter, params = run.training_set(sample)
     nodes = load_old_tree(counter, run.old, run.target, run.options, params)

@@ -16,7 +16,7 @@ from treegen.training.growing.grower import Progress, grow
 from treegen.training.growing.params import TreeParams
 from treegen.training.learners.retraining.moving import move_thresholds
 from treegen.training.nodes import Level, TreeNode, levels, recount, sum_parts
-from treegen.training.sizing.cross_validation import train_test_folds, validation_curve
+from treegen.training.sizing.cross_validation import TrainTest, train_test_folds, validation_curve
 from treegen.training.sizing.pruning import ALPHAS, prune_by_cost, prune_to_size
 from treegen.training.tuning import COST_OF_DOUBLING, SMALL_ROWS
 
@@ -46,19 +46,24 @@ def update(
 ) -> tuple[set[TreeNode], set[TreeNode]]:
     """Returns the nodes whose subtree is new, and those whose threshold is.
 
-    `leaf_cost` is what a leaf must save in training, as a share of the root's loss.
+    `leaf_cost` is what a leaf of a distilled tree must save, as a share of the root's loss.
     """
     objective, moved = params.objective, set()
     if counter.schema.rows <= SMALL_ROWS:
         free = (leaf for leaf in root.leaves() if not leaf.frozen)
         chosen = {leaf: _Regrowth() for leaf in free if objective.loss(leaf)}
     else:
-        leaf_cost *= objective.loss(root)
+        # A distilled tree is sized by its cost per leaf, and not on the latest rows as others are.
+        # Testing on those alone would keep out splits that training makes.
+        held_out = RANDOM_ROWS if leaf_cost else counter.schema.held_out
+        folds = train_test_folds(held_out, counter.schema.rows)
+        stake = _stake(root, objective)
+        leaf_cost = (leaf_cost or objective.leaf_cost) * stake
         # Moving a threshold costs as much as adding a leaf, or any new rows would shift it.
-        growth = _cost_of_growth(root, root.count_leaves(), 1, objective)
+        growth = _cost_of_growth(stake, root.count_leaves(), 1)
         moved = move_thresholds(counter, root, params, _HYSTERESIS * leaf_cost + growth)
         estimates = _estimate_regrowths(
-            counter, root, params, options.max_leaves, leaf_cost, progress
+            counter, root, params, folds, options.max_leaves, leaf_cost, progress
         )
         chosen = _select_regrowths(root, estimates, objective)
     regrown = _regrow(counter, root, chosen, params)
@@ -67,15 +72,21 @@ def update(
     return regrown, moved - regrown
 
 
-def _cost_of_growth(root: TreeNode, n_leaves: int, added: int, objective: Objective) -> float:
+def _stake(root: TreeNode, objective: Objective) -> float:
+    loss, nat = objective.loss(root), root.counts.total_mass / root.counts.n_rows
+    return objective.stake(loss, loss - objective.tree_loss(root), nat)
+
+
+def _cost_of_growth(stake: float, n_leaves: int, added: int) -> float:
     """The penalty for added leaves. Without it, each retraining on many rows would add some."""
-    return math.log2(1 + added / n_leaves) * COST_OF_DOUBLING * objective.loss(root)
+    return math.log2(1 + added / n_leaves) * COST_OF_DOUBLING * stake
 
 
 def _estimate_regrowths(
     counter: RowCounter,
     root: TreeNode,
     params: TreeParams,
+    folds: TrainTest,
     max_leaves: int | None,
     leaf_cost: float,
     progress: Progress,
@@ -87,12 +98,7 @@ def _estimate_regrowths(
     objective, n_rows, tree_leaves = params.objective, counter.schema.rows, root.count_leaves()
     spare_leaves = max((max_leaves or MAX_LEAVES) - tree_leaves, 0)
     favour_small = params.prune and not max_leaves
-    # A distilled tree is sized by its cost per leaf, and not on the latest rows as other trees are.
-    # Testing on those alone would keep out splits that training makes.
-    is_distilled = leaf_cost > 0 and not objective.leaf_cost
-    training, testing = train_test_folds(
-        RANDOM_ROWS if is_distilled else counter.schema.held_out, n_rows
-    )
+    (training, testing), stake = folds, _stake(root, objective)
     descents = [levels(counter, [(root, counter.select(folds))]) for folds in training + testing]
     estimates, barred = {}, _locked_columns(root)
     # One fold may be easier or harder than the rest, so the old tree is measured on it too.
@@ -134,7 +140,7 @@ def _estimate_regrowths(
                 mean_loss += objective.tree_loss(node) / mass - old_loss / fold[node].total_mass
             loss = max(mean_loss, 0) * mass + _HYSTERESIS * leaf_cost * max(n_leaves - size, 0)
             if favour_small:
-                loss += _cost_of_growth(root, tree_leaves, max(n_leaves - size, 0), objective)
+                loss += _cost_of_growth(stake, tree_leaves, max(n_leaves - size, 0))
             alpha = float(ALPHAS[step]) if params.prune else None
             estimates[node] = _Regrowth(loss, n_leaves, size + spare_leaves, alpha)
     return estimates

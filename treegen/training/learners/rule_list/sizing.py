@@ -102,7 +102,9 @@ class ListSearcher:
         n_rules = np.array([len(each.rules) + 1 for each in lists])
         loss = np.array(list(map(_error_rate if self._positive is None else _misranked, steps)))
         n_rows = sum(len(fold.held_out.mass) for fold in folds)
-        curve = ValidationCurve(n_rules.astype(np.float64), loss, loss[-1], Sums({0: n_rows}, {}))
+        curve = ValidationCurve(
+            n_rules.astype(np.float64), loss, loss[-1], Sums({0: n_rows}, {}), loss[0]
+        )
         step = curve.best_step(
             favour_small=not self._limits.max_rules, doubling=tuning.COST_OF_DOUBLING_RULES
         )
