@@ -139,8 +139,11 @@ def _is_allowed(options):
     return not (needs_no_rows or options.keys() & {"max_depth", "increasing", "split_first"})
 
 
-def _covering_set(choices):
-    """Greedily, from random candidates, until every pair of choices that can meet has met."""
+def _covering_set(choices, engine_cost=1):
+    """Greedily, from random candidates, until every pair of choices that can meet has met.
+
+    A case in an engine is taken only if it covers `engine_cost` times the pairs of one from a file.
+    """
     rng, candidates = random.Random(0), []
     while len(candidates) < 1500:
         picks = [(name, rng.randrange(len(line))) for name, line in choices.items()]
@@ -148,10 +151,16 @@ def _covering_set(choices):
         if _is_allowed(options):
             candidates.append((set(combinations(picks, 2)), options))
     uncovered = set().union(*(pairs for pairs, _ in candidates))
+
+    def worth(candidate):
+        pairs, options = candidate
+        return len(pairs & uncovered) / (engine_cost if options["source"] == "duckdb" else 1)
+
     while uncovered:
-        pairs, options = max(candidates, key=lambda each: len(each[0] & uncovered))
+        pairs, options = max(candidates, key=worth)
         uncovered -= pairs
         yield Case(options["source"], {k: v for k, v in options.items() if k != "source"})
 
 
-CASES, MEAN_CASES = list(_covering_set(CHOICES)), list(_covering_set(MEAN_CHOICES))
+CASES = list(_covering_set(CHOICES))
+MEAN_CASES = list(_covering_set(MEAN_CHOICES, engine_cost=4))

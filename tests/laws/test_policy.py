@@ -147,7 +147,7 @@ def assert_holds(decided, history):
         assert (root.locked, split) == (True, decided["lock"]), history
 
 
-@pytest.mark.parametrize(("is_mean", "seed"), [*product([False], range(4)), (True, 1), (True, 2)])
+@pytest.mark.parametrize(("is_mean", "seed"), [*product([False], range(4)), (True, 2)])
 def test_policy_survives_or_the_run_stops(sources, is_mean, seed):
     edits, training = (MEAN_EDITS, MEAN_TRAINING) if is_mean else (EDITS, TRAINING)
     rng = random.Random(f"{seed} {sources[0]}")

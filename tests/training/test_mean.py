@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 from dataclasses import replace
 from itertools import product
 
@@ -102,6 +103,11 @@ def test_a_constant_target_is_answered_exactly(value, caplog):
     assert "Every row has" in caplog.text
     assert treegen.train(data, old=model) == model
     assert at(treegen.train(data, old=train(prices()))) == value
+
+
+def test_the_largest_numbers_are_not_rounded_to_infinity():
+    data = pl.DataFrame({"x": [0, 1], "y": [-sys.float_info.max, sys.float_info.max]})
+    assert predicted(train(data), data) == pytest.approx(data["y"])
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -247,9 +253,10 @@ def test_a_locked_split_and_those_above_it_stay(rows, options):
 
 
 @pytest.mark.parametrize("options", [{}, {"increasing": "x"}], ids=str)
-def test_a_locked_leaf_keeps_its_number_unrounded(options):
-    new = treegen.train(prices(seed=1), old=locked(train(prices()), 1, label=88.12345), **options)
-    assert (at(new, x=0), at(new)) == (88.12345, pytest.approx(160, abs=1))
+@pytest.mark.parametrize("value", [88.12345, -1e200])
+def test_a_locked_leaf_keeps_its_number_unrounded(options, value):
+    new = treegen.train(prices(seed=1), old=locked(train(prices()), 1, label=value), **options)
+    assert (at(new, x=0), at(new)) == (value, pytest.approx(160, abs=1))
     assert [node.rows for node in new.nodes if node.locked] == [(prices(seed=1)["x"] <= 50).sum()]
 
 
@@ -307,8 +314,10 @@ def test_a_category_that_is_gone_keeps_about_its_answer(rises):
     assert at(new, kind="d") == pytest.approx(at(old, kind="d"), abs=1)
 
 
-def test_a_leaf_that_no_row_reaches_keeps_its_number():
-    old = train(prices())
+@pytest.mark.parametrize("old_units", [1, 1e200])
+@pytest.mark.parametrize("options", [{}, {"increasing": "z"}], ids=str)
+def test_a_leaf_that_no_row_reaches_keeps_its_number(old_units, options):
+    old = train(prices().with_columns(pl.col("y") * old_units), **options)
     new = treegen.train(prices(seed=1).filter(pl.col("x") > 50), old=old)
     assert at(new, x=0) == at(old, x=0)
 

@@ -16,7 +16,7 @@ def feature_importances(model: Model) -> dict[str, float]:
     """
     if model.predicts_mean:
         largest = max(abs(float(node.label or 0)) for node in model.tree_nodes)
-        gains = explained_variances(model, model.deviation or largest)
+        gains = explained_variances(model, largest)
     else:
         gains = _information_gains(model)
     total = fsum(gains.values()) or 1.0
@@ -35,9 +35,10 @@ def explained_variances(model: Model, unit: float) -> dict[str, float]:
     means = [float(node.label or 0) / unit for node in nodes]
     for position, node in reversed(list(enumerate(nodes))):
         if node.split and node.weight:
-            parts = [(nodes[child].weight, means[child]) for child in node.children]
+            parts = [(nodes[at].weight, means[at]) for at in node.children if nodes[at].weight]
             mean = means[position] = fsum(weight / node.weight * each for weight, each in parts)
-            gain = fsum(weight / whole * (each - mean) ** 2 for weight, each in parts)
+            # A locked leaf may be any distance away, and `**` raises an error on overflow.
+            gain = fsum(weight / whole * (each - mean) * (each - mean) for weight, each in parts)
             gains[node.split.feature] += gain
     return gains
 

@@ -1,6 +1,7 @@
 """A target that is a number: a leaf answers its mean, shrunk and rounded."""
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -45,7 +46,7 @@ class Mean(Target):
 
     def unscaled_error(self, variance: float) -> float:
         """The root of a scaled mean square, in the target's units."""
-        return math.sqrt(variance) / self.span.factor
+        return min(math.sqrt(variance) / self.span.factor, sys.float_info.max)
 
     @cached_property
     def criterion(self) -> SquaredError:
@@ -87,9 +88,12 @@ class Mean(Target):
         if not self.deviation:
             return Answer(level)
         places = -(Decimal(self.deviation) * Decimal(_COARSEST_STEP)).adjusted()
-        rounded = float(round(Decimal(level), places))
-        # The very largest doubles would round up to infinity. Adding zero turns -0.0 into 0.0.
-        return Answer(rounded + 0.0 if math.isfinite(rounded) else level)
+        try:
+            # Adding zero turns -0.0 into 0.0.
+            return Answer(round(level, places) + 0.0)
+        except OverflowError:
+            # The very largest doubles would round up to infinity.
+            return Answer(level)
 
     def locked_label(self, label: Label | None) -> float | None:
         return float(label) if label is not None and kind_of(label) == "number" else None
