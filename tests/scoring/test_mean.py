@@ -178,3 +178,10 @@ def test_a_trained_model_does_not_drift_on_its_own_rows():
     assert not result.drifted
     assert result.mean_prediction.now == pytest.approx(result.mean_prediction.training)
     assert treegen.evaluate(model, rows).r2 > 0.7
+
+
+def test_a_rate_card_is_evaluated_as_numbers(tmp_path):
+    (tmp_path / "card.sql").write_text("CASE WHEN area > 60 THEN 14.5 ELSE 9 END")
+    rows = pl.DataFrame({"area": [40, 50, 70, 90], "rent": [8.0, 10.0, 13.0, 17.0]})
+    result = treegen.evaluate(tmp_path / "card.sql", rows, "rent")
+    assert result.r2 == pytest.approx(r2_score(rows["rent"], [9, 9, 14.5, 14.5]))

@@ -424,3 +424,23 @@ def test_the_report(capsys):
     ):
         assert re.search(f"^{line}$", report, re.MULTILINE), report
     assert not re.search("accuracy|label|class|probabilit", report)
+
+
+def test_a_claim_rate_gets_its_leaves_though_it_explains_little():
+    rng = np.random.default_rng(0)
+    age, zone = rng.integers(18, 80, 200_000), rng.integers(0, 10, 200_000)
+    exposure = rng.uniform(0.1, 1, 200_000)
+    rate = 0.05 * np.where(age < 35, 2, 1) * np.where(zone > 4, 1.5, 1)
+    claims = rng.poisson(rate * exposure)
+    rows = pl.DataFrame({"age": age, "zone": zone, "e": exposure, "y": claims / exposure})
+    model = treegen.train(rows, weight="e", objective="mean")
+    assert 3 <= model.n_leaves <= 6
+    assert np.abs(np.array(treegen.predict(model, rows)) - rate).mean() < 0.01
+
+
+def test_an_extreme_of_almost_no_weight_is_named_and_not_taken_for_a_constant():
+    rows = pl.DataFrame(
+        {"x": range(2001), "w": [1.0] * 2000 + [1e-30], "y": [0.0] * 1000 + [2.0] * 1000 + [1e8]}
+    )
+    with pytest.raises(TreegenError, match="runs from 0 to 100000000, but its extremes"):
+        treegen.train(rows, weight="w", objective="mean", numeric=["x"])

@@ -3,6 +3,7 @@
 from treegen.data import Dataset
 from treegen.errors import TreegenError, option
 from treegen.model import Label, Model
+from treegen.model.assembling.means import with_labels_as_means
 from treegen.scoring import evaluation, evaluation_report, mean_evaluation, mean_report
 from treegen.scoring.evaluation_report import EvaluationReport
 from treegen.scoring.mean_report import MeanEvaluationReport
@@ -13,6 +14,8 @@ AnyEvaluation = EvaluationReport | MeanEvaluationReport
 def evaluate(
     model: Model, dataset: Dataset, target: str | None = None, positive: Label | None = None
 ) -> AnyEvaluation:
+    if any(isinstance(label, float) and not label.is_integer() for label in model.classes):
+        model = with_labels_as_means(model)
     if not model.predicts_mean:
         return EvaluationReport(**vars(evaluation.evaluate(model, dataset, target, positive)))
     if positive is not None:
