@@ -84,7 +84,7 @@ class Run:
         whole = self.source.whole if counter is self.source.counter else sum_all_rows(counter)
         min_loss = self._least_share * params.objective.loss(TreeNode(whole))
         # A split that gains far less than the first would never pay the price of its leaf.
-        share = self._least_share if params.objective.leaf_cost else 0
+        share = tuning.LOSS_PER_FIRST_GAIN * self._least_share if params.objective.leaf_cost else 0
         return counter, replace(params, min_loss=min_loss, min_gain_share=share)
 
     @property

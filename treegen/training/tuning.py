@@ -52,6 +52,8 @@ COST_OF_MEAN_LEAF = 0.0003
 # Where a tree explains little, as of a claim rate, prices are shares of so many times what it does
 # explain, plus so many nats. With those, twice the leaves cost five nats, which chance seldom pays.
 STAKE_PER_GAIN, LEAST_STAKE = 5, 1_000
+# A whole table's loss is usually more than this many times what its first split saves.
+LOSS_PER_FIRST_GAIN = 3
 # A split's steps from its parent's mean are halved where it gains this many times what noise would.
 # The best of many splits gains several times that by chance.
 SHRINKAGE = 5.0

@@ -152,6 +152,8 @@ def tally(keys: NDArray[Any], amounts: Floats | None, size: int) -> Floats:
     """Shape (amounts, size): the sums at each key. Without any amounts, each key counts 1."""
     if amounts is None:
         return np.bincount(keys, minlength=size).astype(np.float64)[None]
+    if size == 1:
+        return np.asarray(amounts.sum(axis=1, keepdims=True))
     return np.array([np.bincount(keys, amount, size) for amount in amounts], np.float64)
 
 

@@ -19,7 +19,7 @@ def learn_mean(run: Run) -> Learned:
 def _on_enough_rows(run: Run) -> tuple[CrossValidated, Sample]:
     """The price of leaves keeps the tree small, so only a weak signal needs a larger sample."""
     source = run.source
-    tree, sample = on_sample(run, max(tuning.UNSAMPLED_ROWS, source.rows_for_categories))
+    tree, sample = on_sample(run, max(tuning.FIRST_ROWS, source.rows_for_categories))
     if tree.curve is None:
         return tree, sample
     nats = max(float(tree.curve.loss[0] - tree.curve.loss.min()) * sample.n_rows, 1)
