@@ -29,7 +29,7 @@ def _panel(title: str | None, usual: str | None = None) -> Callable[..., Any]:
 
 
 _common = _panel(None)
-_rare = _panel("Ranking a rare event")
+_rare = _panel("Ranking a rare event, or predicting a number")
 _own_rules = _panel("Your own rules", "COL")
 _column = _panel("Columns", "COL")
 _tree = _panel("Growing the tree")
@@ -55,11 +55,11 @@ class TrainOptions:
     old: Annotated[
         Path | None, _common("Retrain this model, changing it little.", "--from", metavar="MODEL")
     ] = None
+
     objective: Annotated[
         Literal["label", "probability", "mean"] | None,
-        _common("label, probability of a rare class, or mean of a number. By default, as fits."),
+        _rare("By default probability for a rare class, and mean for a continuous target."),
     ] = None
-
     positive: Annotated[
         str | None, _rare("The class of interest. By default the rarer of two.", metavar="LABEL")
     ] = None
