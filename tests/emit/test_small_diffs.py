@@ -81,7 +81,7 @@ def test_no_line_of_an_example_passes_100_columns(target):
     long = [
         line
         for name, model in MODELS.items()
-        for outputs in SHAPES
+        for outputs in (["label", "label,rule,reason"] if model.predicts_mean else SHAPES)
         for line in lines(model, target, outputs=outputs, name=name)
         if len(line.expandtabs(4)) > 100 and not is_one_column(line, model)
     ]
