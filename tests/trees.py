@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import treegen
 from tests.engines import EXAMPLES
-from treegen.formats.sql_case import from_sql, read_condition
+from treegen.formats.sql.case import from_sql, read_condition
 from treegen.model import (
     PADDING,
     Cut,

@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from treegen.errors import TreegenError, unknown
-from treegen.formats import load
+from treegen.formats import load, load_runnable
 from treegen.formats.nested import from_dict
 from treegen.model import Label, Model, interpreter
 from treegen.model.describing.wording import count_in_words
@@ -31,7 +31,7 @@ log = logging.getLogger("treegen")
 ModelLike = Model | Mapping[str, Any] | os.PathLike[str] | Label
 
 # A folder, an ending such as .pkl, or a connection string, which must not come back as a label.
-_LIKE_A_PATH = re.compile(r"[/\\]|\.[A-Za-z]\w*\Z|\w=\S")
+_LIKE_A_PATH = re.compile(r"[/\\]|\.[A-Za-z]\w*\Z|(?i:\.sql#)|\w=\S")
 
 
 def train(
@@ -204,7 +204,7 @@ def diff(
     from treegen.review import diff
 
     if data is None and not reading:
-        return diff.diff(_model(old), _model(new), tolerance=tolerance)
+        return diff.diff(_any_model(old), _any_model(new), tolerance=tolerance)
     from treegen.data import Reading
 
     how = _made(Reading(), reading, ["target", "tolerance"])
@@ -228,7 +228,7 @@ def prove(
     from treegen.review import proof
     from treegen.review.claims import Claim
 
-    result = proof.prove(_model(model), Claim(when, always, never, at_least, at_most))
+    result = proof.prove(_any_model(model), Claim(when, always, never, at_least, at_most))
     for note in result.notes:
         log.warning(note)
     return result
@@ -256,6 +256,13 @@ def edit(
 
 
 def _model(model: ModelLike) -> Model:
+    """One that is to answer rows."""
+    found = _any_model(model)
+    found.check_runnable()
+    return found
+
+
+def _any_model(model: ModelLike) -> Model:
     if isinstance(model, Model):
         return model
     if isinstance(model, os.PathLike):
@@ -284,7 +291,7 @@ def _check_target(target: object) -> None:
 
 def _written(overrides: ModelLike) -> Model:
     """Text is always a path here, as a lone label would answer every row."""
-    return load(overrides) if isinstance(overrides, str) else _model(overrides)
+    return load_runnable(overrides) if isinstance(overrides, str) else _model(overrides)
 
 
 def _apart_from_reading(options: Mapping[str, Any]) -> "tuple[dict[str, Any], Reading]":

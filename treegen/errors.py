@@ -3,7 +3,8 @@
 import json
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 # Set by the command line, whose messages name flags. The library's name Python arguments.
@@ -40,6 +41,15 @@ class NotInstalled(TreegenError):
 
 class EngineError(TreegenError):
     """An engine refused a connection, a query or a program."""
+
+
+@contextmanager
+def located(where: object) -> Iterator[None]:
+    """Put a place before the message of any error in the block."""
+    try:
+        yield
+    except TreegenError as error:
+        raise type(error)(f"{where}: {error}") from None
 
 
 def hide_passwords(text: str) -> str:

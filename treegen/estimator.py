@@ -18,7 +18,7 @@ from treegen import training
 from treegen.data import RawTable, Reading, open_table
 from treegen.data.files.dataset import FileDataset
 from treegen.errors import TreegenError
-from treegen.formats import load
+from treegen.formats import load_runnable
 from treegen.model import Label, Model
 from treegen.model.importance import feature_importances
 from treegen.model.limits import MAX_CLASSES, check_limit
@@ -103,7 +103,7 @@ class _TreegenEstimator(BaseEstimator):  # type: ignore[misc]
             FileDataset(open_table(frame)),
             target,
             options,
-            overrides=None if self.overrides is None else load(self.overrides),
+            overrides=None if self.overrides is None else load_runnable(self.overrides),
             class_names=class_names,
             report=False,
         ).model

@@ -13,7 +13,7 @@ import treegen
 from tests import trees
 from tests.engines import EXAMPLES, missing, node_module, program
 from treegen.errors import Unsupported
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql.case import from_sql
 from treegen.model.assembling.overrides import with_overrides
 
 

@@ -11,7 +11,7 @@ import treegen
 from tests import trees
 from tests.engines import EXAMPLES, answers, node_module, program
 from treegen.emit.lowering import typed
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql.case import from_sql
 from treegen.model import PADDING, Cut, Feature, Model, Node
 from treegen.model.assembling.overrides import with_overrides
 from treegen.model.outputs import reason

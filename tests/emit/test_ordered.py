@@ -10,7 +10,7 @@ import treegen
 from tests import trees
 from tests.engines import program
 from treegen.emit import BACKENDS
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql.case import from_sql
 
 CASE = """CASE
     WHEN "age" < 18 THEN 'deny'  -- minors

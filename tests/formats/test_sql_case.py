@@ -10,7 +10,7 @@ from tests.trees import parse_condition
 from treegen.errors import TreegenError
 from treegen.formats import loads
 from treegen.formats.model_file import to_text
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql.case import from_sql
 from treegen.model import PADDING, Feature
 from treegen.model.describing.wording import expression_in_words
 from treegen.model.rules import rules
@@ -147,37 +147,22 @@ def test_comments_name_rules():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("WHEN a + 1 > 2 THEN 1", "'a \\+ 1' is not a column"),
-        ("WHEN a > 1 + 1 THEN 1", "is not a constant"),
-        ("WHEN a > b THEN 1", "'b' is a column where a constant belongs"),
-        ('WHEN a > 1 THEN "yes"', "text goes in 'quotes'"),
-        ("WHEN lower(t) = 'a' THEN 1", "is not a column"),
-        ("WHEN COALESCE(a, c, 0) > 1 THEN 1", "one column and one constant"),
-        ("WHEN COALESCE(a, c) > 1 THEN 1", "'c' is a column where a constant belongs"),
-        ("WHEN COALESCE(a, 'x') > 1 THEN 1", "is text here and a number earlier"),
-        ("WHEN t LIKE 'a%' THEN 1", "is not supported"),
-        ("WHEN t IN (SELECT 1) THEN 1", "is not supported"),
-        ("WHEN t < '2020-01-01' THEN 1", "only numbers take"),
-        ("WHEN a = 'x' THEN 1", "is text here and a number earlier"),
-        ("WHEN a = 9007199254740993 THEN 1", "too many digits"),
-        ("WHEN a = 1e999 THEN 1", "too large"),
         ("WHEN t = 'a THEN 1", "not closed"),
         ("WHEN a > THEN 1", "not valid"),
         ("WHEN a > 1", "not valid"),
-        ("WHEN p.c > 1 AND q.c > 1 THEN 1", "second table"),
-        ("END, CASE WHEN a > 1 THEN 1", "only plain columns"),
-        ("END FROM t WHERE 1 = CASE WHEN a > 1 THEN 1", "keep the SELECT to one CASE"),
-        ("END; SELECT CASE WHEN a > 1 THEN 1", "second statement"),
+        ("WHEN (a > 1 THEN 1", "not valid"),
+        ("WHEN a > 1 THEN", "not valid"),
+        ("WHEN a > {{ x THEN 1", "Jinja is not valid"),
     ],
 )
-def test_anything_else_is_refused_with_its_line(line, message):
+def test_bad_sql_is_refused_with_its_line(line, message):
     with pytest.raises(TreegenError, match=f"^p.sql: line 3: .*{message}"):
         loads(f"SELECT CASE\r\nWHEN a > 5 THEN 0\r\n{line} END".encode(), "p.sql")
 
 
 @pytest.mark.parametrize("text", ["", "-- x", ";", "DROP TABLE t", "SELECT a FROM t", "SELECT"])
 def test_a_file_without_a_case_is_refused(text):
-    with pytest.raises(TreegenError, match="line 1: "):
+    with pytest.raises(TreegenError, match="has no CASE"):
         from_sql(text)
 
 
@@ -315,11 +300,10 @@ def test_any_line_end_ends_a_comment(end):
     assert from_sql(text.replace("\n", end)) == from_sql(text)
 
 
-def test_a_template_is_refused_as_one():
-    with pytest.raises(TreegenError, match=r"line 2: templates .* give the compiled SQL"):
-        from_sql("SELECT CASE WHEN t = '{{' THEN 1 END\nFROM {{ ref('loans') }}")
+def test_plain_sql_may_hold_text_that_opens_a_template():
+    assert treegen.classify(from_sql("CASE WHEN t = '{{' THEN 1 END"), {"t": "{{"}) == 1
 
 
 def test_a_name_with_a_slash_is_told_to_take_quotes():
-    with pytest.raises(TreegenError, match=r"'a / b' is not a column; .*double quotes"):
+    with pytest.raises(TreegenError, match=r"'a/b' is not a column, .*double quotes"):
         parse_condition("a/b < 2", [])

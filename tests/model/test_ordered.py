@@ -9,7 +9,7 @@ from tests.trees import parse_condition
 from treegen.errors import TreegenError, Unsupported
 from treegen.formats import loads
 from treegen.formats.model_file import to_text
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql.case import from_sql
 from treegen.model import Cut, Feature, Model, Node
 from treegen.model.assembling.cutoffs import with_cutoff
 from treegen.model.assembling.ordered import entries, with_ordered

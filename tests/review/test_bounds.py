@@ -12,7 +12,7 @@ from tests.review.test_ordered_diff import FEATURES, POLICY, VALUES, grid, rando
 from tests.trees import parse_condition, prices
 from treegen.errors import TreegenError
 from treegen.formats.model_file import to_text
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql.case import from_sql
 from treegen.model.interpreter import find_leaf, holds
 from treegen.model.options import Options
 

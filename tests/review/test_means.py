@@ -13,7 +13,7 @@ from tests.review.trees import CELLS, random_model
 from tests.trees import prices
 from treegen.errors import TreegenError
 from treegen.formats.model_file import to_text
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql.case import from_sql
 from treegen.review.diff_json import as_json
 from treegen.review.diff_report import as_markdown
 

@@ -7,9 +7,9 @@ from tests.formats.test_sql_case import random_condition
 from tests.review.test_ordered_diff import FEATURES, POLICY, VALUES, grid, random_pair
 from tests.trees import parse_condition
 from treegen.errors import TreegenError
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql.case import from_sql
 from treegen.model.interpreter import holds
-from treegen.model.solving.reach import findings
+from treegen.model.solving.findings import findings
 
 
 def test_a_proof_agrees_with_trying_every_row():

@@ -8,7 +8,7 @@ import treegen
 from tests import trees
 from tests.engines import EXAMPLES, missing
 from treegen.code import Code
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql.case import from_sql
 from treegen.sql.dialects import DIALECTS
 from treegen.sql.spelling import identifier, literal
 from treegen.sql.wrapping import wrapped

@@ -6,7 +6,7 @@ import pytest
 import treegen
 from tests.engines import address, assert_agrees
 from treegen.errors import TreegenError
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql.case import from_sql
 
 CASE = "CASE WHEN {} < 18 THEN 'deny' ELSE 'approve' END"
 ROWS = [{"age": 17, "label": "deny"}, {"age": 18, "label": "approve"}]

@@ -17,7 +17,7 @@ from tests.verification.test_sql import scored
 from treegen.errors import TreegenError
 from treegen.formats import loads
 from treegen.formats.model_file import to_text
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql.case import from_sql
 from treegen.model.assembling.overrides import with_overrides
 
 CASE = "CASE WHEN x IS NULL THEN 'review' WHEN age < 18 THEN 'no' ELSE 'yes' END"

@@ -8,7 +8,7 @@ import treegen
 from tests import trees
 from tests.engines import EXAMPLES, SLOW_COMPILERS, answers, assert_agrees
 from treegen.errors import Unsupported
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql.case import from_sql
 from treegen.model.rules import rules
 from treegen.verification import checked_rows
 

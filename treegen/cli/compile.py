@@ -18,7 +18,7 @@ from treegen.cli.console import (
 )
 from treegen.emit import BACKENDS, Settings, compile_files, compile_model
 from treegen.errors import TreegenError
-from treegen.formats import load, model_name
+from treegen.formats import load_runnable, model_name
 from treegen.model import Model
 from treegen.model.outputs import DEFAULT_NAME, OUTPUTS, ranks_under_one_label
 from treegen.sql.dialects import DIALECTS, dialect_named
@@ -110,7 +110,7 @@ def compile(
     force: Force = False,
 ) -> None:
     """Turn a model into code, rules or a picture."""
-    model = load(model_path, default)
+    model = load_runnable(model_path, default)
     tell_of_findings(model, model_path)
     name = model_name(model_path)
     settings = code.settings(

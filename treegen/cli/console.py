@@ -19,7 +19,7 @@ ModelPath = Annotated[
     Path,
     typer.Argument(
         metavar="MODEL",
-        help="A model file, a CASE in a .sql file, a decision table (.csv or .xlsx), "
+        help="A model file, a CASE as FILE.sql#COLUMN, a decision table (.csv or .xlsx), "
         "or a nested dict as JSON, a Python literal or a pickle.",
     ),
 ]
@@ -92,7 +92,7 @@ def tell_of_findings(model: "Model", path: Path) -> None:
     from treegen.formats import is_hand_written
 
     if is_hand_written(path) or any(not rule.learned for rule in model.ordered):
-        from treegen.model.solving.reach import findings
+        from treegen.model.solving.findings import findings
 
         for finding in findings(model):
             notice(f"{path}: {finding}")

@@ -1,5 +1,6 @@
 """`treegen diff`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,7 +11,7 @@ from treegen.cli.data import ReadingOptions
 from treegen.system.files import check_writable
 from treegen.system.paths import file_path
 
-_SIDE = "A model, or a git revision of one such as main:models/churn.model.json."
+_SIDE = "A model or a SQL file of several CASEs, or a git revision such as main:models/orders.sql."
 
 
 @option_groups
@@ -49,19 +50,36 @@ def diff(
     """List the inputs whose label, number or probability changes from OLD to NEW. Exit 1 if any."""
     from treegen.project.column_types import listed_whole_numbers
     from treegen.review import diff as comparison
-    from treegen.review.diff_json import as_json
-    from treegen.review.diff_report import TITLE, as_markdown, as_text
-    from treegen.review.revisions import load_both, working_path
+    from treegen.review import diff_json, diff_report
+    from treegen.review.revisions import read_both, rest_changed, whole_files
 
     for side in (old, new):
         file_path(side)
     how = None if data is None else reading.reading()
     if output is not None:
         inputs = [Path(name) for name in (old, new, data) if name]
-        check_writable(output, inputs=inputs, force=force, first_line=TITLE.encode())
-    models = load_both(old, new, default)
-    whole = listed_whole_numbers(working_path(new), working_path(old))
+        check_writable(output, inputs=inputs, force=force, first_line=diff_report.TITLE.encode())
+    was, now = read_both(old, new)
+    shown = () if limit is None else (limit,)
+
+    def whole_numbers(column: str | None) -> set[str]:
+        paths = (each.working_path for each in (now, was))
+        return listed_whole_numbers(*(Path(f"{at}#{column}") if column else at for at in paths))
+
+    if data is None and (files := whole_files(was, now)):
+        from treegen.review import file_diff
+
+        cases = file_diff.diff_files(*files, default, whole_numbers)
+        reports = {"markdown": file_diff.as_markdown, "json": file_diff.as_json}
+        deliver(reports.get(form, file_diff.as_text)(cases, *shown), output, force=True)
+        raise typer.Exit(0 if cases.equivalent else 1)
+
+    models, whole = (
+        (was.model(default), now.model(default)),
+        whole_numbers(now.column or was.column),
+    )
     result = comparison.diff(*models, data, how, target=target, tolerance=tolerance, whole=whole)
-    report = {"text": as_text, "markdown": as_markdown, "json": as_json}[form]
-    deliver(report(result) if limit is None else report(result, limit), output, force=True)
+    result = replace(result, rest_changed=rest_changed(was, now))
+    report = {"markdown": diff_report.as_markdown, "json": diff_json.as_json}
+    deliver(report.get(form, diff_report.as_text)(result, *shown), output, force=True)
     raise typer.Exit(0 if result.equivalent else 1)

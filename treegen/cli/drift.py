@@ -19,10 +19,10 @@ def drift(
     ] = "text",
 ) -> None:
     """Compare rows with the training rows, without labels. Exit 1 if they are unlike them."""
-    from treegen.formats import load
+    from treegen.formats import load_runnable
     from treegen.scoring import drift, drift_report
 
-    model = load(model_path)
+    model = load_runnable(model_path)
     with database.open(data, reading, streamed=True) as dataset:
         result = drift.drift(model, dataset)
     reports = {

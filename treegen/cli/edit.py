@@ -42,7 +42,7 @@ def edit(
     force: ForceModel = False,
 ) -> None:
     """Change a model's cutoff or its overrides. It needs no data."""
-    from treegen.formats import is_hand_written, load
+    from treegen.formats import is_hand_written, load_runnable
     from treegen.formats.model_file import to_text
     from treegen.model.assembling.editing import edited
     from treegen.project.config import FILE_NAME
@@ -54,8 +54,8 @@ def edit(
             f"{output or model_path} is a name for hand-written rules, and the result is a model "
             "file; pass -o NAME.model.json"
         )
-    old = load(model_path)
-    written = None if overrides is None else load(overrides)
+    old = load_runnable(model_path)
+    written = None if overrides is None else load_runnable(overrides)
     new = edited(old, cutoff, flag, positive, no_cutoff, written)
     if output is None and new == old:
         notice(f"{model_path} has these settings already; nothing was written.")
@@ -87,7 +87,7 @@ def edit(
 def _changed_overrides(old: "Model", new: "Model") -> Iterator[str]:
     from treegen.model.assembling.ordered import entries
     from treegen.model.assembling.overrides import can_be_unseen, seen_categories
-    from treegen.model.solving.reach import findings
+    from treegen.model.solving.findings import findings
 
     before, after = (len(entries(model, "written")) for model in (old, new))
     yield f"Overrides: {before:,} -> {after:,}"

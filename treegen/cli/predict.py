@@ -43,12 +43,12 @@ def predict(
 ) -> None:
     """Give each row a label or a number. Writes CSV, or with -o FILE.parquet, Parquet."""
     from treegen.data import open_table
-    from treegen.formats import load
+    from treegen.formats import load_runnable
     from treegen.model.outputs import default_outputs, output_columns, parse_outputs
     from treegen.scoring.prediction import ScoredTable, is_scored_parquet
     from treegen.system.files import check_writable, replacing, writing_to
 
-    model = load(model_path, default)
+    model = load_runnable(model_path, default)
     wanted = default_outputs(model) if outputs is None else parse_outputs(outputs)
     columns = output_columns(model, wanted, output_name)
     table = ScoredTable(model, open_table(data, reading.reading()), columns)

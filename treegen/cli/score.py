@@ -34,10 +34,10 @@ def evaluate(
     force: Force = False,
 ) -> None:
     """Measure a model on labelled rows: accuracy, AUC and lift, or R², and each rule."""
-    from treegen.formats import load
+    from treegen.formats import load_runnable
     from treegen.scoring import evaluator
 
-    model = load(model_path, default)
+    model = load_runnable(model_path, default)
     with database.open(data, reading, streamed=True) as dataset:
         result = evaluator.evaluate(model, dataset, target, positive)
     ending = output.suffix.lower().removeprefix(".") if output else ""

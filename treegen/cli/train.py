@@ -134,12 +134,12 @@ class TrainOptions:
     def fit(self, dataset: "Dataset") -> "Model":
         """Train, and tell the user how it went."""
         from treegen import training
-        from treegen.formats import load
+        from treegen.formats import load_runnable
         from treegen.model.resolving import OPTION_NAMES, resolve
 
         given = {name: value for name, value in self.given().items() if name in OPTION_NAMES}
-        options, old = resolve(given, load(self.old) if self.old else None)
-        written = load(self.overrides) if self.overrides else None
+        options, old = resolve(given, load_runnable(self.old) if self.old else None)
+        written = load_runnable(self.overrides) if self.overrides else None
         with progress_bar() as progress:
             result = training.train(
                 dataset,

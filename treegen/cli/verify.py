@@ -51,11 +51,11 @@ def verify(
     """Run the generated code on real engines against the model. Exit 1 if it differs."""
     from treegen import verification
     from treegen.emit import Settings
-    from treegen.formats import load
+    from treegen.formats import load_runnable
     from treegen.sql.address import is_url
     from treegen.verification.real_table import verify_table
 
-    model = load(model_path, default)
+    model = load_runnable(model_path, default)
     urls = list(filter(is_url, engine or ()))
     if table and not urls:
         raise TreegenError("--table needs the database that holds it; pass --engine URL")

@@ -2,31 +2,46 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from treegen.errors import TreegenError, option
+from treegen.errors import TreegenError, located, option
 from treegen.formats import model_file, model_reading
 from treegen.formats.plain_values import decode, parse
 from treegen.model import Label, Model
 from treegen.system.files import check_no_conflict, is_sealed, write_texts
 from treegen.system.garbage_collection import collector_paused
-from treegen.system.paths import file_path
+from treegen.system.paths import file_path, split_column, without_column
+
+if TYPE_CHECKING:
+    from treegen.formats.sql.file import SqlFile
 
 _TABLES = (".csv", ".tsv", ".xlsx")
 
 
 def load(path: str | os.PathLike[str], default: Label | None = None) -> Model:
-    """Open a model file, a `.sql` CASE, a decision table, or a nested dict in any of its forms."""
-    return loads(file_path(path).read_bytes(), str(path), default)
+    """Open a model file, a CASE as `FILE.sql#COLUMN`, a decision table, or a nested dict."""
+    return loads(file_path(without_column(path)).read_bytes(), str(path), default)
+
+
+def load_runnable(path: str | os.PathLike[str], default: Label | None = None) -> Model:
+    """As `load`, for a model that is to answer rows."""
+    model = load(path, default)
+    with located(path):
+        model.check_runnable()
+    return model
 
 
 @collector_paused()
 def loads(data: bytes, where: str, default: Label | None = None) -> Model:
-    check_no_conflict(data, where)
-    try:
-        if where.lower().endswith(".sql"):
-            from treegen.formats.sql_case import from_sql
+    where, column = split_column(where)
+    if is_sql(where):
+        from treegen.formats.sql.case import read_case
 
-            return from_sql(decode(data), default)
+        file = read_sql_file(data, where)
+        with located(where):
+            return read_case(file, file.case(column), default)
+    check_no_conflict(data, where)
+    with located(where):
         if where.lower().endswith(_TABLES):
             from treegen.formats.table.reading import csv_rows, from_rows, workbook_rows
 
@@ -46,23 +61,34 @@ def loads(data: bytes, where: str, default: Label | None = None) -> Model:
                 f"a model file already has every answer; leave out {option('default')}"
             )
         return model
-    except TreegenError as error:
-        raise TreegenError(f"{where}: {error}") from None
+
+
+def read_sql_file(data: bytes, where: str) -> "SqlFile":
+    from treegen.formats.sql.file import SqlFile
+
+    check_no_conflict(data, where)
+    with located(where):
+        return SqlFile(decode(data))
+
+
+def is_sql(path: str | os.PathLike[str]) -> bool:
+    return without_column(path).name.lower().endswith(".sql")
 
 
 def is_hand_written(path: str | os.PathLike[str]) -> bool:
     """Whether `load` takes the file for a CASE or a decision table."""
-    return os.fspath(path).lower().endswith((".sql", *_TABLES))
+    return is_sql(path) or os.fspath(path).lower().endswith(_TABLES)
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the model file, replacing any old one in a single step."""
     if is_hand_written(path):
         raise TreegenError(f"{path} is a name for hand-written rules; end it in .model.json")
+    model.check_runnable()
     write_texts({Path(path): model_file.to_text(model)})
 
 
 def model_name(path: Path) -> str:
     """`churn` for churn.model.json or churn.csv.gz: the default name of the table and files."""
-    name = Path(path.name.removesuffix(".gz")).stem.removesuffix(".model")
+    name = Path(without_column(path).name.removesuffix(".gz")).stem.removesuffix(".model")
     return "data" if name in ("", "-") else name

@@ -17,7 +17,7 @@ _KEY_OF_SIGN = {">": "gt", ">=": "ge", "<=": "le", "<": "lt"}
 BOUND_KEYS = frozenset(_KEY_OF_SIGN.values())
 _PREDICATE_KEYS = {"feature", "in", "not_in", "missing", *BOUND_KEYS}
 
-_FEATURE_KEYS = {"type", *(field.name for field in fields(Feature))}
+_FEATURE_KEYS = {"type", *(field.name for field in fields(Feature))} - {"written"}
 _CLEANING = ("trim", "missing", "thousands", "decimal", "booleans", "any_type", "verbatim")
 
 

@@ -35,7 +35,7 @@ log = logging.getLogger("treegen")
 
 _READABLE_VERSIONS = (1, 2, 3)
 
-_MODEL_FIELDS = {field.name for field in fields(Model)} - {"nodes", "ordered"}
+_MODEL_FIELDS = {field.name for field in fields(Model)} - {"nodes", "ordered", "sql"}
 _MODEL_KEYS = {"format", "version", "counted", "rules", "tree", *_MODEL_FIELDS}
 _BRANCH_KEYS = {"in", "unseen", "missing", *BOUND_KEYS}
 _SPLIT_KEYS = {"split", "saw_missing", "branches"}

@@ -1,6 +1,15 @@
 """What a model is and what it means. Nothing here knows of tables, training or outputs."""
 
-from treegen.model.features import PADDING, SEPARATORS, Feature, Kind, Label, Value, plain_number
+from treegen.model.features import (
+    PADDING,
+    SEPARATORS,
+    Computed,
+    Feature,
+    Kind,
+    Label,
+    Value,
+    plain_number,
+)
 from treegen.model.nodes import (
     Cut,
     Match,
@@ -16,6 +25,7 @@ from treegen.model.tree import Model
 __all__ = [
     "PADDING",
     "SEPARATORS",
+    "Computed",
     "Cut",
     "Feature",
     "Kind",

@@ -1,9 +1,10 @@
 """A model's columns: their types, and how their raw cells become values."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 # A whole number is an int, so that it prints as the user wrote it. It still compares as a double.
 Value = str | int | float | bool
@@ -14,6 +15,41 @@ Kind = Literal["text", "number", "boolean"]
 PADDING = " \t\xa0\u3000"
 # The characters that may separate thousands.
 SEPARATORS = ",. '’\xa0\u202f"
+
+
+class Computed(str):
+    """A result of a CASE that is not a constant, by its SQL. On a real row it may be any label."""
+
+    key: str
+
+    def __new__(cls, text: str, key: str = "") -> Self:
+        """`key` is equal for equal SQL, however that is laid out."""
+        computed = super().__new__(cls, text)
+        computed.key = key
+        return computed
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Computed) and self.key == other.key
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash((Computed, self.key))
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    """How a CASE writes a feature, as far as a proof must know."""
+
+    # Equal for equal SQL, however that is laid out.
+    key: str
+    # The table before the name, as in `orders.status`.
+    qualifier: str
+    # Whether it is no column, but an expression that treegen cannot look into.
+    is_expression: bool
+    # For each test, the constants that it compares the feature with.
+    constants: frozenset[frozenset[str | Decimal]]
 
 
 @dataclass(frozen=True)
@@ -51,6 +87,12 @@ class Feature:
     # No answer depends on them.
     n_missing: int | None = None
     n_rare: int | None = None
+    # Only a CASE has this, and no model file.
+    written: Written | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def is_expression(self) -> bool:
+        return self.written is not None and self.written.is_expression
 
     @property
     def is_cleaned(self) -> bool:

@@ -6,7 +6,7 @@ deep model never recurses.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf, isfinite
 from typing import Any
@@ -14,9 +14,9 @@ from typing import Any
 from treegen.errors import TreegenError, option
 from treegen.model import validation
 from treegen.model.conditions import Region, any_value
-from treegen.model.describing.wording import region_in_words, rule_title
+from treegen.model.describing.wording import quoted, region_in_words, rule_title
 from treegen.model.expressions import ALWAYS, NEVER, listed_values
-from treegen.model.features import Feature, Label, Value
+from treegen.model.features import Computed, Feature, Label, Value
 from treegen.model.limits import MAX_CLASSES, MAX_COLUMNS, MAX_DEPTH, MAX_LEAVES, check_limit
 from treegen.model.nodes import Cut, Match, Node, OrderedRule, reachable_branches
 from treegen.model.options import OBJECTIVES, Options
@@ -49,6 +49,8 @@ class Model:
     outdated_counts: bool = False
     # For a mean: the target's standard deviation in training, where that is known.
     deviation: float | None = None
+    # The CASE that it was read from, in a form that is equal for equal SQL.
+    sql: str | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         _validate(self)
@@ -141,6 +143,20 @@ class Model:
         splits = (node.split for node in self.nodes)
         return frozenset(split.feature for split in splits if split and split.saw_missing)
 
+    @cached_property
+    def unknowns(self) -> tuple[str, ...]:
+        """The expressions of a CASE that treegen cannot look into: those tested, then results."""
+        tested = [feature.name for feature in self.features if feature.is_expression]
+        return (*tested, *(label for label in self.classes if isinstance(label, Computed)))
+
+    def check_runnable(self) -> None:
+        if self.unknowns:
+            raise TreegenError(
+                f"treegen cannot compute {quoted(self.unknowns[0])}, so only show, diff and prove "
+                "take this CASE; to run it, compare columns with constants, and answer constants. "
+                "Text goes in 'quotes'"
+            )
+
     def correct_rows(self, leaf: Node) -> int:
         """The training rows in a leaf that have its label; 0 where it has no counts or label."""
         if not leaf.counts or leaf.label is None:
@@ -154,6 +170,7 @@ class Model:
         """
         from treegen.formats.nested import to_dict
 
+        self.check_runnable()
         return to_dict(self)
 
     def _repr_mimebundle_(self, **_: object) -> Mapping[str, str]:

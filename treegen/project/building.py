@@ -4,15 +4,15 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from treegen.emit import Settings, check_file_name
-from treegen.errors import TreegenError
+from treegen.errors import TreegenError, located
 from treegen.formats import model_file
 from treegen.model import Model
-from treegen.project.config import FILE_NAME, ListedModel, located, parse
+from treegen.project.config import FILE_NAME, ListedModel, parse
 from treegen.project.editing import locked, with_outputs, with_overrides_file
 from treegen.project.outputs import Problem, check_outputs_inside, files_of, outputs_of
 from treegen.project.policy import check_keeps_policy, overrides_of, violations
 from treegen.system.files import check_writable, write_texts
-from treegen.system.paths import check_inside, same_place
+from treegen.system.paths import check_inside, same_place, without_column
 
 
 class Build:
@@ -42,7 +42,7 @@ class Build:
         check_inside(self._folder, [self._config_path, model_path], force=force)
         if overrides is not None:
             check_inside(self._folder, [overrides], force=force)
-            if not overrides.is_file():
+            if not without_column(overrides).is_file():
                 raise TreegenError(f"there is no file {overrides}; correct --overrides")
         self._read_config()
         self.outputs = outputs_of(self._project, model_path)

@@ -9,7 +9,7 @@ from types import UnionType
 from typing import Any, get_args
 
 from treegen.emit import BACKENDS, Settings
-from treegen.errors import TreegenError, in_project_file, unknown
+from treegen.errors import TreegenError, in_project_file, located, unknown
 from treegen.formats import model_name
 from treegen.model import Label
 from treegen.review.claims import Claim
@@ -91,15 +91,6 @@ def parse(text: str, path: Path) -> Project:
             with located(f"model {number}"):
                 models.append(_entry(table, shared, path.parent))
         return Project(path, tuple(models))
-
-
-@contextmanager
-def located(where: object) -> Iterator[None]:
-    """Put a place before the message of any error in the block."""
-    try:
-        yield
-    except TreegenError as error:
-        raise type(error)(f"{where}: {error}") from None
 
 
 @contextmanager

@@ -7,10 +7,10 @@ from itertools import zip_longest
 from pathlib import Path
 
 from treegen.emit import compile_files
-from treegen.errors import TreegenError
-from treegen.formats import load
+from treegen.errors import TreegenError, located
+from treegen.formats import load, load_runnable
 from treegen.model import Model
-from treegen.project.config import ListedModel, Output, Project, located, naming_keys
+from treegen.project.config import ListedModel, Output, Project, naming_keys
 from treegen.system.files import (
     check_writable,
     conflict_line,
@@ -19,7 +19,7 @@ from treegen.system.files import (
     is_sealed,
     write_texts,
 )
-from treegen.system.paths import check_inside, real_path, same_place
+from treegen.system.paths import check_inside, real_path, same_place, without_column
 
 _FINGERPRINT = re.compile(r"[Gg]enerated by treegen from model (\w+)")
 _MOST_LINES = 13
@@ -106,10 +106,10 @@ def holds(path: Path, text: str | bytes) -> bool:
 
 
 def _load(entry: ListedModel) -> Model:
-    if not entry.path.is_file():
+    if not without_column(entry.path).is_file():
         raise TreegenError(f"there is no model {entry.path}; train it, or correct its 'file'")
     with naming_keys():
-        return load(entry.path, entry.default)
+        return (load_runnable if entry.outputs else load)(entry.path, entry.default)
 
 
 def _compile(entry: ListedModel, model: Model) -> list[tuple[Path, str | bytes]]:

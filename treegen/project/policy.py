@@ -1,22 +1,23 @@
 """What is demanded of a model: by treegen.toml, and by the model file that it replaces."""
 
 import logging
+import os
 import shlex
 from collections.abc import Collection
 from pathlib import Path
 
-from treegen.errors import TreegenError, option
-from treegen.formats import is_hand_written, load
+from treegen.errors import TreegenError, located, option
+from treegen.formats import is_hand_written, load_runnable
 from treegen.formats.model_reading import from_document
 from treegen.formats.plain_values import parse
 from treegen.model import Model
 from treegen.model.assembling.overrides import holds_overrides
 from treegen.model.policy import Policy
 from treegen.project.column_types import whole_numbers
-from treegen.project.config import ListedModel, Project, located, naming_keys
+from treegen.project.config import ListedModel, Project, naming_keys
 from treegen.project.outputs import Problem
 from treegen.system.files import check_no_conflict, is_model
-from treegen.system.paths import check_inside, real_path
+from treegen.system.paths import check_inside, without_column
 
 log = logging.getLogger("treegen")
 
@@ -49,8 +50,10 @@ def overrides_of(project: Project, entry: ListedModel, *, force: bool) -> Path |
         return None
     check_inside(project.path.parent, [entry.overrides], force=force)
     # The path may lead through a folder that `build` has yet to make.
-    path = entry.overrides if project.path.parent.is_dir() else real_path(entry.overrides)
-    if not path.is_file():
+    path = (
+        entry.overrides if project.path.parent.is_dir() else Path(os.path.normpath(entry.overrides))
+    )
+    if not without_column(path).is_file():
         raise TreegenError(f"there is no {entry.overrides}; correct 'overrides'")
     return path
 
@@ -94,6 +97,6 @@ def _holds_overrides(project: Project, entry: ListedModel, model: Model, force: 
         raise TreegenError(f"{entry.path} is hand-written, so put its 'overrides' in it")
     path = overrides_of(project, entry, force=force)
     assert path is not None
-    written = load(path)
+    written = load_runnable(path)
     with located(path):
         return holds_overrides(model, written)

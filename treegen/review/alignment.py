@@ -31,6 +31,23 @@ def respellings(old: Model, new: Model) -> dict[str, str]:
     return forward | backward
 
 
+def under_new_names(old: Model, new: Model) -> Model:
+    """`old` with the names of `new` for the same SQL, as `LOWER(a)` and `lower( a )` are."""
+    old_names, new_names = ({each.name for each in model.features} for model in (old, new))
+    added = {
+        each.written.key: each.name
+        for each in new.features
+        if each.written and each.name not in old_names
+    }
+    same = {
+        each.name: added[written.key]
+        for each in old.features
+        if (written := each.written) and (written.is_expression or written.qualifier)
+        if each.name not in new_names and written.key in added
+    }
+    return _renamed(old, same)
+
+
 def spelled_alike(old: Model, new: Model, respelled: Mapping[str, str]) -> tuple[Model, Model]:
     """Only case-insensitive names are changed, so each model still finds its columns."""
     forward = {was: now for was, now in respelled.items() if old.tested[was].any_case}
@@ -66,8 +83,14 @@ def reading_changes(old: Model, new: Model) -> dict[str, ReadingChange]:
     return {
         name: ReadingChange(old.tested[name], feature)
         for name, feature in new.tested.items()
-        if name in old.tested and _reading(old.tested[name]) != _reading(feature)
+        if name in old.tested and _are_read_differently(old.tested[name], feature)
     }
+
+
+def _are_read_differently(old: Feature, new: Feature) -> bool:
+    is_other_table = old.written and new.written and old.written.qualifier != new.written.qualifier
+    is_other_sql = bool(is_other_table) or old.is_expression != new.is_expression
+    return is_other_sql or _reading(old) != _reading(new)
 
 
 def _reading(feature: Feature) -> Hashable:

@@ -6,11 +6,11 @@ from math import inf
 from typing import NamedTuple
 
 from treegen.errors import TreegenError, option
-from treegen.model import Label, Model, Node
+from treegen.model import Computed, Label, Model, Node
 from treegen.model.assembling.cutoffs import class_named, positive_class
 from treegen.model.describing.wording import quoted, value_in_words
 from treegen.model.options import checked_share
-from treegen.model.values import as_mean
+from treegen.model.values import as_mean, find_class
 from treegen.review.comparison import checked_amount, not_a_number
 
 
@@ -53,23 +53,41 @@ def demand_of(claim: Claim, model: Model) -> Demand:
         )
     name = claim.never if claim.always is None else claim.always
     assert name is not None
-    label = as_mean(name) if model.predicts_mean else class_named(model.classes, name)
+    label = _label_named(name, model)
     if claim.always is None:
-        return Demand(f"never {value_in_words(label)}", lambda leaf: leaf.label != label)
+        return Demand(
+            f"never {value_in_words(label)}",
+            lambda leaf: leaf.label != label and not isinstance(leaf.label, Computed),
+        )
     return Demand(f"always {value_in_words(label)}", lambda leaf: leaf.label == label)
+
+
+def _label_named(name: Label, model: Model) -> Label:
+    if model.predicts_mean:
+        return as_mean(name)
+    constants = _constants(model)
+    # A result that is computed may be any label.
+    is_open = len(constants) < len(model.classes)
+    return name if is_open and find_class(constants, name) is None else class_named(constants, name)
+
+
+def _constants(model: Model) -> list[Label]:
+    return [label for label in model.classes if not isinstance(label, Computed)]
 
 
 def _on_number(claim: Claim, model: Model) -> Demand:
     if model.options and not model.predicts_mean:
         # Its classes may be 0 and 1, and a bound on those is not the one that was meant.
         raise TreegenError("the model has no counts, so it gives no probability to bound; retrain")
-    if (label := not_a_number(model)) is not None:
+    if (label := not_a_number(_constants(model))) is not None:
         raise TreegenError(
             f"the model answers {quoted(label)} and has no probabilities, so it gives no number "
             f"to bound; use {option('always')} or {option('never')}"
         )
     low, high, words = _bounds(claim, checked_amount)
-    return Demand(words, lambda leaf: leaf.label is not None and low <= float(leaf.label) <= high)
+    return Demand(
+        words, lambda leaf: isinstance(leaf.label, int | float) and low <= leaf.label <= high
+    )
 
 
 def _on_probability(claim: Claim, model: Model) -> Demand:

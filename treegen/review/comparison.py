@@ -1,6 +1,7 @@
 """The numbers that two models give, side by side: their means, or their probabilities."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -97,7 +98,7 @@ def compare(old: Model, new: Model, tolerance: float | str | None) -> Comparison
         share = checked_share("tolerance", given, zero=True)
         return Comparison(old, new, share) if old.has_counts and new.has_counts else None
     for side, model in (("old", old), ("new", new)):
-        if (label := not_a_number(model)) is not None:
+        if (label := not_a_number(model.classes)) is not None:
             raise TreegenError(
                 f"the {side} model answers {quoted(label)}, and the other predicts a number; "
                 "compare it with a model whose answers are all numbers"
@@ -114,9 +115,9 @@ def difference(old: float, new: float) -> float:
     return float(Decimal(repr(new)) - Decimal(repr(old)))
 
 
-def not_a_number(model: Model) -> Label | None:
-    """One of the model's answers that is text or a boolean; None if all are numbers."""
-    return next((label for label in model.classes if kind_of(label) != "number"), None)
+def not_a_number(labels: Iterable[Label]) -> Label | None:
+    """One of the answers that is text or a boolean; None if all are numbers."""
+    return next((label for label in labels if kind_of(label) != "number"), None)
 
 
 def checked_amount(name: str, given: float | str, *, signed: bool = True) -> float:

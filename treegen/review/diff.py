@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any, cast
 
 from treegen.model import Feature, Model
 from treegen.model.solving.domains import with_whole_numbers
-from treegen.review.alignment import reading_changes, respellings, shared_features, spelled_alike
+from treegen.model.solving.lookalikes import lookalikes
+from treegen.review.alignment import (
+    reading_changes,
+    respellings,
+    shared_features,
+    spelled_alike,
+    under_new_names,
+)
 from treegen.review.boxes import Point
 from treegen.review.comparison import Comparison, LeafNumbers, compare
 from treegen.review.diagram import Differ, LeafValue
@@ -54,7 +61,9 @@ def diff(
     Accuracy is measured on the column `target`, by default the models' own if the table has it.
     The columns named in `whole` are taken to hold only whole numbers.
     """
-    given, respelled = (old, new), respellings(old, new)
+    given = old, new
+    old = under_new_names(old, new)
+    respelled = respellings(old, new)
     old, new = (with_whole_numbers(model, whole) for model in spelled_alike(old, new, respelled))
     comparison = compare(old, new, tolerance)
     features, read_differently = shared_features(old, new), reading_changes(old, new)
@@ -62,6 +71,8 @@ def diff(
     if data is not None:
         from treegen.review.impact import measure
 
+        old.check_runnable()
+        new.check_runnable()
         impact = measure(old, new, comparison, data, reading, target)
     changes: Sequence[Change] = []
     moved: list[Change] = []
@@ -87,6 +98,7 @@ def diff(
                 most = MOST_REGIONS if comparison.ranks else _FEW_REGIONS
                 moved, found_all_moves = search(numbers, comparison.moved, points, most)
     moves = _moves(moved, comparison) if comparison and comparison.ranks else []
+    is_edited_sql = old.sql and new.sql and old.sql != new.sql
     return Diff(
         old=old,
         new=new,
@@ -94,6 +106,7 @@ def diff(
         respelled=respelled,
         features=features,
         reading_changes=read_differently,
+        lookalikes=tuple(lookalikes([*old.features, *new.features]) if is_edited_sql else ()),
         changes=tuple(changes),
         found_all_changes=found_all_changes,
         impact=impact,

@@ -6,7 +6,7 @@ from math import isinf
 from typing import Any
 
 from treegen.formats.json_entries import expression_entry
-from treegen.model import Label, Model
+from treegen.model import Computed, Label, Model
 from treegen.model.expressions import Predicate
 from treegen.model.rules import Rule, rules
 from treegen.model.values import to_json
@@ -44,6 +44,13 @@ def as_json(diff: Differences, limit: int = 1000) -> str:
         "tolerance": diff.comparison and diff.comparison.tolerance,
         "probabilities_moved": _probabilities_moved(diff),
     }
+    head["classes"] |= {key: list(map(_label, head["classes"][key])) for key in ("added", "gone")}
+    if diff.old.sql or diff.new.sql:
+        head |= {
+            "unknowns": list(dict.fromkeys([*diff.old.unknowns, *diff.new.unknowns])),
+            "lookalikes": [list(map(str, pair)) for pair in diff.lookalikes],
+            "rest_changed": diff.rest_changed,
+        }
     if diff.has_ordered_rules:
         head["rule_edits"] = [
             {"edit": edit.what, "old": _rule(edit.old, old_ids), "new": _rule(edit.new, new_ids)}
@@ -109,7 +116,7 @@ def _old_and_new(pair: tuple[float, float] | None) -> dict[str, float] | None:
 
 
 def _region(diff: Differences, change: Change, old_ids: _Ids, new_ids: _Ids) -> dict[str, Any]:
-    entry: dict[str, Any] = {"old": change.old, "new": change.new}
+    entry: dict[str, Any] = {"old": _label(change.old), "new": _label(change.new)}
     if isinstance(change, Move) and diff.of_means:
         entry["size"] = None if isinf(change.size) else change.size
     elif isinstance(change, Move):
@@ -122,6 +129,8 @@ def _region(diff: Differences, change: Change, old_ids: _Ids, new_ids: _Ids) -> 
         name: str(value) if isinstance(value, float) and isinf(value) else value
         for name, value in diff.example(change).items()
     }
+    if unknowns := diff.rests_on(change):
+        entry["rests_on"] = unknowns
     if diff.impact:
         entry["rows"] = change.rows
     if diff.impact and diff.ranks:
@@ -129,6 +138,10 @@ def _region(diff: Differences, change: Change, old_ids: _Ids, new_ids: _Ids) -> 
     if diff.impact and diff.of_means:
         entry["actual_mean"] = change.observed
     return entry
+
+
+def _label(label: Label | None) -> Any:
+    return {"sql": label} if isinstance(label, Computed) else label
 
 
 def _rule(rule: Rule | None, ids: _Ids) -> dict[str, Any] | None:

@@ -11,7 +11,9 @@ from treegen.model.conditions import Region
 from treegen.model.expressions import Expression
 from treegen.model.rules import Rule
 from treegen.model.solving.domains import sample
+from treegen.model.solving.lookalikes import Lookalikes
 from treegen.model.solving.solver import Row
+from treegen.model.solving.unknowns import unknowns_behind
 from treegen.review.alignment import ReadingChange
 from treegen.review.boxes import Point
 from treegen.review.comparison import Comparison, difference
@@ -138,6 +140,8 @@ class Differences:
     # Regions speak of these features' clean values, and so only of cells that both read alike.
     features: Mapping[str, Feature]
     reading_changes: Mapping[str, ReadingChange]
+    # Regions take each such pair of constants for two values.
+    lookalikes: tuple[Lookalikes, ...]
     # Disjoint. Those with the most rows come first, then the broadest.
     # For a mean each is a `Move`, and the largest come before the broadest.
     changes: tuple[Change, ...]
@@ -152,11 +156,13 @@ class Differences:
     # Disjoint, the largest move first. They are listed only if either is a probability model.
     moves: tuple[Move, ...]
     found_all_moves: bool
+    # Whether the two SQL files differ outside these CASEs too.
+    rest_changed: bool = False
 
     @property
     def complete(self) -> bool:
         """Whether `changes` holds every input whose label changes."""
-        return self.found_all_changes and not self.reading_changes
+        return self.found_all_changes and not (self.reading_changes or self.lookalikes)
 
     @property
     def moves_complete(self) -> bool:
@@ -197,3 +203,9 @@ class Differences:
             return dict(change.by.example)
         values = {name: sample(each, self.features[name]) for name, each in change.when.items()}
         return dict.fromkeys(self.features) | values
+
+    def rests_on(self, change: Change) -> tuple[str, ...]:
+        """The expressions that treegen cannot look into, for which the region may be empty."""
+        if not (self.old.unknowns or self.new.unknowns):
+            return ()
+        return unknowns_behind(self.example(change), self.old, self.new)

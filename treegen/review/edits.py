@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from treegen.model import Label, Model
 from treegen.model.rules import Rule, rules
+from treegen.model.solving.lookalikes import lookalikes
 from treegen.model.solving.reach import Hidden, Reach
 from treegen.review.diagram import identity
 
@@ -45,7 +46,7 @@ def _compare(sides: Iterable[list[tuple[Label, Label | None]]]) -> AddedAndGone:
 
 def newly_hidden(old: Model, new: Model) -> list[Hidden]:
     """The new model's ordered rules that can never fire, except unedited ones that never could."""
-    if not new.ordered:
+    if not new.ordered or lookalikes(new.features):
         return []
     edited = {edit.new.id for edit in rule_edits(old, new) if edit.new}
     if not edited:

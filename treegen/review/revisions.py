@@ -1,29 +1,73 @@
 """The two sides of a diff: each a model's file, or a git revision of one."""
 
 import subprocess
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from treegen.errors import TreegenError
-from treegen.formats import loads
+from treegen.formats import is_sql, loads, read_sql_file
 from treegen.model import Label, Model
-from treegen.system.paths import file_path
+from treegen.system.paths import file_path, split_column
+
+if TYPE_CHECKING:
+    from treegen.formats.sql.file import SqlFile
 
 
-def load_both(old: str, new: str, default: Label | None = None) -> tuple[Model, Model]:
-    """`default` goes to each side that is a nested dict."""
-    return _load(old, default), _load(new, default)
+@dataclass
+class Version:
+    # PATH or REVISION:PATH, and the name that followed a `#`.
+    name: str
+    column: str | None
+    data: bytes
+
+    @cached_property
+    def sql(self) -> "SqlFile | None":
+        return read_sql_file(self.data, self.name) if is_sql(self.name) else None
+
+    @property
+    def working_path(self) -> Path:
+        """Without any revision or column."""
+        return Path(self.name.partition(":")[2] if _is_revision(self.name) else self.name)
+
+    @property
+    def lacks_a_column(self) -> bool:
+        """Whether it is a SQL file that is not one model, as it has several CASEs or none."""
+        return self.column is None and self.sql is not None and len(self.sql.cases) != 1
+
+    def model(self, default: Label | None) -> Model:
+        """A trained model has every answer, and takes no `default`."""
+        name = self.name if self.column is None else f"{self.name}#{self.column}"
+        model = loads(self.data, name)
+        is_trained = model.has_counts or model.options is not None
+        return model if default is None or is_trained else loads(self.data, name, default)
 
 
-def _load(name: str, default: Label | None) -> Model:
-    data = _read(name)
-    model = loads(data, name)
-    is_trained = model.has_counts or model.options is not None
-    return model if default is None or is_trained else loads(data, name, default)
+def read_both(old: str, new: str) -> tuple[Version, Version]:
+    """A file of several CASEs takes the `#COLUMN` of the other side, if it has none."""
+    was, now = (
+        Version(name, column, _read(name)) for name, column in map(split_column, (old, new))
+    )
+    for version, other in ((was, now), (now, was)):
+        if version.lacks_a_column:
+            version.column = other.column
+    return was, now
 
 
-def working_path(name: str) -> Path:
-    """The side's path, without any revision."""
-    return Path(name.partition(":")[2] if _is_revision(name) else name)
+def whole_files(old: Version, new: Version) -> "tuple[SqlFile, SqlFile] | None":
+    """The two SQL files, if they are to be compared CASE by CASE."""
+    if old.sql is None or new.sql is None or not (old.sql.cases or new.sql.cases):
+        return None
+    return (old.sql, new.sql) if old.lacks_a_column or new.lacks_a_column else None
+
+
+def rest_changed(old: Version, new: Version) -> bool:
+    """Whether two SQL files differ outside the CASEs that are compared."""
+    if old.sql is None or new.sql is None:
+        return False
+    was, now = old.sql.case(old.column), new.sql.case(new.column)
+    return old.data != new.data and old.sql.rest([was], []) != new.sql.rest([now], [])
 
 
 def _is_revision(name: str) -> bool:

@@ -16,16 +16,22 @@ from treegen.model.describing.wording import (
 )
 from treegen.model.features import PADDING
 from treegen.model.rules import Rule, rule_in_words, title_of
-from treegen.model.solving.reach import hidden_in_words
+from treegen.model.solving.findings import hidden_in_words
+from treegen.model.solving.unknowns import assumption
 from treegen.review.comparison import Comparison
 from treegen.review.differences import Change, Differences, MeanFigures
 from treegen.review.edits import AddedAndGone, RuleEdit, added_and_gone, newly_hidden, rule_edits
 
 # Of each kind of line.
 _MOST_LINES = 10
+REST_CHANGED = "The rest of the file changed too. That is not compared, and may change the results."
 
 
 def verdict(diff: Differences) -> str:
+    return _verdict(diff) + assumption([*diff.old.unknowns, *diff.new.unknowns])
+
+
+def _verdict(diff: Differences) -> str:
     changes = diff.reading_changes.values()
     if retyped := sum(change.is_retyped for change in changes):
         columns = count_in_words(retyped, "column changes its", "columns change their")
@@ -34,6 +40,8 @@ def verdict(diff: Differences) -> str:
         columns = count_in_words(len(changes), "column is", "columns are")
         return f"{columns} read differently; apart from that, {_verdict_on_regions(diff)}"
     words = _verdict_on_regions(diff)
+    if diff.lookalikes:
+        return f"two constants may be one value, so this is not certain; apart from that, {words}"
     return f"equivalent; {words}" if diff.equivalent and diff.same_labels else words
 
 
@@ -50,7 +58,9 @@ def _verdict_on_regions(diff: Differences) -> str:
     elif not diff.found_all_changes:
         labels = f"the label changes too widely to list; the search stopped at {regions}"
     else:
-        labels = f"the label changes in {regions}" if diff.changes else "no label changes"
+        is_sure = not all(map(diff.rests_on, diff.changes))
+        changes = "changes" if is_sure else "may change"
+        labels = f"the label {changes} in {regions}" if diff.changes else "no label changes"
     if not (diff.comparison and diff.ranks):
         return labels
     moves = _moves_in_words("probability", diff.moves, diff.found_all_moves, diff.comparison)
@@ -100,6 +110,10 @@ def summary(diff: Differences, quote: Quote) -> Iterator[str]:
         whole = _list_in_words(diff.whole_numbers, quote)
         yield f"Compared for whole numbers only, as column_types says: {whole}"
     yield from _reading_changes(diff, quote)
+    for pair in diff.lookalikes[:_MOST_LINES]:
+        yield f"Not certain: {pair.in_words(quote)}."
+    if diff.rest_changed:
+        yield REST_CHANGED
 
 
 def _impact(diff: Differences, quote: Quote) -> Iterator[str]:
@@ -218,10 +232,16 @@ def _reading_in_words(feature: Feature, other: Feature, quote: Quote) -> str:
     tokens = (
         feature.missing_tokens if other.verbatim and feature.kind == "text" else feature.missing
     )
+    written, is_other_table = feature.written, False
+    if written and other.written:
+        is_other_table = written.qualifier != other.written.qualifier
+    table = quote(value_in_words(written.qualifier)) if written and written.qualifier else None
     cleaning = {
+        f"of {table or 'no named table'}": is_other_table,
+        "computed": feature.is_expression and not other.is_expression,
         "not trimmed": other.trim and not feature.trim,
         f"trimmed of {trimmed}": feature.trim,
-        f"with {quote(quoted(''))} as a value": feature.verbatim,
+        f"with {quote(quoted(''))} as a value": feature.verbatim and not other.verbatim,
         f"with {_list_in_words(tokens, quote, quoted)} for missing": tokens,
         f"with {quote(repr(feature.thousands))} between thousands": feature.thousands,
         f"with the decimal mark {quote(repr(feature.decimal))}": feature.decimal != ".",

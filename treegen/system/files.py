@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from treegen.errors import TreegenError
-from treegen.system.paths import real_path
+from treegen.system.paths import real_path, without_column
 
 # Every output says so in its opening comments or, being JSON, in its first entry. A merge may have
 # put a conflict mark above that line.
@@ -79,7 +79,7 @@ def check_writable(
         raise TreegenError(f"{path} is a folder; name a file")
     if not path.is_file():
         return
-    if any(source.exists() and path.samefile(source) for source in inputs):
+    if any(source.exists() and path.samefile(source) for source in map(without_column, inputs)):
         raise TreegenError(f"{path} is an input of this run; write the result elsewhere")
     with path.open("rb") as file:
         start = file.read(max(_SIGNATURE_WITHIN, len(first_line)))

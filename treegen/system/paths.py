@@ -15,6 +15,7 @@ _ADDRESS = re.compile(
     | ({SECRET_NAMES})\s*=                    # host=... password=...
     """
 )
+_WITH_COLUMN = re.compile(r"(?is)(.*?\.sql)#(.+)")
 
 
 def file_path(name: str | os.PathLike[str]) -> Path:
@@ -34,9 +35,20 @@ def file_path(name: str | os.PathLike[str]) -> Path:
     return Path(name)
 
 
+def split_column(name: str | os.PathLike[str]) -> tuple[str, str | None]:
+    """The two parts of `FILE.sql#COLUMN`. Any other name is all file, as is one that exists."""
+    name = os.fspath(name)
+    match = _WITH_COLUMN.fullmatch(name)
+    return (match[1], match[2]) if match and not os.path.exists(name) else (name, None)
+
+
+def without_column(name: str | os.PathLike[str]) -> Path:
+    return Path(split_column(name)[0])
+
+
 def real_path(path: Path) -> Path:
-    """Where the path leads once every link is followed."""
-    return Path(os.path.realpath(file_path(path)))
+    """The file that the path leads to once every link is followed."""
+    return Path(os.path.realpath(file_path(without_column(path))))
 
 
 def same_place(first: Path, second: Path) -> bool:

@@ -8,7 +8,7 @@ import pytest
 
 import treegen
 from treegen.errors import TreegenError
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql.case import from_sql
 from treegen.sql.drivers import connect
 
 

@@ -8,7 +8,7 @@ import pytest
 import treegen
 from tests.scoring.samples import loans, weighted_loans, with_columns_named
 from tests.scoring.test_ordered import POLICY, people
-from treegen.formats.sql_case import from_sql
+from treegen.formats.sql.case import from_sql
 from treegen.model.assembling.overrides import with_overrides
 
 

@@ -15,7 +15,8 @@ def feature_named(name: str, features: Mapping[str, Feature]) -> Feature | None:
     """SQL is careless of case, so `AGE` finds `age` where nothing else could be meant."""
     if name in features:
         return features[name]
-    alike = [each for each in features.values() if each.name.casefold() == name.casefold()]
+    columns = (each for each in features.values() if not each.is_expression)
+    alike = [each for each in columns if each.name.casefold() == name.casefold()]
     return alike[0] if len(alike) == 1 else None
 
 

@@ -11,7 +11,7 @@ from math import inf
 
 from treegen.model.conditions import Condition, Region
 from treegen.model.expressions import ALWAYS, NEVER, And, Expression, Predicate
-from treegen.model.features import Value, plain_number
+from treegen.model.features import Computed, Value, plain_number
 from treegen.model.values import is_visible, signed_bound
 
 # Marks off a piece of the user's text, as a code span does in Markdown.
@@ -32,6 +32,8 @@ def value_in_words(value: Value | None) -> str:
         return "(no answer)"
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, Computed):
+        return f"the value of {value if is_visible(value) else quoted(value)}"
     if not isinstance(value, str):
         return repr(plain_number(value) if isinstance(value, float) else value)
     plain = value and value == value.strip() and is_visible(value)

@@ -16,7 +16,7 @@ from treegen.model.assembling.overrides import bound_overrides, put_before
 from treegen.model.describing.wording import rule_title, value_in_words
 from treegen.model.expressions import NEVER, Expression, predicates, rewritten
 from treegen.model.options import Options
-from treegen.model.solving.reach import findings
+from treegen.model.solving.findings import findings
 from treegen.training.policy.rule_features import known_categories, listed_features
 
 _log = logging.getLogger("treegen")

@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 from sqlglot import exp
 
 from treegen.errors import TreegenError
 from treegen.formats.nested import default_as_given
-from treegen.formats.sql_conditions import ConditionReader
-from treegen.formats.sql_syntax import Clause, deep_recursion, parse_expression, parse_query
-from treegen.model import Cut, Feature, Label, Match, Model, Node, Split, preorder
+from treegen.formats.sql.columns import TestedColumns
+from treegen.formats.sql.conditions import ConditionReader
+from treegen.formats.sql.file import SqlFile, WrittenCase
+from treegen.formats.sql.syntax import Clause, Syntax, deep_recursion, parse_case, parse_condition
+from treegen.model import Computed, Cut, Feature, Label, Match, Model, Node, Split, preorder
 from treegen.model.assembling.binding import bound_to
 from treegen.model.assembling.ordered import Entry, with_ordered
 from treegen.model.conditions import Condition
-from treegen.model.expressions import ALWAYS, Expression, Predicate, all_of
+from treegen.model.describing.wording import quoted
+from treegen.model.expressions import ALWAYS, Expression, Predicate, all_of, rewritten
 from treegen.model.limits import MAX_DEPTH
 from treegen.model.tree import regions
 from treegen.model.values import sorted_classes
@@ -30,70 +33,72 @@ class _When:
     name: str | None = None
 
 
-def from_sql(text: str, default: Label | None = None) -> Model:
+def from_sql(text: str, default: Label | None = None, column: str | None = None) -> Model:
+    """The file's CASE of that name, or else its only one."""
+    file = SqlFile(text)
+    return read_case(file, file.case(column), default)
+
+
+def read_case(file: SqlFile, case: WrittenCase, default: Label | None = None) -> Model:
     """Ordered rules, and the ELSE as a lone leaf. `default` stands in for any ELSE left out."""
     with deep_recursion():
-        statement, clauses = parse_query(text)
-        reader = ConditionReader()
-        case, target = _only_case(statement, reader)
+        syntax, columns = parse_case(case), TestedColumns(file.only_table)
+        if not isinstance(syntax.tree, exp.Case):
+            raise TreegenError(f"line {case.line}: the SQL is not valid as a CASE")
         if default is not None:
-            default = default_as_given(default, list(_labels(case, reader)))
-        branches = _branches(case, iter(clauses), reader, default)
-        features = {feature.name: feature for feature in reader.features()}
+            default = default_as_given(default, list(_constants(syntax.tree, syntax)))
+        reader = ConditionReader(syntax, columns)
+        branches = _branches(syntax.tree, syntax, iter(syntax.clauses), reader, default)
+        by_key = columns.features()
+        features = {feature.name: feature for feature in by_key.values()}
+        branches = _bound(branches, by_key)
         *entries, otherwise = _flattened(branches, ALWAYS, None)
-        labels = [entry.leaf.label for entry in (*entries, otherwise)]
-        classes = sorted_classes(label for label in labels if label is not None)
         nodes = _as_tree(branches, features) if _is_nested(branches) else None
-    columns = tuple(features.values())
+    labels = [entry.leaf.label for entry in (*entries, otherwise)]
+    classes = sorted_classes(label for label in labels if label is not None)
+    target, tested = case.name or "label", tuple(features.values())
+    rest = Model(target, classes, tested, (otherwise.leaf,), default=default, sql=case.key)
     if nodes:
-        tree = Model(target, classes, columns, nodes, default=default)
+        tree = replace(rest, nodes=nodes)
         # As ordered rules, a branch that nothing reaches is kept and can be reported.
         if len(list(regions(tree))) == len(nodes):
             return tree
-    typed = [entry._replace(when=bound_to(entry.when, features)) for entry in entries]
-    return with_ordered(Model(target, classes, columns, (otherwise.leaf,), default=default), typed)
+    return with_ordered(rest, entries)
 
 
-def read_condition(text: str) -> tuple[Expression, list[Feature]]:
-    """A condition such as `age < 18`, and its columns with the types of their constants."""
-    reader = ConditionReader()
+def read_condition(text: str, model: Model | None = None) -> tuple[Expression, list[Feature]]:
+    """A condition such as `age < 18`, and its columns with the types of their constants.
+
+    Only of a `model` that is a CASE may it test expressions too, under that model's names.
+    """
+    columns = TestedColumns()
     with deep_recursion():
         try:
-            return reader.read(parse_expression(text)), list(reader.features())
+            syntax = parse_condition(text)
         except TreegenError as error:
             if "\n" in text.strip():
                 raise
             raise TreegenError(re.sub(r"^line \d+: ", "", str(error))) from None
+        condition = ConditionReader(syntax, columns).read(syntax.tree)
+        features = columns.features(model.features if model else ())
+        for feature in features.values():
+            if feature.is_expression and not (model and model.sql):
+                raise TreegenError(
+                    f"{quoted(feature.name)} is not a column, nor a test of one against a constant "
+                    "of its type. Text goes in 'quotes', and a name with signs in it in "
+                    '"double quotes"'
+                )
+        named = rewritten(
+            condition, lambda test: replace(test, feature=features[test.feature].name)
+        )
+    return named, list(features.values())
 
 
-def _only_case(statement: exp.Expr, reader: ConditionReader) -> tuple[exp.Case, str]:
-    """The CASE and the name of its result."""
-    statement = statement.unnest()
-    results = [statement]
-    if isinstance(statement, exp.Select):
-        for key, clause in statement.args.items():
-            node = clause[0] if clause and isinstance(clause, list) else clause
-            from_a_table = isinstance(node, exp.From) and isinstance(node.this, exp.Table)
-            if isinstance(node, exp.Expr) and key != "expressions" and not from_a_table:
-                raise reader.error(node, "is not supported; keep the SELECT to one CASE and a FROM")
-        results = statement.expressions
-    cases: list[tuple[exp.Case, str]] = []
-    for result in results:
-        value = result.unalias().unnest()
-        if isinstance(value, exp.Case) and not cases:
-            cases.append((value, result.alias or "label"))
-        elif not isinstance(value, exp.Column | exp.Star):
-            raise reader.error(value, "is not supported; only plain columns may join the one CASE")
-    if not cases:
-        raise reader.error(statement, "has no CASE")
-    return cases[0]
-
-
-def _labels(case: exp.Case, reader: ConditionReader) -> Iterator[Label]:
+def _constants(case: exp.Case, syntax: Syntax) -> Iterator[Label]:
     for result in filter(None, [*(when.args["true"] for when in case.args["ifs"]), _else(case)]):
         if isinstance(result := result.unnest(), exp.Case):
-            yield from _labels(result, reader)
-        elif (label := _label(result, reader)) is not None:
+            yield from _constants(result, syntax)
+        elif not isinstance(label := _label(result, syntax), Computed | None):
             yield label
 
 
@@ -101,22 +106,26 @@ def _else(case: exp.Case) -> exp.Expr | None:
     return case.args.get("default")
 
 
-def _label(result: exp.Expr, reader: ConditionReader) -> Label | None:
-    return reader.constant(result, "THEN and ELSE take a label or another CASE")
+def _label(result: exp.Expr, syntax: Syntax) -> Label | None:
+    operand = syntax.operand(result)
+    return operand.constant.value if operand.constant else Computed(operand.text, operand.key)
 
 
 def _branches(
-    case: exp.Case, clauses: Iterator[Clause], reader: ConditionReader, default: Label | None
+    case: exp.Case,
+    syntax: Syntax,
+    clauses: Iterator[Clause],
+    reader: ConditionReader,
+    default: Label | None,
 ) -> list[_When]:
     def read(condition: exp.Expr, result: exp.Expr | None) -> _When:
         clause = next(clauses)
-        reader.line = clause.line
-        when = reader.read(condition)
         if result is None:
             raise TreegenError(f"line {clause.line}: the WHEN has no THEN")
+        when = reader.read(condition)
         if isinstance(result := result.unnest(), exp.Case):
-            return _When(when, _branches(result, clauses, reader, default), clause.name)
-        return _When(when, _label(result, reader), clause.name)
+            return _When(when, _branches(result, syntax, clauses, reader, default), clause.name)
+        return _When(when, _label(result, syntax), clause.name)
 
     branches = []
     for when in case.args["ifs"]:
@@ -125,6 +134,18 @@ def _branches(
         branches.append(read(test, when.args.get("true")))
     otherwise = _else(case)
     return [*branches, read(exp.true(), otherwise) if otherwise else _When(ALWAYS, default)]
+
+
+def _bound(branches: list[_When], features: Mapping[str, Feature]) -> list[_When]:
+    """With each column's name and type, which are known only once every test is read."""
+    return [
+        _When(
+            bound_to(branch.when, features),
+            _bound(branch.then, features) if isinstance(branch.then, list) else branch.then,
+            branch.name,
+        )
+        for branch in branches
+    ]
 
 
 def _flattened(branches: list[_When], within: Expression, outer: str | None) -> Iterator[Entry]:
@@ -160,7 +181,7 @@ def _as_tree(root: list[_When], features: Mapping[str, Feature]) -> tuple[Node, 
         if not rest:
             stack.append((position, depth, first.then))
             continue
-        when = bound_to(first.when, features)
+        when = first.when
         if first.name or depth == MAX_DEPTH or not isinstance(when, Predicate):
             return None
         if (found := _as_split(features[when.feature], when.condition)) is None:
