@@ -181,6 +181,7 @@ def test_a_dict_that_names_empty_text_keeps_it_as_a_value():
         ("NOT x <=> 1", [None, 16]),
         ("x > 1 IS NOT FALSE", [None, 16]),
         ("x = 0x10", [16]),
+        ("COALESCE((x), (0)) BETWEEN -(3) AND 1_0", [None, 1]),
     ],
 )
 def test_forms_that_releases_of_sqlglot_parse_differently(test, met):

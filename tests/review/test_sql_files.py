@@ -125,6 +125,9 @@ def test_a_region_before_any_expression_is_not_marked():
         ("a - b > 1 THEN 1", '"a - b" > 1 THEN 1', "was a number, computed; now a number"),
         ("x THEN amount", "x THEN 'amount'", "the value of amount -> amount"),
         ("f(x, 'a') THEN 1", "f(x, 'A') THEN 1", "may change"),
+        ("xs[ys[1]] THEN x // 12\n", "xs[ys[1]] THEN x // 6\n", "may change"),
+        ("x & 4 THEN 1", "(x & 4) = TRUE THEN 1", "may change"),
+        ("y = (s LIKE 'a') THEN 1", "y = s LIKE 'a' THEN 1", "may change"),
         ("v:a = 1 THEN 1", "v:A = 1 THEN 1", "may change"),
         (
             "d = '2024-01-01' THEN 1",
@@ -156,7 +159,7 @@ def test_a_rewrite_around_expressions_is_equivalent(old, new):
 
 def test_prove_takes_the_expressions_of_a_case(edit, run):
     when = "o.total >= {{ var('large') }}"
-    result = run("prove", "orders.sql#tier", "--when", when, "--always", "large")
+    result = run("prove", "HEAD:orders.sql#tier", "--when", when, "--always", "large")
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout.endswith(", assuming that each {{ ... }} is one bracketed value\n")
     assert treegen.prove("orders.sql#tier", "LOWER(o.source) = 'web'", never="other")

@@ -29,12 +29,12 @@ def prove(
     default: Default = None,
 ) -> None:
     """Decide a claim over all possible inputs. Exit 1 with a row that breaks it."""
-    from treegen.formats import load
     from treegen.project.column_types import listed_whole_numbers
     from treegen.review import proof
     from treegen.review.claims import Claim
+    from treegen.review.revisions import load_version
 
-    model = load(model_path, default)
+    model = load_version(str(model_path), default)
     claim = Claim(when, always, never, at_least, at_most)
     result = proof.prove(model, claim, listed_whole_numbers(Path(model_path)))
     for note in result.notes:

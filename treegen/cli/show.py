@@ -20,10 +20,10 @@ def show(
     default: Default = None,
 ) -> None:
     """Print a model."""
-    from treegen.formats import load, load_runnable
     from treegen.model.describing import display
+    from treegen.review.revisions import load_version
 
-    model = (load_runnable if form == "dict" else load)(model_path, default)
+    model = load_version(str(model_path), default)
     forms = {"tree": display.as_tree, "rules": display.as_rules, "dict": display.as_dict}
     deliver(forms[form](model))
     tell_of_findings(model, model_path)

@@ -153,8 +153,8 @@ class Model:
         if self.unknowns:
             raise TreegenError(
                 f"treegen cannot compute {quoted(self.unknowns[0])}, so only show, diff and prove "
-                "take this CASE; to run it, compare columns with constants, and answer constants. "
-                "Text goes in 'quotes'"
+                "take this CASE; to run it, compare columns with constants, and answer constants, "
+                "with text in 'single quotes'"
             )
 
     def correct_rows(self, leaf: Node) -> int:

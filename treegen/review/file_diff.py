@@ -57,7 +57,7 @@ def diff_files(
             unread.append(Unread(now.title, str(error), was.key == now.key))
         else:
             compared[now.title] = diff(old_model, new_model, whole=whole(now.title))
-    before, after = [was for was, _ in pairs], [now for _, now in pairs]
+    before, after = {was for was, _ in pairs}, {now for _, now in pairs}
     dropped = [case for case in old.cases if case not in before]
     added = [case for case in new.cases if case not in after]
     return FileDiff(

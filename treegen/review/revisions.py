@@ -1,4 +1,4 @@
-"""The two sides of a diff: each a model's file, or a git revision of one."""
+"""A model under review, such as a side of a diff: its file, or a git revision of that."""
 
 import subprocess
 from dataclasses import dataclass
@@ -42,6 +42,11 @@ class Version:
         model = loads(self.data, name)
         is_trained = model.has_counts or model.options is not None
         return model if default is None or is_trained else loads(self.data, name, default)
+
+
+def load_version(name: str, default: Label | None) -> Model:
+    """As `load`, of a file or of a revision."""
+    return loads(_read(split_column(name)[0]), name, default)
 
 
 def read_both(old: str, new: str) -> tuple[Version, Version]:

@@ -1,6 +1,6 @@
 """The columns and expressions that SQL conditions test, as features with names and types."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -33,9 +33,13 @@ class TestedColumn:
     def full_name(self) -> str:
         return f"{self.qualifier}.{self.name}" if self.qualifier else self.name
 
+    @property
+    def sql(self) -> str:
+        """Equal for the same column or expression in another CASE."""
+        return self.key if self.is_quoted or self.is_expression else self.key.lower()
+
     def feature(self, name: str) -> Feature:
-        key = self.key if self.is_quoted or self.is_expression else self.key.lower()
-        written = Written(key, self.qualifier, self.is_expression, frozenset(self.constants))
+        written = Written(self.sql, self.qualifier, self.is_expression, frozenset(self.constants))
         any_case = not (self.is_quoted or self.is_expression)
         return replace(self._typed(name), any_case=any_case, written=written)
 
@@ -71,28 +75,23 @@ class TestedColumns:
     def features(self, known: Iterable[Feature] = ()) -> dict[str, Feature]:
         """By their keys. One that is among the `known` features of a model takes its name."""
         written = {each.name: each.written for each in known if each.written}
-        names = {each.key.lower(): name for name, each in written.items() if not each.is_expression}
-        names |= {each.key: name for name, each in written.items() if each.is_expression}
-        qualifiers = {name.lower(): each.qualifier for name, each in written.items()}
-        tables = Counter(name for name, _ in {(c.name.lower(), c.qualifier) for c in self._all})
-        features = {}
-        for column in self._all:
-            other = qualifiers.get(column.name.lower()) or column.qualifier
-            is_ambiguous = tables[column.name.lower()] > 1 or other != column.qualifier
-            name = column.full_name if is_ambiguous else column.name
-            if column.is_expression or column.qualifier:
-                name = names.get(column.key if column.is_expression else column.key.lower(), name)
-            features[column.key] = column.feature(name)
+        name_of = {each.key: name for name, each in written.items()}
+        table_of = {name.lower(): each.qualifier for name, each in written.items()}
+        tables: dict[str, set[str]] = defaultdict(set)
+        for column in self._columns.values():
+            name = column.name.lower()
+            tables[name] |= {column.qualifier, table_of.get(name) or column.qualifier}
+
+        def name_for(column: TestedColumn) -> str:
+            if (column.is_expression or column.qualifier) and column.sql in name_of:
+                return name_of[column.sql]
+            return column.full_name if len(tables[column.name.lower()]) > 1 else column.name
+
+        features = {key: column.feature(name_for(column)) for key, column in self._columns.items()}
         for name, count in Counter(each.name for each in features.values()).items():
             if count > 1:
-                raise TreegenError(
-                    f"{name!r} is both a column and an expression; rename the column"
-                )
+                raise TreegenError(f"{name!r} is both a column and an expression; rename one")
         return features
-
-    @property
-    def _all(self) -> Iterable[TestedColumn]:
-        return self._columns.values()
 
     def _expression(self, operand: Operand) -> TestedColumn:
         key = f"({operand.key})"

@@ -90,7 +90,7 @@ class ConditionReader:
             return self._boolean(test, truth)
         if right.constant.value is None:
             same = self._is_null(left)
-        elif isinstance(right.constant.value, bool):
+        elif isinstance(right.constant.value, bool) and isinstance(node, exp.Is):
             same = self._where(tested, right.constant.value)
         else:
             same = self._test(left, "=", right, True)
@@ -119,7 +119,9 @@ class ConditionReader:
         tested, how, other = left, sign, right
         if left.constant and not right.constant:
             tested, how, other, listed = right, _MIRRORED[sign], left, None
-        if other.constant:
+        # `flags & 4` may hold where `flags & 4 = TRUE` does not.
+        is_truth = other.constant and isinstance(other.constant.value, bool)
+        if other.constant and (_is_column(tested) or not is_truth):
             how = how if truth else _OPPOSITE[how]
             found = self._against(tested, how, other.constant, listed or _exactly([other]))
             if found is not None:
@@ -197,6 +199,11 @@ def _condition(sign: str, value: Label) -> Condition | None:
 def _exactly(operands: Iterable[Operand]) -> _Constants:
     constants = (operand.constant for operand in operands)
     return frozenset(each.exact for each in constants if each and each.exact is not None)
+
+
+def _is_column(operand: Operand) -> bool:
+    coalesced = _coalesced(operand)
+    return bool((coalesced[0] if coalesced else operand).path or operand.constant)
 
 
 def _coalesced(operand: Operand) -> tuple[Operand, Operand] | None:

@@ -17,7 +17,8 @@ _ENDS_A_COLUMN = {
     *(TokenType.COMMA, TokenType.SEMICOLON, TokenType.R_PAREN, TokenType.SELECT, TokenType.FROM),
     *(TokenType.JOIN, TokenType.WHERE, TokenType.UNION, TokenType.EXCEPT, TokenType.INTERSECT),
 }
-_STARTS_A_COLUMN = (TokenType.COMMA, TokenType.SELECT, TokenType.SET)
+_STARTS_A_COLUMN = {",", "select", "distinct", "set"}
+_ENDS_A_VALUE = (TokenType.END, TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.NUMBER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class WrittenCase:
         name = self.name or _UNNAMED
         return name if self.namesakes == 1 else f"{name}.{self.number}"
 
-    @property
+    @cached_property
     def blocks(self) -> list[Tag]:
         start, end = self.tokens[0].start, self.tokens[-1].end
         return [block for block in self.source.blocks if start < block.start < end]
@@ -173,9 +174,11 @@ def _find_cases(tokens: Sequence[Token]) -> list[_Found]:
             if alias is not None or kind in _ENDS_A_COLUMN:
                 bracket.waiting.clear()
         bracket.is_query |= kind == TokenType.SELECT
-        if kind == TokenType.L_PAREN:
-            brackets.append(_Bracket(is_query=False))
-        elif kind == TokenType.R_PAREN and len(brackets) > 1:
+        if tokens[at].text in ("(", "[", "{"):
+            # In `SELECT * REPLACE (CASE ... END AS tier)`, the brackets hold columns.
+            replaces = [token.key for token in tokens[at - 2 : at]] == ["*", "replace"]
+            brackets.append(_Bracket(is_query=replaces))
+        elif tokens[at].text in (")", "]", "}") and len(brackets) > 1:
             brackets.pop()
             brackets[-1].waiting += bracket.waiting
         at += 1
@@ -197,19 +200,21 @@ def _alias(tokens: Sequence[Token], at: int) -> int | None:
     is_last = at + 1 == len(tokens)
     if tokens[at].kind == TokenType.ALIAS:
         return at + 1 if not is_last and _name_in(tokens[at + 1]) else None
-    follows_a_value = tokens[at - 1].kind in (TokenType.END, TokenType.R_PAREN)
-    ends_the_column = is_last or tokens[at + 1].kind in _ENDS_A_COLUMN
+    follows_a_value = tokens[at - 1].kind in _ENDS_A_VALUE or tokens[at - 2].text == "::"
+    ends_the_column = is_last or tokens[at + 1].kind in _ENDS_A_COLUMN - {TokenType.JOIN}
     is_keyword = tokens[at].kind in (TokenType.ASC, TokenType.DESC, *_ENDS_A_COLUMN)
     is_name = _name_in(tokens[at]) and not is_keyword
     return at if follows_a_value and is_name and ends_the_column else None
 
 
 def _assigned_name(tokens: Sequence[Token], start: int) -> str | None:
-    """Of `name = CASE`, as SQL Server and UPDATE write it."""
+    """Of `name = CASE`, as SQL Server and UPDATE write it, or of DuckDB's `name: CASE`."""
     if start < 3:
         return None
     before, name, sign = tokens[start - 3 : start]
-    return _name_in(name) if before.kind in _STARTS_A_COLUMN and sign.text == "=" else None
+    # The number is that of TOP.
+    starts_a_column = before.key in _STARTS_A_COLUMN or before.kind == TokenType.NUMBER
+    return _name_in(name) if starts_a_column and sign.text in ("=", ":") else None
 
 
 def _name_in(token: Token) -> str | None:

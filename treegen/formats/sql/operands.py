@@ -27,8 +27,12 @@ _CLOSERS = {
     TokenType.CASE: TokenType.END,
 }
 _NUMBER = re.compile(
-    r"(?i)([-+]?) ?(?:0x([0-9a-f]{1,13})|((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?))", re.ASCII
+    r"""(?aix) ([-+]?) [\ (]*
+    (?: 0x([0-9a-f]{1,13}) | ((?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?) ) [\ )]*"""
 )
+# Dialects differ on how tightly these bind, so a condition with one is not taken apart.
+UNCLEAR = {"xor", "&&", "!", "?", ",", "symmetric"}
+_TESTS = {"like", "ilike", "rlike", "regexp", "glob", "similar to", "in", "not", *UNCLEAR}
 _WORDS = {"null": None, "true": True, "false": False}
 # Functions that need no brackets.
 _NO_COLUMNS = re.compile(
@@ -68,7 +72,7 @@ class Operand:
         if not (match := _NUMBER.fullmatch(self.text)):
             return None
         sign, hexadecimal, digits = match.groups()
-        digits = digits or str(int(hexadecimal, 16))
+        digits = digits.replace("_", "") if digits else str(int(hexadecimal, 16))
         exact = Decimal(sign + digits)
         if digits.isdigit():
             return Constant(int(exact), exact) if abs(float(exact)) < 2**53 else None
@@ -86,11 +90,17 @@ class Operand:
             return ()
         return names if all(map(_is_name, names)) else ()
 
-    @property
+    @cached_property
+    def is_a_test(self) -> bool:
+        """Such as LIKE, which without brackets may bind less tightly than a sign beside it."""
+        return len(self.tokens) > 1 and any(chunk[0].key in _TESTS for chunk in chunks(self.tokens))
+
+    @cached_property
     def is_one_value(self) -> bool:
         """Whether it equals one constant at most. `ANY(tags)` and collated text may equal two."""
         is_quantified = len(self.tokens) > 1 and self.tokens[0].key in ("any", "all", "some")
-        return not is_quantified and all(token.kind != TokenType.COLLATE for token in self.tokens)
+        is_collated = any(token.kind == TokenType.COLLATE for token in self.tokens)
+        return not (is_quantified or is_collated or self.is_a_test)
 
     def arguments(self, *functions: str, between: TokenType = TokenType.COMMA) -> list["Operand"]:
         """Those of a call to one of the functions. Otherwise none."""
@@ -100,7 +110,7 @@ class Operand:
         if more or brackets[0].kind != TokenType.L_PAREN:
             return []
         parts = [part for _, part in split(chunks(brackets[1:-1]), [between])]
-        return [Operand.of(joined(part)) for part in parts] if all(parts) else []
+        return [_without_brackets(joined(part)) for part in parts] if all(parts) else []
 
     def without_not(self) -> "Operand | None":
         """`name LIKE 'a%'`, if this is `name NOT LIKE 'a%'`."""
@@ -113,6 +123,12 @@ class Operand:
         if not Operand.of(joined(tested)).path:
             return None
         return Operand.of(joined([*tested, like, pattern]))
+
+
+def _without_brackets(tokens: list[Token]) -> Operand:
+    """Only of a single word, as brackets around more may hold a query."""
+    is_bracketed = len(tokens) == 3 and tokens[0].kind == TokenType.L_PAREN
+    return Operand.of(tokens[1:2] if is_bracketed else tokens)
 
 
 def _is_name(token: Token) -> bool:

@@ -19,7 +19,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from treegen.errors import TreegenError
 from treegen.formats.sql.file import WrittenCase
-from treegen.formats.sql.operands import TOO_DEEP, Chunk, Operand, chunks, joined, split
+from treegen.formats.sql.operands import TOO_DEEP, UNCLEAR, Chunk, Operand, chunks, joined, split
 from treegen.formats.sql.tokens import Token, tokenize
 from treegen.model.limits import MAX_DEPTH
 
@@ -29,17 +29,19 @@ _SIGNS = {
     *(TokenType.EQ, TokenType.NEQ, TokenType.LT, TokenType.LTE, TokenType.GT, TokenType.GTE),
     *(TokenType.AND, TokenType.OR, TokenType.IS, TokenType.NULLSAFE_EQ, TokenType.BETWEEN),
 }
-# Dialects differ on how tightly these bind, so a condition with one is not taken apart.
-_UNCLEAR = {"xor", "&&", "!", "?", ",", "symmetric"}
 _STARTS_A_QUERY = ("select", "with", "from", "values")
-_CONSTANTS = (TokenType.STRING, TokenType.NUMBER, TokenType.NULL, TokenType.TRUE, TokenType.FALSE)
+# What starts a whole value, so that an operator must come next.
+_VALUES = {
+    *(TokenType.STRING, TokenType.NUMBER, TokenType.NULL, TokenType.TRUE, TokenType.FALSE),
+    *(TokenType.VAR, TokenType.IDENTIFIER, TokenType.L_PAREN, TokenType.CASE),
+}
 # These give a new value each time, so two that are written alike are not one unknown.
 _VOLATILE = re.compile(
     r"""(?ix)
       \b( (\w+_)?rand(om\w*|n|str|\d+|canonical|uniform|normal)? | shuffle
         | generate_?(uuid|ulid)\w* | uuid(v\d|_short|_string|_generate_v[14]\w*)?
-        | new(sequential)?id | (next|curr|set)val | seq[1248] | monotonically_increasing_id
-        )(?=\ \()
+        | new(sequential)?id | sys_guid | (next|curr|set)val | seq[1248]
+        | monotonically_increasing_id )(?=\ \()
     | (?<=\.\ )nextval\b | \bnext\ value\ for\b | \bdbms_random\b | \b(table|using\ )sample\b
     """
 )
@@ -70,9 +72,10 @@ class Syntax:
 
     def operand(self, node: exp.Expr) -> Operand:
         """What a placeholder stands for, or else that part of the tree as one operand."""
-        node = node.unnest()
-        if isinstance(node, exp.Column) and node.name in self._operands:
-            return self._operands[node.name]
+        is_bracketed, node = isinstance(node, exp.Paren), node.unnest()
+        found = self._operands.get(node.name) if isinstance(node, exp.Column) else None
+        if found and not (is_bracketed and found.is_a_test):
+            return found
         sql = node.sql() if isinstance(node, exp.Null | exp.Boolean) else f"({node.sql()})"
         text = _PLACEHOLDER.sub(lambda match: self._operands[match[0]].text, sql)
         key = _PLACEHOLDER.sub(lambda match: self._operands[match[0]].key, sql.lower())
@@ -141,6 +144,8 @@ class _Outline:
         except ParseError as error:
             found = error.errors[0] if error.errors else {}
             near = f" at {found['highlight']!r:.40}" if found.get("highlight") else ""
+            if any(each.text.startswith("{{") for each in self._operands.values()):
+                near += f"; if Jinja writes more than a value, {_COMPILED}"
             raise TreegenError(f"line {found.get('line', 1)}: the SQL is not valid{near}") from None
         assert tree is not None
         return Syntax(tree, _clauses(self._tokens, sql), self._operands)
@@ -157,7 +162,7 @@ class _Outline:
             self._add_operand(parts)
 
     def add_condition(self, parts: list[Chunk]) -> None:
-        if any(chunk[0].key in _UNCLEAR for chunk in parts):
+        if any(chunk[0].key in UNCLEAR for chunk in parts):
             self._add_operand(parts)
             return
         operand: list[Chunk] = []
@@ -211,9 +216,9 @@ class _Outline:
     def _add_operand(self, parts: list[Chunk]) -> None:
         if not parts:
             return
-        is_interval = any(chunk[0].kind == TokenType.INTERVAL for chunk in parts)
+        has_bare_arguments = any(chunk[0].key in ("interval", "zone") for chunk in parts)
         for (before, *_), (token, *_) in pairwise(parts):
-            if token.text.startswith("{{") and before.kind in _CONSTANTS and not is_interval:
+            if token.text.startswith("{{") and before.kind in _VALUES and not has_bare_arguments:
                 raise TreegenError(f"line {token.line}: {token.text:.60} is no value; {_COMPILED}")
         tokens = joined(parts)
         name = f"_{len(self._operands)}"

@@ -4,45 +4,20 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 import jinja2
-from sqlglot.errors import TokenError
-from sqlglot.tokenizer_core import Token as SqlglotToken
 from sqlglot.tokenizer_core import TokenType
-from sqlglot.tokens import Tokenizer
 
 from treegen.errors import TreegenError
+from treegen.formats.sql.lexing import lex
 
 WORD = re.compile(r"[^\W\d][\w$]*")
 
 _JINJA_KINDS = {"variable": "value", "block": "block", "raw": "block", "comment": "comment"}
-_OPERATORS = {"<=>": TokenType.NULLSAFE_EQ, "!~": TokenType.RLIKE, "//": TokenType.DIV}
-# No operator can follow these.
-_ENDS_A_VALUE = (TokenType.COMMA, TokenType.SEMICOLON, TokenType.STRING, TokenType.END)
-
-
-class _Standard(Tokenizer):
-    """A backslash in text is itself, and a name may stand in square brackets."""
-
-    QUOTES = ["'", "$$"]  # noqa: RUF012
-    IDENTIFIERS = ['"', "`", ("[", "]")]  # noqa: RUF012
-    HEX_STRINGS = [("0x", ""), ("0X", "")]  # noqa: RUF012
-    KEYWORDS = Tokenizer.KEYWORDS | _OPERATORS
-    NESTED_COMMENTS = False
-    # After a command such as EXECUTE, sqlglot would take the whole statement for one token.
-    COMMANDS = set()  # noqa: RUF012
-
-
-class _Escaping(_Standard):
-    """As BigQuery, MySQL, Snowflake and Spark write text and comments."""
-
-    QUOTES = ["'", "$$", "'''", '"""']  # noqa: RUF012
-    IDENTIFIERS = ['"', "`"]  # noqa: RUF012
-    STRING_ESCAPES = ["'", "\\"]  # noqa: RUF012
-    IDENTIFIER_ESCAPES = ["\\"]  # noqa: RUF012
-    COMMENTS = ["--", "#", "//", ("/*", "*/")]  # noqa: RUF012
+# Before any of these, the word CASE is a name, or ends a procedure's CASE statement.
+_NOT_AFTER_CASE = {",", ";", ")", "=", "::", ".", "as", "from", ""}
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +60,8 @@ def tokenize(text: str) -> Tokenized:
     sql = _blanked(text, tags)
     tag_keys = {(tag.start, tag.end): tag.key for tag in tags}
     tokens: list[Token] = []
-    for found in _sql_tokens(sql):
+    lexed = lex(sql)
+    for found, following in zip_longest(lexed, lexed[1:]):
         kind, start, end = found.token_type, found.start, found.end + 1
         if tokens and start < tokens[-1].end:
             # sqlglot makes three tokens of a number with a suffix, such as 10L.
@@ -96,8 +72,12 @@ def tokenize(text: str) -> Tokenized:
         is_templated = written != sql[start:end]
         before = tokens[-1].kind if tokens else None
         is_field = before in (TokenType.DOT, TokenType.COLON) and bool(WORD.fullmatch(written))
-        if is_field or (before == TokenType.ALIAS and kind == TokenType.END):
-            kind = TokenType.VAR
+        if kind == TokenType.CASE:
+            next_word = sql[following.start : following.end + 1].lower() if following else ""
+            is_name = before == TokenType.DOT or next_word in _NOT_AFTER_CASE
+        else:
+            is_name = is_field or (before == TokenType.ALIAS and kind == TokenType.END)
+        kind = TokenType.VAR if is_name else kind
         # The fields of JSON have a case.
         has_case = is_field or is_templated or not WORD.fullmatch("".join(written.split()))
         key = tag_keys.get((start, end), written) if has_case else " ".join(written.lower().split())
@@ -150,34 +130,3 @@ def _blanked(text: str, tags: Sequence[Tag]) -> str:
         pieces += [text[position : tag.start], filler * (tag.end - tag.start)]
         position = tag.end
     return "".join(pieces) + text[position:]
-
-
-def _sql_tokens(sql: str) -> list[SqlglotToken]:
-    """A file does not name its dialect, so it is standard unless it shows that it cannot be."""
-    standard = _Standard()
-    try:
-        tokens = standard.tokenize(sql)
-        if not any(_is_misread(tokens, at, sql) for at in range(len(tokens))):
-            return tokens
-    except TokenError:
-        pass
-    escaping = _Escaping()
-    try:
-        return escaping.tokenize(sql)
-    except TokenError:
-        read = escaping.tokens[-1].end + 1 if escaping.tokens else 0
-        line = sql.count("\n", 0, len(sql) - len(sql[read:].lstrip())) + 1
-        raise TreegenError(f"line {line}: a quote or a comment is not closed") from None
-
-
-def _is_misread(tokens: Sequence[SqlglotToken], at: int, sql: str) -> bool:
-    """Whether the token shows an escaped quote, a nested array, or a comment after `#` or `//`."""
-    token, following = tokens[at], tokens[at + 1 : at + 3]
-    words = [each for each in following if each.token_type == TokenType.VAR]
-    written = sql[token.start : token.end + 1]
-    if token.token_type == TokenType.STRING:
-        return bool(words) and words[0].start == token.end + 1
-    if written in ("#", "//") and not sql.startswith("#>", token.start):
-        starts_a_line = not at or "\n" in sql[tokens[at - 1].end : token.start]
-        return starts_a_line or tokens[at - 1].token_type in _ENDS_A_VALUE or len(words) == 2
-    return written == "\\" or (written.startswith("[") and "[" in written[1:])

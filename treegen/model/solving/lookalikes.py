@@ -7,8 +7,9 @@ and `'2024-1-1'` are one value, and a proof that takes them for two proves nothi
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from decimal import Decimal
+from itertools import compress
 from math import isnan
 from typing import NamedTuple
 
@@ -39,7 +40,8 @@ class Lookalikes(NamedTuple):
     second: _Spelled
 
     def in_words(self, quote: Quote = str) -> str:
-        first, second = (quoted(c) if isinstance(c, str) else str(c) for c in self[1:])
+        both = self.first, self.second
+        first, second = (quoted(each) if isinstance(each, str) else str(each) for each in both)
         return (
             f"{quote(value_in_words(self.column))} is compared with {quote(first)} and with "
             f"{quote(second)}, which an engine may take for one value"
@@ -67,28 +69,28 @@ def _pairs(tests: Collection[frozenset[_Spelled]]) -> Iterator[tuple[_Spelled, _
         first_with: dict[Hashable, _Spelled] = {}
         for constant, value in zip(constants, values, strict=True):
             first = first_with.setdefault(value, constant)
-            if tests_of[first] != tests_of[constant]:
+            if value is not None and tests_of[first] != tests_of[constant]:
                 yield first, constant
 
 
 def _casts(constants: list[_Spelled]) -> Iterator[list[Hashable]]:
-    """Their values in each type that takes them all. With any other, the query would fail."""
+    """Their values in each type that the column may have; None where one has no such value."""
     texts = [str(constant).strip().lower() for constant in constants]
-    casts: list[Callable[[str], Hashable]] = [_as_number]
-    if all(isinstance(constant, str) for constant in constants):
-        casts += [_TRUTH.get, _as_uuid, _as_interval]
-        if _may_be_one_moment(texts):
-            yield [True for _ in texts]
-    for cast in casts:
-        values = list(map(cast, texts))
-        if None not in values:
-            yield values
+    yield list(map(_as_number, texts))
+    if not all(isinstance(constant, str) for constant in constants):
+        return
+    yield list(map(_as_uuid, texts))
+    yield list(map(_as_interval, texts))
+    # Beside 'M', the constants 'F' and 'f' are text.
+    if all(text in _TRUTH for text in texts):
+        yield list(map(_TRUTH.get, texts))
+    is_moment = [bool(_DATE.match(text) or _TIME.match(text)) for text in texts]
+    if _may_be_one_moment(list(compress(texts, is_moment))):
+        yield [each or None for each in is_moment]
 
 
 def _may_be_one_moment(texts: list[str]) -> bool:
     """Dates are surely distinct only if all have one layout, and no time that a cast could drop."""
-    if not all(_DATE.match(text) or _TIME.match(text) for text in texts):
-        return False
     layouts = {re.sub(r"\d", "9", re.sub(_MONTH, "month", text)) for text in texts}
     has_time = any(_DATE.match(text) and _TIME.search(text) for text in texts)
     return len(layouts) > 1 or has_time or len(set(texts)) < len(texts)
@@ -113,6 +115,8 @@ def _as_uuid(text: str) -> str | None:
 
 
 def _as_interval(text: str) -> float | None:
+    if clock := re.fullmatch(r"(\d+):(\d\d)(?::(\d\d))?", text):
+        text = "{} hours {} minutes {} seconds".format(*clock.groups("0"))
     if not text or _AMOUNT.sub("", text):
         return None
     return sum(float(count) * _SECONDS[unit] for count, unit in _AMOUNT.findall(text))

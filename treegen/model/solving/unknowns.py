@@ -28,7 +28,7 @@ def unknowns_behind(row: Row, *models: Model) -> tuple[str, ...]:
             watched = _WatchedRow(row)
             label = model.nodes[find_leaf(model, watched)].label
             found += (name for name in watched.read if model.tested[name].is_expression)
-            found += [label[:]] if isinstance(label, Computed) else []
+            found += [str(label)] if isinstance(label, Computed) else []
     return tuple(dict.fromkeys(found))
 
 
