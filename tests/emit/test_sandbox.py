@@ -44,7 +44,8 @@ def reachable(environment, roots):
             stack += value
         if isinstance(value, dict):
             stack += value.values()
-        for name in dir(value):
+        # Before Python 3.11.3, a dataclass with slots lists a `__weakref__` that cannot be read.
+        for name in set(dir(value)) - {"__weakref__"}:
             for get in (environment.getattr, environment.getitem):
                 try:
                     stack.append(get(value, name))
