@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeGuard, cast
 
 from treegen.errors import TreegenError, unknown
 from treegen.formats import load, load_runnable
@@ -135,18 +135,21 @@ def evaluate(
     table: str | None = None,
     query: str | None = None,
     positive: Label | None = None,
+    by: str | None = None,
     **reading: Any,
 ) -> "AnyEvaluation":
     """Accuracy, AUC, lift for the `positive` class, and figures for each class and rule.
 
     For a model of the mean: `r2`, `rmse`, `mae`, and actual against expected by decile and rule.
+    With the column `by`, `groups` has the same for each of its values, or each month of a date.
     """
     from treegen.data import Reading, open_dataset
     from treegen.scoring import evaluator
 
-    how = _made(Reading(), reading)
+    check_type("by", by, str | None)
+    how, path = _made(Reading(), reading), os.fspath(model) if _is_path(model) else None
     with open_dataset(data, how, table=table, query=query, streamed=True) as dataset:
-        return evaluator.evaluate(_model(model), dataset, target, positive)
+        return evaluator.evaluate(_model(model), dataset, target, positive, by, path)
 
 
 def drift(
@@ -160,7 +163,7 @@ def drift(
     """Compare a table's rows, which need no labels, with the training rows. See its `drifted`."""
     from treegen.data import Reading, open_dataset
     from treegen.scoring import drift
-    from treegen.scoring.drift_report import DriftReport
+    from treegen.scoring.reports.drift import DriftReport
 
     how = _made(Reading(), reading)
     with open_dataset(data, how, table=table, query=query, streamed=True) as dataset:
@@ -265,9 +268,7 @@ def _model(model: ModelLike) -> Model:
 def _any_model(model: ModelLike) -> Model:
     if isinstance(model, Model):
         return model
-    if isinstance(model, os.PathLike):
-        return load(model)
-    if isinstance(model, str) and (_LIKE_A_PATH.search(model) or os.path.isfile(model)):
+    if _is_path(model):
         return load(model)
     if hasattr(model, "fit"):
         fix = "its model_" if hasattr(model, "model_") else "treegen.from_sklearn(fitted)"
@@ -278,6 +279,12 @@ def _any_model(model: ModelLike) -> Model:
         )
     # Any other text is the dict of a tree that is one leaf.
     return from_dict(model)
+
+
+def _is_path(model: ModelLike) -> TypeGuard[os.PathLike[str] | str]:
+    if isinstance(model, str):
+        return bool(_LIKE_A_PATH.search(model)) or os.path.isfile(model)
+    return isinstance(model, os.PathLike)
 
 
 def _check_target(target: object) -> None:

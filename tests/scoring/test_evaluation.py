@@ -10,8 +10,8 @@ from treegen.errors import TreegenError
 from treegen.model import Model, Node
 from treegen.model.options import Options
 from treegen.model.rules import rules
-from treegen.scoring import evaluation
-from treegen.scoring.evaluation_report import EvaluationReport
+from treegen.scoring.grouping import Subject
+from treegen.scoring.reports.classes import EvaluationReport
 from treegen.scoring.truth import LabelReader
 
 LABELLED = """city,amount,buys
@@ -25,8 +25,8 @@ Paris,1,
 
 
 def from_outcomes(model, outcomes):
-    tallies = {pair: Tally(rows, rows) for pair, rows in outcomes.items()}
-    return EvaluationReport(**vars(evaluation.from_outcomes(model, tallies, Weighting())))
+    tallies = {pair: Tally(rows, rows, rows) for pair, rows in outcomes.items()}
+    return EvaluationReport.of(Subject(model), tallies, Weighting())
 
 
 def true_labels(model, data):

@@ -16,8 +16,8 @@ from tests.trees import prices
 from treegen.cli import make_app
 from treegen.errors import TreegenError
 from treegen.model import Node
-from treegen.scoring import drift_report
 from treegen.scoring.evaluator import rendered
+from treegen.scoring.reports import drift as drift_report
 
 
 @pytest.fixture

@@ -17,7 +17,9 @@ from treegen.model.assembling.ordered import Entry, entries, with_ordered
 from treegen.model.assembling.overrides import with_overrides
 from treegen.model.expressions import predicate, rewritten
 from treegen.model.interpreter import find_leaf
-from treegen.scoring import drift_report, evaluation_report, find_leaves
+from treegen.scoring import find_leaves
+from treegen.scoring.reports import classes as evaluation_report
+from treegen.scoring.reports import drift as drift_report
 
 CELLS = {
     "x": [*NUMBERS, 2.0, inf, -inf, "1.0"],

@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris
 
 import treegen
 from tests.scoring.samples import loans
-from treegen.scoring.evaluation_report import as_html
+from treegen.scoring.reports.classes import as_html
 
 
 def test_predict_proba_is_in_the_order_of_the_classes(model, save):

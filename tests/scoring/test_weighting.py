@@ -12,7 +12,7 @@ from sklearn import metrics
 import treegen
 from tests.scoring.samples import expanded, loans, weighted_loans, with_columns_named
 from treegen.data.distribution import Weighting
-from treegen.scoring.evaluation_report import as_html, as_json
+from treegen.scoring.reports.classes import as_html, as_json
 
 
 @pytest.fixture

@@ -20,7 +20,8 @@ def drift(
 ) -> None:
     """Compare rows with the training rows, without labels. Exit 1 if they are unlike them."""
     from treegen.formats import load_runnable
-    from treegen.scoring import drift, drift_report
+    from treegen.scoring import drift
+    from treegen.scoring.reports import drift as drift_report
 
     model = load_runnable(model_path)
     with database.open(data, reading, streamed=True) as dataset:

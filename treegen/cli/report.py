@@ -10,7 +10,6 @@ from treegen.cli.console import notice
 
 if TYPE_CHECKING:
     from treegen.training import Fit
-    from treegen.training.held_out import MeanScores
     from treegen.training.report import Ranking
 
 # A run that ends sooner than this shows no progress bar.
@@ -20,6 +19,8 @@ _MOST_LISTED = 10
 
 def print_report(fit: "Fit") -> None:
     from treegen.model.describing.display import size_in_words
+    from treegen.model.describing.rates import percent_in_words
+    from treegen.model.describing.training import held_out_in_words, monotone_in_words
     from treegen.model.describing.wording import count_in_words
 
     model = fit.model
@@ -28,16 +29,20 @@ def print_report(fit: "Fit") -> None:
         size += f", or {model.n_leaves:,} with the last `otherwise`"
     notice(f"Trained on {count_in_words(model.overall.rows, 'row')}: {size}.")
     _print_objective(fit)
-    _print_constraints(fit)
+    for line in monotone_in_words(model):
+        notice(line)
     _print_overrides(fit)
     if fit.sampled_rows:
         notice(f"Splits were chosen on a sample of {fit.sampled_rows:,} rows; counts are of all.")
-    if fit.accuracy is not None:
-        _print_accuracy(fit, fit.accuracy)
+    for line in held_out_in_words(model):
+        notice(line)
     if fit.ranking:
         _print_ranking(fit, fit.ranking)
-    if fit.mean_scores:
-        _print_mean_scores(fit, fit.mean_scores)
+    elif model.predicts_mean:
+        _print_sizes(fit, "    R²", {size: f"{r2:>z6.3f}" for size, r2 in fit.sizes.items()})
+    else:
+        lines = {size: f"{percent_in_words(score):>8}" for size, score in fit.sizes.items()}
+        _print_sizes(fit, "Accuracy", lines)
     _print_changes(fit)
 
 
@@ -64,18 +69,6 @@ def _print_objective(fit: "Fit") -> None:
         notice(f"Answers {label} from a probability of {cutoff} up: {flagged} of rows.")
 
 
-def _print_constraints(fit: "Fit") -> None:
-    from treegen.model.describing.wording import value_in_words
-
-    model = fit.model
-    if model.options is None or (model.positive is None and not model.predicts_mean):
-        return
-    what = "mean" if model.predicts_mean else f"probability of {value_in_words(model.positive)}"
-    for verb, names in ("falls", model.options.increasing), ("rises", model.options.decreasing):
-        if names:
-            notice(f"The {what} never {verb} with {', '.join(names)}.")
-
-
 def _print_overrides(fit: "Fit") -> None:
     from treegen.model.describing.wording import count_in_words, rule_title, value_in_words
 
@@ -91,42 +84,9 @@ def _print_overrides(fit: "Fit") -> None:
     if taken:
         left = count_in_words(model.overall.rows - taken, "row")
         line = f"The rest was learned from the other {left}"
-        if fit.accuracy is not None or fit.ranking or fit.mean_scores:
+        if model.held_out:
             line += ", and held-out figures cover only those"
         notice(f"{line}.")
-
-
-def _print_held_out(fit: "Fit") -> None:
-    kind, column = fit.held_out
-    if kind == "groups":
-        notice(f"Rows with the same {column!r} were held out together.")
-    elif kind == "latest":
-        notice(f"The latest rows by {column!r} were held out.")
-
-
-def _caveat(fit: "Fit") -> str:
-    from treegen.errors import option
-
-    if fit.memorised is None:
-        return ""
-    fix = f"for new ones, pass {option('group', fit.memorised)}"
-    return f", but only for values of {fit.memorised!r} already seen ({fix})"
-
-
-def _print_accuracy(fit: "Fit", accuracy: float) -> None:
-    from treegen.model.describing.rates import percent_in_words
-
-    options = fit.model.options
-    is_weighted = fit.model.nodes[0].weights or (options and options.class_weight)
-    what = "Weighted held-out accuracy" if is_weighted else "Held-out accuracy"
-    if fit.model.cutoff is not None:
-        what += " without the cutoff"
-    baseline = percent_in_words(fit.baseline)
-    figure = percent_in_words(accuracy) + _caveat(fit)
-    notice(f"{what}: {figure}; always guessing the majority: {baseline}.")
-    _print_held_out(fit)
-    lines = {size: f"{percent_in_words(score):>8}" for size, score in fit.sizes.items()}
-    _print_sizes(fit, "Accuracy", lines)
 
 
 def _print_ranking(fit: "Fit", ranking: "Ranking") -> None:
@@ -135,14 +95,8 @@ def _print_ranking(fit: "Fit", ranking: "Ranking") -> None:
     def auc_in_words(auc: float | None) -> str:
         return "  n/a" if auc is None else f"{auc:.3f}"
 
-    auc, log_loss = ranking.scores
-    notice(
-        f"Held-out AUC: {auc_in_words(auc).strip()}{_caveat(fit)}; log-loss: {log_loss:.4f}, "
-        f"against {ranking.baseline:.4f} for one rate for all."
-    )
     if fit.tree_auc is not None:
         notice(f"The tree's held-out AUC: {fit.tree_auc:.3f}.")
-    _print_held_out(fit)
     lines = {
         size: f"{auc_in_words(scores.auc)}  {scores.log_loss:>8.4f}"
         for size, scores in ranking.sizes.items()
@@ -156,18 +110,6 @@ def _print_ranking(fit: "Fit", ranking: "Ranking") -> None:
         mark = f"  <- this {_shape(fit)}" if cutoff == fit.model.cutoff else ""
         notice(f"  {cutoff:>6g}  {flagged:>7}  {precision:>9}  {recall:>6}{mark}")
     notice("  Precision and recall are held out. Set the label with --cutoff P or --flag SHARE.")
-
-
-def _print_mean_scores(fit: "Fit", scores: "MeanScores") -> None:
-    from treegen.model.describing.wording import amount_in_words
-
-    what = "Weighted held-out" if fit.model.nodes[0].weights else "Held-out"
-    notice(
-        f"{what} R²: {scores.r2:z.3f}{_caveat(fit)}; RMSE: {amount_in_words(scores.rmse)}, "
-        f"against {amount_in_words(scores.baseline)} for one mean for all."
-    )
-    _print_held_out(fit)
-    _print_sizes(fit, "    R²", {size: f"{r2:>z6.3f}" for size, r2 in fit.sizes.items()})
 
 
 def _print_sizes(fit: "Fit", heading: str, lines: Mapping[int, str]) -> None:

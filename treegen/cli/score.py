@@ -22,11 +22,15 @@ def evaluate(
         str | None,
         typer.Option(metavar="LABEL", help="The class to give lift and rates for."),
     ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="Also give figures for each value, or month of a date."),
+    ] = None,
     form: Annotated[
         Literal["text", "json", "html"] | None,
         typer.Option(
             "--format",
-            help="Text, unless -o ends in .json or .html. JSON lists every rule; HTML has plots.",
+            help="Text, unless -o ends in .json or .html. HTML is a page about the model.",
         ),
     ] = None,
     output: OutputPath = None,
@@ -39,7 +43,7 @@ def evaluate(
 
     model = load_runnable(model_path, default)
     with database.open(data, reading, streamed=True) as dataset:
-        result = evaluator.evaluate(model, dataset, target, positive)
+        result = evaluator.evaluate(model, dataset, target, positive, by, str(model_path))
     ending = output.suffix.lower().removeprefix(".") if output else ""
     report = evaluator.rendered(result, form or ending)
     deliver(report, output, inputs=[model_path, input_file(data)], force=force)

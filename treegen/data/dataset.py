@@ -1,7 +1,7 @@
 """Rows wherever they lie. Files, frames and engines answer the same questions about them."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -99,6 +99,8 @@ class TableSchema:
     others: tuple[Column, ...] = ()
     # The column that says how many rows each row stands for. `rows` and the profiles sum it.
     counts: Feature | None = None
+    # The columns that would mislead, each with the reason.
+    left_out: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def is_mean(self) -> bool:
@@ -155,6 +157,10 @@ class Dataset(Protocol):
     in_engine: bool
 
     @property
+    def title(self) -> str:
+        """What a report calls the rows."""
+
+    @property
     def sample(self) -> RawTable:
         """Raw rows in bounded memory: an engine's first few thousand, or a file in batches."""
 
@@ -200,11 +206,13 @@ class Dataset(Protocol):
         """The counts for each level of a tree, and samples."""
 
     def outcomes(
-        self, model: Model, weighting: Weighting, target: str, is_label: IsLabel
+        self, model: Model, weighting: Weighting, target: str, is_label: IsLabel, by: str | None
     ) -> Outcomes:
-        """The rows by leaf and cell of `target`. Only labelled ones need a count and a weight."""
+        """Only labelled rows need a count and a weight."""
 
-    def residuals(self, model: Model, weighting: Weighting, target: str) -> Residuals:
+    def residuals(
+        self, model: Model, weighting: Weighting, target: str, by: str | None
+    ) -> Residuals:
         """For a model of the mean. Only rows that have a target need a count and a weight."""
 
     def distribution(self, model: Model, weighting: Weighting) -> Distribution:

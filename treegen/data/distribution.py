@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
 
 from treegen.data.raw import RawTable
 from treegen.errors import TreegenError
@@ -24,12 +25,20 @@ class Tally:
             self.rows + other.rows, self.weight + other.weight, self.squares + other.squares
         )
 
+    @property
+    def effective_rows(self) -> float:
+        """Kish's: the rows of even weight that would tell as much."""
+        if not 0 < self.squares < inf:
+            return self.rows if self.weight else 0
+        # Rounding must not leave 30 rows of one weight just short of 30.
+        return round(self.weight / self.squares * self.weight, 6)
+
     def share_of(self, whole: "Tally") -> float | None:
         return self.weight / whole.weight if whole.weight else None
 
 
-# By a leaf's position and the text of a cell of the target.
-Outcomes = Mapping[tuple[int, str | None], Tally]
+# By the text of the cell that the rows are grouped by, a leaf's position, and the target's text.
+Outcomes = Mapping[tuple[str | None, int, str | None], Tally]
 # Whether a cell of the target holds a label.
 IsLabel = Callable[[str | None], bool]
 
@@ -49,8 +58,7 @@ class Distribution:
     @property
     def design_effect(self) -> float:
         """Kish's: by what factor uneven weights raise the variance of a share."""
-        total = self.total
-        return max(total.rows * total.squares / total.weight**2, 1)
+        return max(self.total.rows / self.total.effective_rows, 1)
 
 
 @dataclass(frozen=True)

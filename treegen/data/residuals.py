@@ -60,8 +60,8 @@ class ResidualSums:
 
 
 class Residuals(NamedTuple):
-    # By the leaf's position.
-    leaves: Mapping[int, ResidualSums]
+    # By the text of the cell that the rows are grouped by, and the leaf's position.
+    sums: Mapping[tuple[str | None, int], ResidualSums]
     # One of the targets. A variance that is summed around it loses no digits to their mean.
     centre: float
     # The rows whose target is empty.

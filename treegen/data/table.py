@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treegen.data.counting.moments import Span
 from treegen.model import Feature, Label
+from treegen.model.held_out import HeldOutKind
 
 
 class HeldOut(NamedTuple):
@@ -17,7 +18,7 @@ class HeldOut(NamedTuple):
     With "latest", only the last fold may be held out: it has the latest rows.
     """
 
-    kind: Literal["rows", "groups", "latest"] = "rows"
+    kind: HeldOutKind = "rows"
     column: str | None = None
 
 

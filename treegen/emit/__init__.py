@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from treegen.code import Code
-from treegen.emit.backends import BACKENDS, backend_named
+from treegen.emit.backends import BACKENDS, Backend, backend_named
 from treegen.emit.environment import TemplateInput, render
 from treegen.emit.fingerprint import fingerprint, header
 from treegen.emit.lowering.forms import Forms
@@ -24,6 +24,7 @@ __all__ = [
     "compile_files",
     "compile_forms",
     "compile_model",
+    "default_fingerprint",
 ]
 
 
@@ -56,13 +57,7 @@ def _template_input(forms: Forms, to: str, settings: Settings) -> TemplateInput:
         if feature.kind not in backend.kinds:
             raise Unsupported(f"the {to} back end cannot test the {feature.kind} column {name!r}")
     prepared: TemplateInput = _module(to).prepare(forms, settings)
-    reasons = settings.explains if backend.explains else "reason" in settings.outputs
-    mark = fingerprint(
-        forms,
-        by_rule=backend.lists_rules or settings.outputs != ("label",),
-        probabilities="probability" in settings.outputs,
-        reasons=reasons,
-    )
+    mark = _fingerprint(forms, backend, settings)
     shared = {
         "model": model,
         "settings": asdict(settings)
@@ -73,6 +68,20 @@ def _template_input(forms: Forms, to: str, settings: Settings) -> TemplateInput:
         "header": header(model, mark),
     }
     return replace(prepared, fields={**shared, **prepared.fields})
+
+
+def default_fingerprint(model: Model) -> Code:
+    """That of the model's code and SQL, unless other outputs are asked for."""
+    return _fingerprint(Forms(model), BACKENDS["python"], Settings().for_model(model))
+
+
+def _fingerprint(forms: Forms, backend: Backend, settings: Settings) -> Code:
+    return fingerprint(
+        forms,
+        by_rule=backend.lists_rules or settings.outputs != ("label",),
+        probabilities="probability" in settings.outputs,
+        reasons=settings.explains if backend.explains else "reason" in settings.outputs,
+    )
 
 
 def compile_files(model: Model, to: str, path: Path, settings: Settings) -> dict[Path, str | bytes]:

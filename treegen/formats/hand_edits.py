@@ -30,8 +30,18 @@ def routing_digest(
         [rule.get("when") for rule in rules],
         [[node.get(key) for key in _NODE_ROUTING] for node in nodes],
     ]
+    return _digest(routing)
+
+
+def labels_digest(rules: Iterable[Mapping[str, Any]], nodes: Iterable[Mapping[str, Any]]) -> str:
+    """A digest of the learned labels. Held-out figures say nothing of one that was changed."""
+    learned = [rule for rule in rules if rule.get("origin") == "learned"]
+    return _digest([entry.get("label") for entry in (*learned, *nodes)])
+
+
+def _digest(entries: Sequence[Any]) -> str:
     # A formatter may write 5.0 as 5, and sort the keys.
-    plain = json.loads(json.dumps(routing, default=repr), parse_int=float)
+    plain = json.loads(json.dumps(entries, default=repr), parse_int=float)
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:8]
 
 

@@ -6,11 +6,10 @@ from math import inf
 from typing import Any, get_args
 
 from treegen.errors import TreegenError
-from treegen.model import Feature, Kind, Model, Value
+from treegen.model import Feature, Kind, Value
 from treegen.model.conditions import Condition
 from treegen.model.expressions import And, Expression, Or, Predicate
 from treegen.model.limits import MAX_NESTING, check_limit
-from treegen.model.options import Options
 from treegen.model.values import checked_text, checked_value, signed_bound, threshold_of
 
 _KEY_OF_SIGN = {">": "gt", ">=": "ge", "<=": "le", "<": "lt"}
@@ -92,7 +91,8 @@ def read_expression(entry: dict[str, Any], depth: int = 0) -> Expression:
     return Predicate(checked_text(entry["feature"]), condition)
 
 
-def unless_default(record: Model | Options | Feature, names: Container[str]) -> dict[str, Any]:
+def unless_default(record: Any, names: Container[str]) -> dict[str, Any]:
+    """Those of a dataclass's fields."""
     return {
         field.name: getattr(record, field.name)
         for field in fields(record)

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from math import inf
 from typing import Any
 
-from treegen.formats.hand_edits import routing_digest
+from treegen.formats.hand_edits import labels_digest, routing_digest
 from treegen.formats.json_entries import (
     bounds_entry,
     expression_entry,
@@ -27,13 +27,18 @@ def to_text(model: Model) -> str:
     head |= unless_default(model, ("outdated_counts", "deviation"))
     if model.options:
         head["options"] = unless_default(model.options, asdict(model.options))
-    lines = ["{", *(f"  {to_json(key)}: {to_json(value)}," for key, value in head.items())]
     features = [
         feature_entry(feature) | unless_default(feature, ("any_case", "n_missing", "n_rare"))
         for feature in model.features
     ]
     rules = [_rule_entry(model, rule) for rule in model.ordered]
     nodes, tree = _tree_lines(model)
+    if model.held_out:
+        head["held_out"] = unless_default(model.held_out, asdict(model.held_out))
+        head["held_out"]["labels"] = labels_digest(rules, nodes)
+    if model.left_out:
+        head["left_out"] = model.left_out
+    lines = ["{", *(f"  {to_json(key)}: {to_json(value)}," for key, value in head.items())]
     lines += ['  "features": [', *_listed(features), "  ],"]
     if model.has_counts:
         lines.append(f'  "counted": "{routing_digest(model.classes, features, rules, nodes)}",')

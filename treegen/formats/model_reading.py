@@ -11,7 +11,7 @@ from math import inf
 from typing import Any, get_args
 
 from treegen.errors import TreegenError
-from treegen.formats.hand_edits import edit_notice, place_of, routing_digest
+from treegen.formats.hand_edits import edit_notice, labels_digest, place_of, routing_digest
 from treegen.formats.json_entries import (
     BOUND_KEYS,
     Unknown,
@@ -27,6 +27,7 @@ from treegen.formats.json_entries import (
 from treegen.formats.model_file import FORMAT, VERSION
 from treegen.model import Cut, Label, Match, Model, Node, OrderedRule, Split
 from treegen.model.describing.wording import rule_title
+from treegen.model.held_out import HeldOutFigures, HeldOutKind
 from treegen.model.nodes import Origin
 from treegen.model.options import ALGORITHMS, CRITERIA, OBJECTIVES, Options
 from treegen.model.values import checked_label, checked_number, checked_text
@@ -42,7 +43,8 @@ _SPLIT_KEYS = {"split", "saw_missing", "branches"}
 _LEAF_KEYS = {"label", "counts", "weights", "estimate", "locked"}
 _NODE_KEYS = {*_LEAF_KEYS, *_SPLIT_KEYS, *_BRANCH_KEYS}
 _RULE_KEYS = {"name", "when", "origin", *_LEAF_KEYS}
-_NEEDING_COUNTS = ("cutoff", "outdated_counts")
+_NEEDING_COUNTS = ("cutoff", "outdated_counts", "held_out")
+_HELD_OUT_TEXTS = ("kind", "column", "memorised")
 
 _ReadLabel = Callable[[Any], Label]
 
@@ -141,7 +143,25 @@ def _read_model(document: dict[str, Any], where: str | None) -> Model:
         ordered=tuple(ordered),
         outdated_counts=read_flag(document, "outdated_counts"),
         deviation=None if deviation is None else checked_number(deviation),
+        held_out=_read_held_out(document, node_entries),
+        left_out={
+            checked_text(name): checked_text(reason)
+            for name, reason in document.get("left_out", {}).items()
+        },
     )
+
+
+def _read_held_out(document: dict[str, Any], nodes: list[dict[str, Any]]) -> HeldOutFigures | None:
+    entry = {**document.get("held_out", {})}
+    if not entry or entry.pop("labels", None) != labels_digest(document.get("rules", []), nodes):
+        return None
+    check_keys(entry, {field.name for field in fields(HeldOutFigures)})
+    check_choice(entry, "kind", get_args(HeldOutKind))
+    checked: dict[str, Any] = {
+        key: checked_text(value) if key in _HELD_OUT_TEXTS else checked_number(value)
+        for key, value in entry.items()
+    }
+    return HeldOutFigures(**checked)
 
 
 def _read_class(classes: tuple[Label, ...], entry: Any) -> Label:

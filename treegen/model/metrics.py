@@ -71,6 +71,17 @@ def class_auc(groups: Sequence[Group], positive: int) -> float | None:
     return ordered_pairs / (positives * negatives) if positives and negatives else None
 
 
+def kolmogorov_smirnov(groups: Sequence[Group], positive: int) -> float | None:
+    """The greatest gap, at any cutoff, between the shares flagged of the class and of the rest."""
+    levels = _levels(groups, positive)
+    positives = list(accumulate(level.positives for level in levels))
+    negatives = list(accumulate(level.rows - level.positives for level in levels))
+    if not (levels and positives[-1] and negatives[-1]):
+        return None
+    flagged = zip(positives, negatives, strict=True)
+    return max(abs(found / positives[-1] - wrong / negatives[-1]) for found, wrong in flagged)
+
+
 def log_loss(groups: Sequence[Group]) -> float:
     """The mean of minus the natural logarithm of the true class's probability."""
     losses = (

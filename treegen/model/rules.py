@@ -35,6 +35,8 @@ def branch_labels(model: Model, split: Split, region: Region) -> list[tuple[Cond
 class Rule:
     # Made from the conditions alone, so a rule keeps its id when the rest of the tree changes.
     id: str
+    # Its place in `rules`, from 1, for people to call it by.
+    number: int
     # The leaf, and its position in `Model.nodes`.
     leaf: Node = field(hash=False)
     position: int
@@ -90,19 +92,25 @@ def rules(model: Model) -> list[Rule]:
             if item not in spellings:
                 spellings[item] = _canonical(*item)
         text = "".join(sorted(spellings[item] for item in when.items()))
-        rule_id = _new_id(text, found)
-        found[rule_id] = Rule(rule_id, model.nodes[position], position, when, model)
+        rule_id, number = _new_id(text, found), len(model.ordered) + len(found) + 1
+        found[rule_id] = Rule(rule_id, number, model.nodes[position], position, when, model)
     of_tree = list(found.values())
     # The tree takes its ids first, so that no ordered rule can change one.
     first: list[Rule] = []
     repeats: Counter[str] = Counter()
-    for each in model.ordered:
+    for number, each in enumerate(model.ordered, 1):
         text = _canonical_expression(each.when)
         repeats[text] += 1
         rule_id = _new_id(f"ordered {repeats[text]} {text}", found)
-        found[rule_id] = Rule(rule_id, model.nodes[each.position], each.position, each, model)
+        leaf = model.nodes[each.position]
+        found[rule_id] = Rule(rule_id, number, leaf, each.position, each, model)
         first.append(found[rule_id])
     return first + of_tree
+
+
+def rule_numbers(model: Model) -> dict[int, int]:
+    """By the position of each rule's leaf. A leaf that no input reaches is no rule."""
+    return {rule.position: rule.number for rule in rules(model)}
 
 
 def rule_in_words(rule: Rule, most: int | None = None) -> str:
@@ -118,7 +126,7 @@ def title_of(rule: Rule) -> str:
     """How a message names an ordered rule or a leaf."""
     if rule.is_ordered:
         return rule_title(rule.index, rule.name)
-    return f"the tree's leaf {rule.id}" if rule.model.depth else "the ELSE"
+    return f"rule {rule.number} ({rule.id})" if rule.model.depth else "the ELSE"
 
 
 def _new_id(text: str, taken: Container[str]) -> str:

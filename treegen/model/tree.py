@@ -17,6 +17,7 @@ from treegen.model.conditions import Region, any_value
 from treegen.model.describing.wording import quoted, region_in_words, rule_title
 from treegen.model.expressions import ALWAYS, NEVER, listed_values
 from treegen.model.features import Computed, Feature, Label, Value
+from treegen.model.held_out import HeldOutFigures
 from treegen.model.limits import MAX_CLASSES, MAX_COLUMNS, MAX_DEPTH, MAX_LEAVES, check_limit
 from treegen.model.nodes import Cut, Match, Node, OrderedRule, reachable_branches
 from treegen.model.options import OBJECTIVES, Options
@@ -49,6 +50,10 @@ class Model:
     outdated_counts: bool = False
     # For a mean: the target's standard deviation in training, where that is known.
     deviation: float | None = None
+    # No answer depends on these two. The columns are those that training chose to leave out, each
+    # with its reason.
+    held_out: HeldOutFigures | None = field(default=None, compare=False)
+    left_out: Mapping[str, str] = field(default_factory=dict, compare=False)
     # The CASE that it was read from, in a form that is equal for equal SQL.
     sql: str | None = field(default=None, compare=False)
 
@@ -162,6 +167,16 @@ class Model:
         if not leaf.counts or leaf.label is None:
             return 0
         return leaf.counts[self.classes.index(leaf.label)]
+
+    def was_counted_as(self, rows: Mapping[tuple[int, Any], int]) -> bool:
+        """Whether these are the training rows of each leaf and class, which for a mean is None."""
+        trained = {
+            (position, label): count
+            for position, node in enumerate(self.nodes)
+            for label, count in zip(self.classes or [None], node.counts, strict=False)
+            if count and not node.split
+        }
+        return self.has_counts and trained == {key: count for key, count in rows.items() if count}
 
     def to_dict(self) -> Any:
         """The tree as `{feature: {value: subtree or label}}`; a lone leaf is just its label.

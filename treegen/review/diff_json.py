@@ -35,6 +35,7 @@ def as_json(diff: Differences, limit: int = 1000) -> str:
         "share_changed": impact and impact.changed.share,
         "rows_read_differently": impact and impact.rows_read_differently,
         "accuracy": _old_and_new(impact.accuracy if impact else None),
+        "trained_on": impact and impact.trained_on,
         **{what: each._asdict() for what, each in compared.items()},
         "read_differently": list(diff.reading_changes),
         "spelled_differently": diff.respelled,
@@ -147,8 +148,7 @@ def _label(label: Label | None) -> Any:
 def _rule(rule: Rule | None, ids: _Ids) -> dict[str, Any] | None:
     if rule is None:
         return None
-    number = rule.index + 1 if rule.is_ordered else None
-    return {"id": ids.get(rule.id, rule.id), "number": number, "name": rule.name}
+    return {"id": ids.get(rule.id, rule.id), "number": rule.number, "name": rule.name}
 
 
 def _answering(answering: Answering, ids: _Ids) -> dict[str, Any]:

@@ -119,6 +119,8 @@ class Impact:
     auc: tuple[float, float] | None
     # The share of the positive class among all labelled rows.
     outcome_rate: float | None
+    # "old" and "new", for each model whose training counts the table gives exactly.
+    trained_on: tuple[str, ...]
 
     @property
     def rows_changed(self) -> int:

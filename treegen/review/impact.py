@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -110,7 +111,34 @@ def measure(
         moved=affected(_moved(before, after, ranking) if ranking else nothing),
         auc=_both(_auc(before, weights), _auc(after, weights)) if ranking else None,
         outcome_rate=_mean(outcomes, labelled),
+        trained_on=_trained_on(before, after, counts, ~np.isnan(outcomes) if means else None),
     )
+
+
+def _trained_on(
+    before: _Scored, after: _Scored, counts: Floats, has_number: Mask | None
+) -> tuple[str, ...]:
+    """`has_number` stands in for the labels where the models predict a mean."""
+
+    def has_training_counts(side: _Scored) -> bool:
+        present = side.labelled if has_number is None else has_number
+        # Most tables differ in their number of rows, which spares counting.
+        if counts[present].sum() != side.model.overall.rows:
+            return False
+        rows: dict[tuple[int, Label | None], int] = defaultdict(int)
+        columns = (each[present].tolist() for each in (side.leaves, side.truth, counts))
+        for leaf, label, count in zip(*columns, strict=True):
+            rows[leaf, label] += int(count)
+        return side.model.was_counted_as(rows)
+
+    def tree_counts(side: _Scored) -> list[int]:
+        return [count for node in side.model.tree_nodes for count in node.counts if count]
+
+    sides = {"old": before, "new": after}
+    # New overrides send rows elsewhere, but the tree behind them learned from the same table.
+    matched = [tree_counts(side) for side in sides.values() if has_training_counts(side)]
+    trained = (name for name, side in sides.items() if side.model.has_counts)
+    return tuple(name for name in trained if tree_counts(sides[name]) in matched)
 
 
 def _weighting(source: RawTable, *models: Model) -> Weighting:

@@ -149,6 +149,12 @@ def _impact(diff: Differences, quote: Quote) -> Iterator[str]:
     if impact.means:
         yield from _mean_figures(impact.means)
     yield from impact.weighting.notes(quote)
+    if sides := impact.trained_on:
+        models = "both models were" if len(sides) == 2 else f"the {sides[0]} model was"
+        yield (
+            f"The table gives exactly the counts that {models} trained on, so "
+            f"{'their' if len(sides) == 2 else 'its'} figures are too good; compare on new rows."
+        )
 
 
 def _mean_figures(means: MeanFigures) -> Iterator[str]:

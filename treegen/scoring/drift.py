@@ -46,6 +46,7 @@ _RATE_CHANGE = 0.02
 @dataclass(frozen=True, slots=True)
 class RuleShare:
     id: str
+    number: int
     ordered: bool
     name: str | None
     # Its conditions in words: whole, and with long lists of values cut.
@@ -232,7 +233,15 @@ def _mean_prediction(shares: Sequence[RuleShare]) -> MeanPrediction:
 def _rule_share(rule: Rule, training: float | None, now: float, psi: float | None) -> RuleShare:
     words = rule_in_words(rule), rule_in_words(rule, MOST_VALUES)
     return RuleShare(
-        rule.id, rule.is_ordered, rule.name, *words, rule.leaf.label, training, now, psi
+        rule.id,
+        rule.number,
+        rule.is_ordered,
+        rule.name,
+        *words,
+        rule.leaf.label,
+        training,
+        now,
+        psi,
     )
 
 

@@ -1,23 +1,36 @@
-"""How well a model labels and ranks a table: overall, by class and by rule."""
+"""How well a model labels and ranks a table: overall, by class, by rule and by cutoff."""
 
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from typing import NamedTuple, Self
 
 from treegen.data import Dataset
 from treegen.data.distribution import Tally, Weighting, find_weighting
+from treegen.data.groups import GroupCell
 from treegen.data.unseen import list_unseen
 from treegen.errors import TreegenError
 from treegen.model import Label, Model, metrics
-from treegen.model.assembling.cutoffs import class_named, positive_class
+from treegen.model.assembling.cutoffs import class_named, positive_class, written_positions
 from treegen.model.conditions import Region
 from treegen.model.describing.wording import MOST_VALUES, count_in_words
 from treegen.model.rules import Rule, rule_in_words, rules
+from treegen.scoring.grouping import Evaluated, Subject, merged, with_groups
+from treegen.scoring.intervals import ConfidenceInterval, auc_interval, rate_interval
 from treegen.scoring.truth import LabelReader, true_column
 
 log = logging.getLogger("treegen")
+
+# With fewer effective rows than this in the positive class, or out of it, an AUC says little.
+FEWEST_EVENTS = 10
+
+_NO_ROWS = Tally()
+
+# By a leaf's position and a true label.
+LeafRows = Mapping[tuple[int, Label], Tally]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +50,7 @@ class ClassFigures:
 @dataclass(frozen=True, slots=True)
 class RuleFigures:
     id: str
+    number: int
     # Whether it is an ordered rule, which may have a name, and has no region of the tree.
     ordered: bool
     name: str | None
@@ -52,150 +66,297 @@ class RuleFigures:
     expected: float | None
     observed: float | None
     accuracy: float | None
+    # Of `observed`, or for a model without probabilities, of `accuracy`.
+    interval: ConfidenceInterval | None
 
 
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    """Under a weight column, shares and metrics are weighted, and numbers of rows are not."""
+class CutoffFigures(NamedTuple):
+    """What comes of a cutoff for the positive class. Overrides and locks keep their labels."""
 
-    target: str
-    objective: str
-    weighting: Weighting
-    # The rows that have a label.
-    rows: int
+    # None for the model as it is, if it has no cutoff for this class.
+    cutoff: float | None
+    # The share of all rows.
+    flagged: float
+    precision: float | None
+    recall: float | None
+    current: bool = False
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Evaluation(Evaluated):
+    """Of the rows that have a label."""
+
+    outcomes: LeafRows
     right: int
     accuracy: float
     # The rows for each pair of a true label and an answer that occurs.
     confusion: Mapping[tuple[Label, Label | None], int]
     # The model's classes, then any labels that only the table has.
     classes: tuple[ClassFigures, ...]
-    # The ordered rules, then the tree's.
-    rules: tuple[RuleFigures, ...]
-    # The class that rows are ranked by. None if the model has no probabilities.
+    # The class that rows are ranked by.
     positive: Label | None
-    # Whether each rule's rates are those of its own label.
+    # Whether each rule's rates are those of its own label, as no class stands out.
     rates_own_label: bool
-    # For each rule, its probabilities and its weight in each of the model's classes.
-    groups: tuple[metrics.Group, ...]
-    # The rows that `groups` leaves out, as the ordered rules that they met have no probabilities.
-    unrated_rows: int = 0
-    # The positions of the classes that only an override gives, and that no row has.
-    unused_classes: frozenset[int] = frozenset()
+
+    @classmethod
+    def measure(
+        cls,
+        subject: Subject,
+        dataset: Dataset,
+        target: str | None,
+        positive: Label | None,
+        by: str | None,
+    ) -> Self:
+        """Compare the model's answers with the labels in `target`, by default its own target."""
+        model, table = subject.model, dataset.sample
+        positive = None if positive is None else class_named(model.classes, positive)
+        weighting = find_weighting(model, table)
+        parts = _labelled_rows(model, dataset, weighting, true_column(model, table, target), by)
+        whole = cls.of(subject, merged(parts.values()), weighting, positive)
+        if new := {each.label: each.rows for each in whole.classes[len(model.classes) :]}:
+            listed = list_unseen(new, model.classes)
+            log.warning(f"labels that the model never saw count as wrong: {listed}")
+        if by is None:
+            return whole
+        return with_groups(whole, table, by, parts, _total, whole._of_group)
+
+    def _of_group(self, outcomes: LeafRows) -> Self:
+        group = self.of(self.subject, outcomes, self.weighting, self.positive)
+        return replace(group, rates_own_label=self.rates_own_label)
+
+    @classmethod
+    def of(
+        cls,
+        subject: Subject,
+        outcomes: LeafRows,
+        weighting: Weighting,
+        positive: Label | None = None,
+    ) -> Self:
+        model, total = subject.model, _total(outcomes)
+        confusion: dict[tuple[Label, Label | None], Tally] = defaultdict(Tally)
+        for (at, label), tally in outcomes.items():
+            confusion[label, model.nodes[at].label] += tally
+        right = sum((tally for (true, given), tally in confusion.items() if true == given), Tally())
+        classes = _class_figures(model, confusion, total)
+        positive = positive_class(model) if positive is None else positive
+        rows = {key: tally.rows for key, tally in outcomes.items()}
+        return cls(
+            subject=subject,
+            weighting=weighting,
+            tally=total,
+            has_training_counts=model.was_counted_as(rows),
+            outcomes=outcomes,
+            right=right.rows,
+            accuracy=right.weight / total.weight,
+            confusion={pair: tally.rows for pair, tally in confusion.items()},
+            classes=classes,
+            positive=_rarest(model, classes) if positive is None else positive,
+            rates_own_label=positive is None,
+        )
+
+    @property
+    def objective(self) -> str:
+        return self._model.objective
+
+    @cached_property
+    def rules(self) -> tuple[RuleFigures, ...]:
+        """The ordered rules, then the tree's."""
+        rated = None if self.rates_own_label else self.positive
+        figures = partial(_rule_figures, self._model, rated)
+        return tuple(
+            figures(rule, self._by_leaf.get(rule.position, {})) for rule in rules(self._model)
+        )
+
+    @cached_property
+    def ranked(self) -> tuple[metrics.Group, ...]:
+        """For each rule with probabilities: those, and its weight in each class."""
+        return tuple(
+            (probabilities, tuple(tally.weight for tally in tallies))
+            for probabilities, tallies in self._rated_leaves
+        )
+
+    @property
+    def unrated_rows(self) -> int:
+        """Those that `ranked` leaves out, as the rules that they met have no probabilities."""
+        nodes = self._model.nodes
+        return sum(t.rows for (at, _), t in self.outcomes.items() if not nodes[at].probabilities)
 
     @cached_property
     def auc(self) -> float | None:
-        return metrics.auc(self.groups)
+        return metrics.auc(self.ranked)
+
+    @cached_property
+    def auc_interval(self) -> ConfidenceInterval | None:
+        return auc_interval(*zip(*self._rated_leaves, strict=True)) if self.ranked else None
+
+    @property
+    def gini(self) -> float | None:
+        return None if self.auc is None else 2 * self.auc - 1
+
+    @cached_property
+    def ks(self) -> float | None:
+        return metrics.kolmogorov_smirnov(self.ranked, self._positive_at) if self.ranked else None
 
     @cached_property
     def log_loss(self) -> float | None:
-        return metrics.log_loss(self.groups) if self.groups else None
+        return metrics.log_loss(self.ranked) if self.ranked else None
 
     @cached_property
     def brier_score(self) -> float | None:
         """Its scale depends on the number of classes, so an override's label must not count."""
+        if not self.ranked:
+            return None
+        trained = self._model.overall.counts
+        used = [at for at, rows in enumerate(trained) if rows or self.classes[at].rows]
+        return metrics.brier_score(
+            [([rates[at] for at in used], [rows[at] for at in used]) for rates, rows in self.ranked]
+        )
 
-        def used(by_class: Sequence[float]) -> list[float]:
-            return [each for at, each in enumerate(by_class) if at not in self.unused_classes]
+    @cached_property
+    def expected(self) -> float | None:
+        """The mean probability of the positive class."""
+        if not self.ranked:
+            return None
+        at = self._positive_at
+        return metrics.weighted_mean((rates[at], sum(rows)) for rates, rows in self.ranked)
 
-        groups = [(used(probabilities), used(rows)) for probabilities, rows in self.groups]
-        return metrics.brier_score(groups) if groups else None
+    @property
+    def observed(self) -> float | None:
+        """The share of the rows that have the positive class."""
+        return None if self.positive is None else self.classes[self._positive_at].share
+
+    @property
+    def flagged(self) -> float:
+        """The share of the rows that are given the positive class."""
+        return self._current_cutoff.flagged
+
+    @property
+    def too_small(self) -> bool:
+        if self.rates_own_label:
+            return super().too_small
+        sides = _with_and_without(merged(self._by_leaf.values()), self.positive)
+        return super().too_small or min(side.effective_rows for side in sides) < FEWEST_EVENTS
 
     @cached_property
     def deciles(self) -> tuple[metrics.Decile, ...]:
-        return tuple(metrics.lift_by_decile(self.groups, self._positive_at)) if self.groups else ()
+        return tuple(metrics.lift_by_decile(self.ranked, self._positive_at)) if self.ranked else ()
 
     @cached_property
-    def cutoffs(self) -> tuple[metrics.Cutoff, ...]:
-        return tuple(metrics.cutoff_table(self.groups, self._positive_at)) if self.groups else ()
+    def gains(self) -> tuple[metrics.Cutoff, ...]:
+        """Of flagging the likeliest rows, whatever their labels."""
+        return tuple(metrics.cutoff_table(self.ranked, self._positive_at)) if self.ranked else ()
+
+    @cached_property
+    def cutoffs(self) -> tuple[CutoffFigures, ...]:
+        """At each probability that some row has, and for the model as it is, the highest first."""
+        if not self.ranked:
+            return ()
+        nodes, written = self._model.nodes, written_positions(self._model)
+        flagged: list[int] = []
+        by_probability: dict[float, list[int]] = defaultdict(list)
+        for at in self._by_leaf:
+            if at not in written and nodes[at].probabilities:
+                by_probability[nodes[at].probabilities[self._positive_at]].append(at)
+            elif nodes[at].label == self.positive:
+                flagged.append(at)
+        current = self._current_cutoff
+        lines, (found, wrong) = [current], self._weights_in(flagged)
+        for probability, leaves in sorted(by_probability.items(), reverse=True):
+            more_found, more_wrong = self._weights_in(leaves)
+            found, wrong = found + more_found, wrong + more_wrong
+            line = self._cutoff_figures(probability, found, wrong)
+            if (more_found or more_wrong) and not math.isclose(line.flagged, current.flagged):
+                lines.append(line)
+        return tuple(sorted(lines, key=lambda line: line.flagged))
+
+    @cached_property
+    def _current_cutoff(self) -> CutoffFigures:
+        model = self._model
+        flagged = [at for at in self._by_leaf if model.nodes[at].label == self.positive]
+        cutoff = model.cutoff if model.positive == self.positive else None
+        return self._cutoff_figures(cutoff, *self._weights_in(flagged))._replace(current=True)
+
+    def _cutoff_figures(self, cutoff: float | None, found: float, wrong: float) -> CutoffFigures:
+        flagged, events = found + wrong, (self.observed or 0) * self.tally.weight
+        return CutoffFigures(
+            cutoff,
+            flagged / self.tally.weight,
+            precision=found / flagged if flagged else None,
+            recall=min(found / events, 1) if events else None,
+        )
+
+    def _weights_in(self, leaves: Sequence[int]) -> tuple[float, float]:
+        """Of the rows that have the positive class, and of the others."""
+        by_label = merged(self._by_leaf[at] for at in leaves)
+        found, wrong = _with_and_without(by_label, self.positive)
+        return found.weight, wrong.weight
 
     @property
+    def _model(self) -> Model:
+        return self.subject.model
+
+    @cached_property
     def _positive_at(self) -> int:
-        assert self.positive is not None
-        return [figures.label for figures in self.classes].index(self.positive)
+        return self._model.classes.index(self.positive)
+
+    @cached_property
+    def _by_leaf(self) -> Mapping[int, Mapping[Label, Tally]]:
+        by_leaf: dict[int, dict[Label, Tally]] = defaultdict(dict)
+        for (at, label), tally in self.outcomes.items():
+            by_leaf[at][label] = tally
+        return dict(sorted(by_leaf.items()))
+
+    @cached_property
+    def _rated_leaves(self) -> list[tuple[tuple[float, ...], list[Tally]]]:
+        leaves = []
+        for at, by_label in self._by_leaf.items():
+            probabilities = self._model.nodes[at].probabilities
+            tallies = [by_label.get(label, _NO_ROWS) for label in self._model.classes]
+            if probabilities and any(tally.weight for tally in tallies):
+                leaves.append((probabilities, tallies))
+        return leaves
 
 
-def evaluate(
-    model: Model, dataset: Dataset, target: str | None = None, positive: Label | None = None
-) -> Evaluation:
-    """Compare the model's answers with the labels in `target`, by default its own target."""
+def _labelled_rows(
+    model: Model, dataset: Dataset, weighting: Weighting, target: str, by: str | None
+) -> dict[GroupCell, LeafRows]:
     labels = LabelReader(model)
-    if positive is not None:
-        positive = class_named(model.classes, positive)
-    column = true_column(model, dataset.sample, target)
-    weighting = find_weighting(model, dataset.sample)
-    counted = dataset.outcomes(model, weighting, column, lambda cell: labels.read(cell) is not None)
-    outcomes: dict[tuple[int, Label], Tally] = defaultdict(Tally)
+    read = cache(labels.read)
+    counted = dataset.outcomes(model, weighting, target, lambda cell: read(cell) is not None, by)
+    parts: dict[GroupCell, dict[tuple[int, Label], Tally]] = defaultdict(lambda: defaultdict(Tally))
     unlabelled = 0
-    for (leaf, cell), tally in counted.items():
-        if (label := labels.read(cell)) is None:
+    for (group, leaf, cell), tally in counted.items():
+        if (label := read(cell)) is None:
             unlabelled += tally.rows
-        else:
-            outcomes[leaf, label] += tally
+        elif tally.rows:
+            parts[group][leaf, label] += tally
     for notice in labels.notices():
         log.warning(notice)
-    if not outcomes:
+    if all(read(cell) is None for _, _, cell in counted):
         raise TreegenError("the table has no rows with a label, so there is nothing to evaluate")
-    weighting.check_total(sum(outcomes.values(), Tally()), dataset.sample.where)
+    weighting.check_total(sum(map(_total, parts.values()), Tally()), dataset.sample.where)
     if unlabelled:
         log.warning(f"skipped {count_in_words(unlabelled, 'row')} with no label")
-    return from_outcomes(model, outcomes, weighting, positive)
+    return dict(parts)
 
 
-def from_outcomes(
-    model: Model,
-    outcomes: Mapping[tuple[int, Label], Tally],
-    weighting: Weighting,
-    positive: Label | None = None,
-) -> Evaluation:
-    """The figures, given the rows for each pair of a leaf's position and a true label."""
-    confusion: dict[tuple[Label, Label | None], Tally] = defaultdict(Tally)
-    by_leaf: dict[int, dict[Label | None, Tally]] = defaultdict(dict)
-    for (at, label), tally in outcomes.items():
-        if tally.rows:
-            confusion[label, model.nodes[at].label] += tally
-            by_leaf[at][label] = tally
-    total = sum(confusion.values(), Tally())
-    right = sum((tally for (true, answer), tally in confusion.items() if true == answer), Tally())
-    classes = _class_figures(model, confusion, total)
-    if new_labels := {each.label: each.rows for each in classes[len(model.classes) :]}:
-        listed = list_unseen(new_labels, model.classes)
-        log.warning(f"labels that the model never saw count as wrong: {listed}")
+def _total(outcomes: LeafRows) -> Tally:
+    return sum(outcomes.values(), Tally())
 
-    positive = positive_class(model) if positive is None else positive
-    rates_own_label = positive is None
-    if not model.has_counts:
-        positive = None
-    elif positive is None:
-        shares = model.overall.probabilities
-        # The rarest class, apart from any that only an override gives, which has no rows.
-        positive = model.classes[shares.index(min(filter(None, shares), default=0.0))]
-    rated = None if rates_own_label else positive
-    by_rule = [_rule_figures(model, rule, by_leaf[rule.position], rated) for rule in rules(model)]
-    groups, unrated_rows = [], 0
-    for at, by_label in sorted(by_leaf.items()):
-        weights = tuple(by_label.get(label, Tally()).weight for label in model.classes)
-        if not (probabilities := model.nodes[at].probabilities):
-            unrated_rows += sum(tally.rows for tally in by_label.values())
-        elif any(weights):
-            groups.append((probabilities, weights))
-    return Evaluation(
-        target=model.target,
-        objective=model.objective,
-        weighting=weighting,
-        rows=total.rows,
-        right=right.rows,
-        accuracy=right.weight / total.weight,
-        confusion={pair: tally.rows for pair, tally in confusion.items()},
-        classes=classes,
-        rules=tuple(by_rule),
-        positive=positive,
-        rates_own_label=rates_own_label,
-        groups=tuple(groups),
-        unrated_rows=unrated_rows,
-        unused_classes=frozenset(
-            at for at, rows in enumerate(model.overall.counts) if not rows and not classes[at].rows
-        ),
-    )
+
+def _with_and_without(by_label: Mapping[Label, Tally], label: Label | None) -> tuple[Tally, Tally]:
+    """The rows that have the label, and the rest."""
+    sides = {True: Tally(), False: Tally()}
+    for each, tally in by_label.items():
+        sides[each == label] += tally
+    return sides[True], sides[False]
+
+
+def _rarest(model: Model, classes: Sequence[ClassFigures]) -> Label | None:
+    """In training, or else in the table. A class that only an override gives has no rows."""
+    shares = model.overall.probabilities or [each.share for each in classes]
+    by_class = dict(zip(model.classes, shares, strict=False))
+    return min(by_class, key=lambda label: by_class[label] or math.inf, default=None)
 
 
 def _class_figures(
@@ -226,19 +387,23 @@ def _class_figures(
 
 
 def _rule_figures(
-    model: Model, rule: Rule, by_label: Mapping[Label | None, Tally], rated: Label | None
+    model: Model, rated: Label | None, rule: Rule, by_label: Mapping[Label, Tally]
 ) -> RuleFigures:
     """The rates are those of the class `rated`, or else of the rule's own label."""
     leaf = rule.leaf
-    total, right = sum(by_label.values(), Tally()), by_label.get(leaf.label, Tally())
-    rated = leaf.label if rated is None else rated
+    rated = leaf.label if rated is None or not model.has_counts else rated
+    (right, wrong), (events, others) = (
+        _with_and_without(by_label, label) for label in (leaf.label, rated)
+    )
+    total = right + wrong
     expected = observed = None
     if model.has_counts and rated is not None:
-        observed = by_label.get(rated, Tally()).share_of(total)
+        observed = events.share_of(total)
         if leaf.probabilities:
             expected = leaf.probabilities[model.classes.index(rated)]
     return RuleFigures(
         rule.id,
+        rule.number,
         rule.is_ordered,
         rule.name,
         None if rule.is_ordered else rule.when,
@@ -250,4 +415,5 @@ def _rule_figures(
         expected,
         observed,
         right.share_of(total),
+        None if rated is None else rate_interval(events, others),
     )

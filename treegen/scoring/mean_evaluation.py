@@ -5,17 +5,22 @@ import logging
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple, Self
 
 from treegen.data import Dataset
-from treegen.data.distribution import Weighting, find_weighting
-from treegen.data.residuals import Residuals, ResidualSums
+from treegen.data.distribution import Tally, Weighting, find_weighting
+from treegen.data.groups import GroupCell
+from treegen.data.residuals import Deviations, ResidualSums
 from treegen.errors import TreegenError
 from treegen.model import Model, metrics
+from treegen.model.assembling.means import with_labels_as_means
 from treegen.model.describing.wording import MOST_VALUES, count_in_words
 from treegen.model.rules import Rule, rule_in_words, rules
+from treegen.scoring.grouping import Evaluated, Subject, merged, with_groups
+from treegen.scoring.intervals import ConfidenceInterval, mean_interval
 from treegen.scoring.truth import true_column
 
 log = logging.getLogger("treegen")
@@ -31,6 +36,7 @@ class MeanDecile(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class MeanRuleFigures:
     id: str
+    number: int
     ordered: bool
     name: str | None
     # Its conditions in words: whole, and with long lists of values cut.
@@ -42,18 +48,19 @@ class MeanRuleFigures:
     actual: float | None = None
     rmse: float | None = None
     mae: float | None = None
+    # Of `actual`, from three effective rows up.
+    interval: ConfidenceInterval | None = None
 
 
-@dataclass(frozen=True, repr=False)
-class MeanEvaluation:
-    """Under a weight column, means and metrics are weighted, and numbers of rows are not."""
+@dataclass(frozen=True, repr=False, kw_only=True)
+class MeanEvaluation(Evaluated):
+    """Of the rows that have a target and an answer. Only `rules` has any others."""
 
-    target: str
-    weighting: Weighting
-    # The rows that have a target and an answer. Only `rules` has any others.
-    rows: int
+    # By the leaf's position, and the number that some of those sums are taken from.
+    leaves: Mapping[int, ResidualSums] = field(compare=False)
+    centre: float = field(compare=False)
     # The rows without a target, and those whose rule has no answer.
-    skipped_rows: int
+    skipped_rows: int = 0
     unanswered_rows: int
     r2: float
     rmse: float
@@ -63,9 +70,80 @@ class MeanEvaluation:
     actual: float
     deviation: float
     deciles: tuple[MeanDecile, ...]
-    # The ordered rules, then the tree's.
-    rules: tuple[MeanRuleFigures, ...]
     objective: str = "mean"
+
+    @classmethod
+    def measure(
+        cls, subject: Subject, dataset: Dataset, target: str | None, by: str | None
+    ) -> Self:
+        """Compare the model's answers with the numbers in `target`, by default its own target."""
+        model, table = with_labels_as_means(subject.model), dataset.sample
+        column, weighting = true_column(model, table, target), find_weighting(model, table)
+        residuals = dataset.residuals(model, weighting, column, by)
+        if not residuals.sums:
+            raise TreegenError(
+                f"no row has a number in {column!r}, so there is nothing to evaluate"
+            )
+        weighting.check_total(_total(residuals.sums.values()).tally, table.where)
+        if residuals.skipped:
+            log.warning(f"skipped {count_in_words(residuals.skipped, 'row')} with no {column!r}")
+        parts: dict[GroupCell, dict[int, ResidualSums]] = defaultdict(dict)
+        for (cell, leaf), sums in residuals.sums.items():
+            parts[cell][leaf] = sums
+        of_leaves = partial(cls.of, subject, weighting, residuals.centre)
+        whole = replace(of_leaves(merged(parts.values())), skipped_rows=residuals.skipped)
+        if by is None:
+            return whole
+        return with_groups(whole, table, by, parts, partial(_answered, model), of_leaves)
+
+    @classmethod
+    def of(
+        cls,
+        subject: Subject,
+        weighting: Weighting,
+        centre: float,
+        leaves: Mapping[int, ResidualSums],
+    ) -> Self:
+        model = subject.model
+        by_answer: dict[float, ResidualSums] = defaultdict(ResidualSums)
+        for at, sums in leaves.items():
+            if (answer := model.nodes[at].label) is not None:
+                by_answer[float(answer)] += sums
+        total = _total(by_answer.values())
+        if not (weight := Fraction(total.tally.weight)):
+            raise TreegenError(
+                "the model answers none of the rows, so there is nothing to evaluate"
+            )
+        levels = _levels(by_answer, centre)
+        expected, actual = _means(levels, [level.weight for level in levels])
+        error, variance = total.from_answer.squared / weight, _variance(total.from_centre, weight)
+        tenths = metrics.tenths([level.weight for level in levels])
+        rows = {(at, None): sums.tally.rows for at, sums in leaves.items()}
+        return cls(
+            subject=subject,
+            weighting=weighting,
+            tally=total.tally,
+            has_training_counts=model.was_counted_as(rows),
+            leaves=leaves,
+            centre=centre,
+            unanswered_rows=sum(rows.values()) - total.tally.rows,
+            # As in scikit-learn, a constant target gives 1 if every answer is exact, and else 0.
+            r2=_double(1 - error / variance) if variance else float(not error),
+            rmse=_root(error),
+            mae=_double(total.from_answer.absolute / weight),
+            expected=expected,
+            actual=actual,
+            deviation=_root(variance),
+            deciles=tuple(MeanDecile(*_means(levels, weights)) for weights in tenths),
+        )
+
+    @cached_property
+    def rules(self) -> tuple[MeanRuleFigures, ...]:
+        """The ordered rules, then the tree's."""
+        return tuple(
+            _rule_figures(rule, self.leaves.get(rule.position, ResidualSums()), self.centre)
+            for rule in rules(self.subject.model)
+        )
 
 
 class _TiedRows(NamedTuple):
@@ -76,48 +154,13 @@ class _TiedRows(NamedTuple):
     actual: float
 
 
-def evaluate(model: Model, dataset: Dataset, target: str | None = None) -> MeanEvaluation:
-    """Compare the model's answers with the numbers in `target`, by default its own target."""
-    column = true_column(model, dataset.sample, target)
-    weighting = find_weighting(model, dataset.sample)
-    residuals = dataset.residuals(model, weighting, column)
-    if not residuals.leaves:
-        raise TreegenError(f"no row has a number in {column!r}, so there is nothing to evaluate")
-    weighting.check_total(_total(residuals.leaves.values()).tally, dataset.sample.where)
-    if residuals.skipped:
-        log.warning(f"skipped {count_in_words(residuals.skipped, 'row')} with no {column!r}")
-    return from_residuals(model, residuals, weighting)
+def _answered(model: Model, leaves: Mapping[int, ResidualSums]) -> Tally:
+    answered = (sums for at, sums in leaves.items() if model.nodes[at].label is not None)
+    return sum((sums.tally for sums in answered), Tally())
 
 
-def from_residuals(model: Model, residuals: Residuals, weighting: Weighting) -> MeanEvaluation:
-    by_answer: dict[float, ResidualSums] = defaultdict(ResidualSums)
-    for at, sums in residuals.leaves.items():
-        if (answer := model.nodes[at].label) is not None:
-            by_answer[float(answer)] += sums
-    total = _total(by_answer.values())
-    if not (weight := Fraction(total.tally.weight)):
-        raise TreegenError("the model answers none of the rows, so there is nothing to evaluate")
-    levels = _levels(by_answer, residuals.centre)
-    expected, actual = _means(levels, [level.weight for level in levels])
-    error = total.from_answer.squared / weight
-    variance = total.from_centre.squared / weight - (total.from_centre.signed / weight) ** 2
-    tenths = metrics.tenths([level.weight for level in levels])
-    return MeanEvaluation(
-        target=model.target,
-        weighting=weighting,
-        rows=total.tally.rows,
-        skipped_rows=residuals.skipped,
-        unanswered_rows=_total(residuals.leaves.values()).tally.rows - total.tally.rows,
-        # As in scikit-learn, a constant target gives 1 if every answer is exact, and else 0.
-        r2=_double(1 - error / variance) if variance > 0 else float(not error),
-        rmse=_root(error),
-        mae=_double(total.from_answer.absolute / weight),
-        expected=expected,
-        actual=actual,
-        deviation=_root(max(variance, Fraction())),
-        deciles=tuple(MeanDecile(*_means(levels, weights)) for weights in tenths),
-        rules=tuple(_rule_figures(rule, residuals) for rule in rules(model)),
-    )
+def _variance(deviations: Deviations, weight: Fraction) -> Fraction:
+    return max(deviations.squared / weight - (deviations.signed / weight) ** 2, Fraction())
 
 
 def _total(parts: Iterable[ResidualSums]) -> ResidualSums:
@@ -133,11 +176,15 @@ def _levels(by_answer: Mapping[float, ResidualSums], centre: float) -> list[_Tie
     ]
 
 
+def _nearer(sums: ResidualSums, answer: float, centre: float) -> tuple[float, Deviations]:
+    """Whichever origin's sums lost fewer digits, and those sums."""
+    if sums.from_centre.absolute < sums.from_answer.absolute:
+        return centre, sums.from_centre
+    return answer, sums.from_answer
+
+
 def _actual(sums: ResidualSums, answer: float, centre: float) -> float:
-    """The mean target, from whichever sum lost fewer digits."""
-    origin, deviations = answer, sums.from_answer
-    if sums.from_centre.absolute < deviations.absolute:
-        origin, deviations = centre, sums.from_centre
+    origin, deviations = _nearer(sums, answer, centre)
     return _double(Fraction(origin) + deviations.signed / Fraction(sums.tally.weight))
 
 
@@ -150,18 +197,23 @@ def _means(levels: list[_TiedRows], weights: list[Fraction]) -> tuple[float, flo
     )
 
 
-def _rule_figures(rule: Rule, residuals: Residuals) -> MeanRuleFigures:
-    sums = residuals.leaves.get(rule.position, ResidualSums())
+def _rule_figures(rule: Rule, sums: ResidualSums, centre: float) -> MeanRuleFigures:
     answer = None if rule.leaf.label is None else float(rule.leaf.label)
-    actual = rmse = mae = None
-    if weight := Fraction(sums.tally.weight):
-        actual = _actual(sums, answer or 0.0, residuals.centre)
-        if answer is not None:
-            rmse = _root(sums.from_answer.squared / weight)
-            mae = _double(sums.from_answer.absolute / weight)
     words = rule_in_words(rule), rule_in_words(rule, MOST_VALUES)
-    return MeanRuleFigures(
-        rule.id, rule.is_ordered, rule.name, *words, sums.tally.rows, answer, actual, rmse, mae
+    figures = MeanRuleFigures(
+        rule.id, rule.number, rule.is_ordered, rule.name, *words, sums.tally.rows, answer
+    )
+    if not (weight := Fraction(sums.tally.weight)):
+        return figures
+    actual = _actual(sums, answer or 0.0, centre)
+    _, deviations = _nearer(sums, answer or 0.0, centre)
+    interval = mean_interval(actual, _root(_variance(deviations, weight)), sums.tally)
+    figures = replace(figures, actual=actual, interval=interval)
+    if answer is None:
+        return figures
+    errors = sums.from_answer
+    return replace(
+        figures, rmse=_root(errors.squared / weight), mae=_double(errors.absolute / weight)
     )
 
 

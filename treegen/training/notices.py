@@ -34,7 +34,7 @@ def log_notices(fit: Fit, options: Options, is_reported: bool) -> None:
     if leak := leak_notice(model):
         _log.warning(leak)
     # A printed report says this beside its held-out figure.
-    if fit.memorised and not is_reported:
+    if fit.memorised and not (is_reported and model.held_out):
         _log.warning(
             f"The {shape} leans on {fit.memorised!r}, so it holds only for values of it already "
             f"seen; for new ones, pass {option('group', fit.memorised)}."

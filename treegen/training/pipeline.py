@@ -40,8 +40,8 @@ def train(
 ) -> Fit:
     """Learn a model, or retrain `old`. Without new `overrides`, those of `old` stay.
 
-    With `class_names`, the target holds positions in them. Without `report`, rows are held out
-    only to choose the size.
+    With `class_names`, the target holds positions in them. Without `report`, no other size is
+    measured, and an unpruned tree is not measured at all.
     """
     rules = Overrides(overrides, old)
     old = old and without_overrides(old)
@@ -59,11 +59,11 @@ def train(
     learned = _learner(run)(run)
     count_all_rows(run, learned)
     answers = leaf_answers(run, learned)
-    model = to_model(run, learned, answers)
+    model = replace(to_model(run, learned, answers), left_out=schema.left_out)
 
     fit = summarize(run, learned, model)
     log_notices(fit, options, is_reported=report)
-    return replace(fit, model=table.put_before(model))
+    return replace(fit, model=table.put_before(fit.model))
 
 
 def _learner(run: Run) -> Callable[[Run], Learned]:

@@ -3,18 +3,20 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from treegen.data.table import RANDOM_ROWS, HeldOut
+from treegen.data.table import HeldOut
 from treegen.model import Model, Split, metrics
 from treegen.model.assembling.cutoffs import flagged_share, with_cutoff
+from treegen.model.held_out import HeldOutFigures
 from treegen.training.held_out import (
     Accuracies,
     FoldLeaves,
     MeanScores,
     RankedFolds,
+    Scores,
     auc,
     class_masses,
 )
@@ -36,9 +38,6 @@ class RankingScores(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranking:
-    scores: RankingScores
-    # The log-loss of always giving the rate of the held-out rows.
-    baseline: float
     # By number of leaves, for a few sizes that include the model's own.
     sizes: Mapping[int, RankingScores]
     cutoffs: Sequence[metrics.Cutoff]
@@ -46,21 +45,15 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Fit:
+    # It has the held-out figures of its own size.
     model: Model
-    held_out: HeldOut = RANDOM_ROWS
     # The rows that the splits were chosen from, if they were not all.
     sampled_rows: int | None = None
-    # Of a label model, on held-out rows, by weight if there are weights. None if none were.
-    accuracy: float | None = None
-    # The accuracy of always guessing the majority of those rows.
-    baseline: float = 0.0
     # Held-out accuracy or R² by number of leaves, for a few sizes that include the model's own.
     sizes: Mapping[int, float] = field(default_factory=dict)
     # Of a probability model, on held-out rows.
     ranking: Ranking | None = None
-    # Of a model of the mean, on held-out rows.
-    mean_scores: MeanScores | None = None
-    # The held-out figures hold only for values of this column that training saw.
+    # The model holds only for values of this column that training saw.
     memorised: str | None = None
     # Beside a list of segments: the held-out AUC of the tree for the same options.
     tree_auc: float | None = None
@@ -75,28 +68,45 @@ class Fit:
 
 
 def summarize(run: Run, learned: Learned, model: Model) -> Fit:
-    counter = run.source.counter
-    fit = Fit(model, counter.schema.held_out, learned.sampled_rows, tree_auc=learned.tree_auc)
+    fit = Fit(model, learned.sampled_rows, tree_auc=learned.tree_auc)
     fit = replace(fit, memorised=memorised_column(run, learned))
     if run.explain:
-        gains = gains_at_splits(run.target.weigh(counter), learned.root, run.params)
+        gains = gains_at_splits(run.target.weigh(run.source.counter), learned.root, run.params)
         fit = replace(fit, gains=gains)
-    if isinstance(learned.held_out, Accuracies):
-        own, baseline, others = learned.held_out
-        own = others.get(1, own) if model.n_leaves == 1 else own
-        sizes = dict(sorted({**others, model.n_leaves: own}.items()))
-        fit = replace(fit, accuracy=own, baseline=baseline, sizes=sizes)
-    elif isinstance(learned.held_out, MeanScores):
-        sizes = {**learned.held_out.other_sizes, model.n_leaves: learned.held_out.r2}
-        fit = replace(fit, mean_scores=learned.held_out, sizes=dict(sorted(sizes.items())))
-    elif learned.held_out:
-        fit = replace(fit, ranking=_ranking(model, learned.held_out))
+    if learned.held_out:
+        fit = _with_scores(fit, learned.held_out, run.source.counter.schema.held_out)
+    elif run.old and (run.old.nodes, run.old.ordered) == (model.nodes, model.ordered):
+        # Retraining measures nothing, but here it has given the very model that was measured.
+        fit = replace(fit, model=replace(model, held_out=run.old.held_out))
     return _with_changes(fit, learned, run.old) if run.old else fit
+
+
+def _with_scores(fit: Fit, scores: Scores, held_out: HeldOut) -> Fit:
+    n_leaves = fit.model.n_leaves
+    figures: Mapping[str, float | None]
+    if isinstance(scores, Accuracies):
+        own, baseline, others = scores
+        own = others.get(1, own) if n_leaves == 1 else own
+        figures = {"accuracy": own, "baseline": baseline}
+        fit = replace(fit, sizes=dict(sorted({**others, n_leaves: own}.items())))
+    elif isinstance(scores, MeanScores):
+        figures = {"r2": scores.r2, "rmse": scores.rmse, "baseline": scores.baseline}
+        fit = replace(fit, sizes=dict(sorted({**scores.other_sizes, n_leaves: scores.r2}.items())))
+    else:
+        ranking, masses = _ranking(fit.model, scores), class_masses(scores.own)
+        baseline = metrics.log_loss([([mass / sum(masses) for mass in masses], masses)])
+        figures = {**ranking.sizes[n_leaves]._asdict(), "baseline": baseline}
+        fit = replace(fit, ranking=ranking)
+    # Without the last digits, in which processors and engines differ.
+    rounded: dict[str, Any] = {
+        name: float(f"{figure:z.6g}") for name, figure in figures.items() if figure is not None
+    }
+    record = HeldOutFigures(held_out.kind, held_out.column, memorised=fit.memorised, **rounded)
+    return replace(fit, model=replace(fit.model, held_out=record))
 
 
 def _ranking(model: Model, held_out: RankedFolds) -> Ranking:
     own = held_out.own
-    masses = class_masses(own)
     rates = list(model.overall.probabilities)
     positive = None if model.positive is None else model.classes.index(model.positive)
     if model.options and model.options.shape == "list" and positive is not None:
@@ -107,9 +117,8 @@ def _ranking(model: Model, held_out: RankedFolds) -> Ranking:
         own = [[(rates, class_masses([fold]))] for fold in own]
     by_size = sorted({**held_out.other_sizes, model.n_leaves: own}.items())
     sizes = {size: _scores(folds) for size, folds in by_size}
-    baseline = metrics.log_loss([([mass / sum(masses) for mass in masses], masses)])
     cutoffs = [] if positive is None or model.n_leaves == 1 else _cutoffs(model, own, positive)
-    return Ranking(sizes[model.n_leaves], baseline, sizes, cutoffs)
+    return Ranking(sizes, cutoffs)
 
 
 def _scores(folds: FoldLeaves) -> RankingScores:

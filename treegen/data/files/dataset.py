@@ -39,7 +39,7 @@ class FileDataset:
     in_engine = False
 
     def __init__(self, table: RawTable) -> None:
-        self.sample = table
+        self.sample, self.title = table, table.where
         self._profiles: dict[str, Profile] = {}
         self._groups: dict[Feature, NDArray[np.float64]] = {}
         self._labelled: NDArray[np.bool_] | None = None
@@ -192,12 +192,14 @@ class FileDataset:
         return MemoryCounter(table)
 
     def outcomes(
-        self, model: Model, weighting: Weighting, target: str, is_label: IsLabel
+        self, model: Model, weighting: Weighting, target: str, is_label: IsLabel, by: str | None
     ) -> Outcomes:
-        return count_outcomes(model, self.sample, weighting, target, is_label)
+        return count_outcomes(model, self.sample, weighting, target, is_label, by)
 
-    def residuals(self, model: Model, weighting: Weighting, target: str) -> Residuals:
-        return sum_residuals(model, self.sample, weighting, target)
+    def residuals(
+        self, model: Model, weighting: Weighting, target: str, by: str | None
+    ) -> Residuals:
+        return sum_residuals(model, self.sample, weighting, target, by)
 
     def distribution(self, model: Model, weighting: Weighting) -> Distribution:
         return count_distribution(model, self.sample, weighting)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from treegen.data.distribution import (
 )
 from treegen.data.files.leaves import Scorer
 from treegen.data.files.unrecorded import read_file_column
+from treegen.data.groups import GroupCell, GroupCells
 from treegen.data.matching import Mask
 from treegen.data.raw import Batch, RawTable
 from treegen.data.schema.roles import check_label_spellings
@@ -31,12 +32,17 @@ log = logging.getLogger("treegen")
 
 
 def count_outcomes(
-    model: Model, table: RawTable, weighting: Weighting, target: str, is_label: IsLabel
+    model: Model,
+    table: RawTable,
+    weighting: Weighting,
+    target: str,
+    is_label: IsLabel,
+    by: str | None,
 ) -> Outcomes:
-    scorer = Scorer(model, table)
-    outcomes: dict[tuple[int, str | None], Tally] = defaultdict(Tally)
+    scorer, groups = Scorer(model, table), GroupCells(by)
+    outcomes: dict[tuple[GroupCell, int, str | None], Tally] = defaultdict(Tally)
     seen: set[str | None] = set()
-    for batch in scorer.batches([target, *weighting.columns.values()]):
+    for batch in scorer.batches([target, *weighting.columns.values(), *groups.columns]):
         coded = encode(batch.columns[target]).used()
         # A null has the code -1, and so the first place.
         cells, places = [None, *map(spell_cell, coded.cells.to_list())], coded.codes.astype(int) + 1
@@ -45,10 +51,10 @@ def count_outcomes(
         labelled = np.array([is_label(cell) for cell in cells]).take(places)
         counts, weights = read_weighting(weighting, table, batch, labelled)
         reached = scorer.leaves(batch, None if weighting.count is None else counts)
-        pairs = reached.astype(np.int64) * len(cells) + places
-        for pair, tally in tallies(pairs, counts, weights):
-            leaf, place = divmod(pair, len(cells))
-            outcomes[leaf, cells[place]] += tally
+        keys = {"group": groups.numbers(batch), "leaf": reached, "place": places}
+        group_cells = groups.cells
+        for (group, leaf, place), tally in tallies(keys, counts, weights):
+            outcomes[group_cells[group], leaf, cells[place]] += tally
     for notice in (*scorer.notices(), *scorer.newly_missing()):
         log.warning(notice)
     return dict(outcomes)
@@ -60,7 +66,7 @@ def count_distribution(model: Model, table: RawTable, weighting: Weighting) -> D
     for batch in scorer.batches(list(weighting.columns.values())):
         counts, weights = read_weighting(weighting, table, batch)
         reached = scorer.leaves(batch, None if weighting.count is None else counts)
-        for leaf, tally in tallies(reached, counts, weights):
+        for (leaf,), tally in tallies({"leaf": reached}, counts, weights):
             leaves[leaf] += tally
     for notice in scorer.notices():
         log.warning(notice)
@@ -98,8 +104,11 @@ def _read_numbers(name: str, table: RawTable, batch: Batch) -> Floats:
     return read.values if read.bad is None else np.where(read.bad, np.nan, read.values)
 
 
-def tallies(keys: NDArray[Any], counts: Floats, weights: Floats) -> Iterator[tuple[int, Tally]]:
+def tallies(
+    keys: Mapping[str, NDArray[Any]], counts: Floats, weights: Floats
+) -> Iterator[tuple[tuple[int, ...], Tally]]:
+    """For each combination of the keys that occurs."""
     squares = weights**2 / np.maximum(counts, 1)
-    frame = pl.DataFrame({"key": keys, "rows": counts, "weight": weights, "squares": squares})
-    for key, rows, *sums in frame.group_by("key", maintain_order=True).sum().iter_rows():
-        yield key, Tally(int(rows), *sums)
+    frame = pl.DataFrame({**keys, "rows": counts, "weight": weights, "squares": squares})
+    for *key, rows, weight, square in frame.group_by(*keys, maintain_order=True).sum().iter_rows():
+        yield tuple(key), Tally(int(rows), weight, square)

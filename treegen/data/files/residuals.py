@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,7 @@ from treegen.data.counting.counts import Floats
 from treegen.data.distribution import Weighting
 from treegen.data.files.leaves import Scorer
 from treegen.data.files.outcomes import read_weighting, tallies
+from treegen.data.groups import GroupCells
 from treegen.data.raw import Batch, RawTable
 from treegen.data.residuals import (
     CENTRE_ROWS,
@@ -38,50 +39,57 @@ from treegen.model import Feature, Model
 log = logging.getLogger("treegen")
 
 
-def sum_residuals(model: Model, table: RawTable, weighting: Weighting, target: str) -> Residuals:
+def sum_residuals(
+    model: Model, table: RawTable, weighting: Weighting, target: str, by: str | None
+) -> Residuals:
     scorer, reader = Scorer(model, table), TargetReader(plain_target(model, target), table)
-    answers = np.array(answers_of(model))
-    leaves: dict[int, ResidualSums] = defaultdict(ResidualSums)
+    answers, groups = np.array(answers_of(model)), GroupCells(by)
+    found: dict[tuple[int, ...], ResidualSums] = defaultdict(ResidualSums)
     centre, skipped = None, 0
-    for batch in scorer.batches([target, *weighting.columns.values()]):
+    for batch in scorer.batches([target, *weighting.columns.values(), *groups.columns]):
         targets = reader.read(batch)
         present = ~np.isnan(targets)
         counts, weights = read_weighting(weighting, table, batch, present)
         reached = scorer.leaves(batch, None if weighting.count is None else counts)
         skipped += int(counts[~present].sum())
-        for leaf, tally in tallies(reached[present], counts[present], weights[present]):
-            leaves[leaf] += ResidualSums(tally)
+        numbers = groups.numbers(batch)
+        keys: dict[str, NDArray[Any]] = {"group": numbers[present], "leaf": reached[present]}
+        for key, tally in tallies(keys, counts[present], weights[present]):
+            found[key] += ResidualSums(tally)
         weighed = present & (weights > 0)
         if not weighed.any():
             continue
         reached, targets, weights = reached[weighed], targets[weighed], weights[weighed]
+        keys = {"group": numbers[weighed], "leaf": reached}
         if centre is None:
             centre = centre_of(targets[:CENTRE_ROWS])
-        for leaf, sums in _deviations(reached, targets, answers.take(reached), weights):
-            leaves[leaf] += ResidualSums(from_answer=sums)
-        for leaf, sums in _deviations(reached, targets, centre, weights):
-            leaves[leaf] += ResidualSums(from_centre=sums)
+        for key, sums in _deviations(keys, targets, answers.take(reached), weights):
+            found[key] += ResidualSums(from_answer=sums)
+        for key, sums in _deviations(keys, targets, centre, weights):
+            found[key] += ResidualSums(from_centre=sums)
     for notice in (*scorer.notices(), *scorer.newly_missing()):
         log.warning(notice)
-    return Residuals(dict(leaves), centre or 0.0, skipped)
+    cells = groups.cells
+    by_cell = {(cells[group], leaf): sums for (group, leaf), sums in found.items()}
+    return Residuals(by_cell, centre or 0.0, skipped)
 
 
 def _deviations(
-    leaves: NDArray[Any], targets: Floats, origins: Floats | float, weights: Floats
-) -> Iterator[tuple[int, Deviations]]:
-    """A leaf comes once for each scale that its rows need."""
+    keys: Mapping[str, NDArray[Any]], targets: Floats, origins: Floats | float, weights: Floats
+) -> Iterator[tuple[tuple[int, ...], Deviations]]:
+    """A combination of the keys comes once for each scale that its rows need."""
     sizes = np.maximum(np.abs(targets), np.abs(origins))
     scales = np.select([sizes > HUGE, sizes < TINY], [SCALE_DOWN, SCALE_UP], 1.0)
     gaps = targets * scales - origins * scales
-    frame = pl.DataFrame({"leaf": leaves, "scale": scales, "gap": gaps, "weight": weights})
+    frame = pl.DataFrame({**keys, "scale": scales, "gap": gaps, "weight": weights})
     gap, weight = pl.col("gap"), pl.col("weight")
-    sums = frame.group_by("leaf", "scale").agg(
+    sums = frame.group_by(*keys, "scale").agg(
         signed=(weight * gap).sum(),
         absolute=(weight * gap.abs()).sum(),
         squared=(weight * gap * gap).sum(),
     )
-    for leaf, *scaled in sums.iter_rows():
-        yield leaf, Deviations.unscaled(*scaled)
+    for row in sums.iter_rows():
+        yield row[: len(keys)], Deviations.unscaled(*row[len(keys) :])
 
 
 @dataclass(frozen=True)

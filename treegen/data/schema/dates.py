@@ -31,6 +31,8 @@ _FORMS = (
     *(rf"(?i)^(?:{_WEEKDAY})?{day}(?:,?[ t]{_TIME})?$" for day in _DAYS),
     r"^(?P<hour>\d\d):(?P<minute>\d\d):(?P<second>\d\d(?:\.\d+)?)$",
 )
+# From the end of a date on. Every engine reads this pattern alike.
+TIME_OF_DAY = ",?[ Tt][0-9]{1,2}:.*"
 _ISO = r"^\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?:\.\d+)?Z?)?$"
 _FIELDS = ("year", "month", "day", "first", "other", "hour", "minute", "second", "half")
 _ZONE_FIELDS = ("zone", "zone_minute")
@@ -79,6 +81,19 @@ def parse_dates(name: str, text: pl.Series) -> pl.Series:
     if len(strays := text.filter(text.is_not_null() & seconds.is_null())):
         raise BadCell(name, strays[0], f"is not a date or a time; {_ADVICE}")
     return seconds
+
+
+def months_of(name: str, text: pl.Series) -> pl.Series | None:
+    """Cleaned cells with each date as its month, as in `2024-01`; None unless most are dates.
+
+    It is the month as written, whatever the time zone.
+    """
+    days = text.str.replace(TIME_OF_DAY, "")
+    is_day = are_dates(days) & ~days.str.contains(":", literal=True)
+    if 2 * is_day.sum() <= text.count():
+        return None
+    seconds = parse_dates(name, days.set(~is_day.fill_null(False), None))
+    return pl.from_epoch(seconds.cast(pl.Int64), "s").dt.to_string("%Y-%m").fill_null(text)
 
 
 def _fields(text: pl.Series) -> pl.DataFrame:

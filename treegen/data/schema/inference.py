@@ -86,7 +86,12 @@ def infer_schema(
             # The latest rows are what the user asked to hold out, whoever they are about.
             schema = replace(schema, group=None)
 
-    schema = _cleaned(dataset, replace(schema, features=features), options, old_features)
+    # An index comes of how a table was saved, which must not change its model.
+    left_out = {
+        name: why for name, why in left_out.items() if not misleading.is_named_as_an_index(name)
+    }
+    schema = replace(schema, features=features, left_out=left_out)
+    schema = _cleaned(dataset, schema, options, old_features)
     schema = _with_others(reader, schema, labels, tested)
     if log.isEnabledFor(logging.INFO):
         is_last_column = named is None and target == table.names[-1]

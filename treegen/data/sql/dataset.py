@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -28,6 +29,7 @@ from treegen.data.sql.set_aside import rows_left, total_by_slot
 from treegen.data.sql.statistics import Statistics
 from treegen.data.sql.syntax import listed
 from treegen.data.table import Column, Table
+from treegen.errors import hide_passwords
 from treegen.model import PADDING, Feature, Model
 from treegen.model.expressions import Expression
 from treegen.model.options import Options
@@ -48,6 +50,11 @@ class SqlDataset:
         self._labels: Profile | None = None
         # SQL for whether a row has a label.
         self._labelled = "TRUE"
+
+    @property
+    def title(self) -> str:
+        database = os.path.basename(self._relation.connection.address.database)
+        return hide_passwords(self._relation.where + (f" in {database}" if database else ""))
 
     @property
     def sample(self) -> RawTable:
@@ -210,12 +217,14 @@ class SqlDataset:
         return SqlCounter(self._encoding(schema))
 
     def outcomes(
-        self, model: Model, weighting: Weighting, target: str, is_label: IsLabel
+        self, model: Model, weighting: Weighting, target: str, is_label: IsLabel, by: str | None
     ) -> Outcomes:
-        return count_outcomes(model, self._relation, weighting, target, is_label)
+        return count_outcomes(model, self._relation, weighting, target, is_label, by)
 
-    def residuals(self, model: Model, weighting: Weighting, target: str) -> Residuals:
-        return sum_residuals(model, self._relation, weighting, target)
+    def residuals(
+        self, model: Model, weighting: Weighting, target: str, by: str | None
+    ) -> Residuals:
+        return sum_residuals(model, self._relation, weighting, target, by)
 
     def distribution(self, model: Model, weighting: Weighting) -> Distribution:
         return count_distribution(model, self._relation, weighting)

@@ -16,6 +16,8 @@ from treegen.data.distribution import (
     Weighting,
     bad_weighting_cell,
 )
+from treegen.data.groups import DATE_AND_TIME, MOST_GROUP_CELLS, GroupCell, check_group_cells
+from treegen.data.schema.dates import TIME_OF_DAY
 from treegen.data.schema.roles import check_label_spellings, most_label_spellings
 from treegen.data.sql.relation import Relation
 from treegen.data.sql.syntax import listed
@@ -29,23 +31,47 @@ from treegen.sql.spelling import category, column_name, identifier
 
 
 def count_outcomes(
-    model: Model, relation: Relation, weighting: Weighting, target: str, is_label: IsLabel
+    model: Model,
+    relation: Relation,
+    weighting: Weighting,
+    target: str,
+    is_label: IsLabel,
+    by: str | None,
 ) -> Outcomes:
     leaves = leaves_by_id(model)
-    sums = WeightingSums(relation, weighting)
-    scored, rule, [truth, *cells] = scored_rows(
-        model, relation, [relation.label_cell(target), *sums.cells]
+    sums, (group_cell, n_groups) = WeightingSums(relation, weighting), grouped_by(relation, by)
+    scored, rule, [group, truth, *cells] = scored_rows(
+        model, relation, [group_cell, relation.label_cell(target), *sums.cells]
     )
-    pairs = relation.connection.query(
-        f"SELECT {rule}, {truth}, {listed(sums.aggregates(cells))} FROM {scored} "
-        f"GROUP BY 1, 2 LIMIT {len(leaves) * most_label_spellings(model) + 1}"
+    found = relation.connection.query(
+        f"SELECT {group}, {rule}, {truth}, {listed(sums.aggregates(cells))} FROM {scored} "
+        f"GROUP BY 1, 2, 3 LIMIT {n_groups * len(leaves) * most_label_spellings(model) + 1}"
     )
-    check_label_spellings(model, target, len({cell for _, cell, *_ in pairs}))
-    outcomes: dict[tuple[int, str | None], Tally] = defaultdict(Tally)
-    for rule_id, cell, *totals in pairs:
+    check_label_spellings(model, target, len({cell for _, _, cell, *_ in found}))
+    outcomes: dict[tuple[GroupCell, int, str | None], Tally] = defaultdict(Tally)
+    for value, rule_id, cell, *totals in found:
         text = spell_cell(cell)
-        outcomes[leaves[rule_id], text] += sums.tally(totals, needed=is_label(text))
+        key = spell_cell(value), leaves[rule_id], text
+        outcomes[key] += sums.tally(totals, needed=is_label(text))
     return dict(outcomes)
+
+
+def grouped_by(relation: Relation, by: str | None) -> tuple[str, int]:
+    """SQL for a row's `GroupCell`, and how many there are at most. That takes a scan of its own."""
+    sql = relation.sql
+    if by is None:
+        return sql.dialect.text.format("NULL"), 1
+    cell = relation.label_cell(by)
+    if relation.is_text(by):
+        has_time = sql.matches.format(f"({cell})", sql.value(DATE_AND_TIME))
+        day = f"regexp_replace({cell}, {sql.value(TIME_OF_DAY)}, '')"
+        cell = f"CASE WHEN {has_time} THEN {day} ELSE {cell} END"
+    [(found,)] = relation.connection.query(
+        f"SELECT COUNT(cell) FROM (SELECT DISTINCT {cell} AS cell FROM {relation.rows} "
+        f"LIMIT {MOST_GROUP_CELLS + 2}) AS t"
+    )
+    check_group_cells(by, found)
+    return cell, found + 1
 
 
 def count_distribution(model: Model, relation: Relation, weighting: Weighting) -> Distribution:

@@ -5,7 +5,9 @@ from collections import defaultdict
 
 import polars as pl
 
+from treegen.data.cells import spell_cell
 from treegen.data.distribution import Weighting
+from treegen.data.groups import GroupCell
 from treegen.data.residuals import (
     CENTRE_ROWS,
     HUGE,
@@ -18,43 +20,46 @@ from treegen.data.residuals import (
     answers_of,
     centre_of,
 )
-from treegen.data.sql.outcomes import WeightingSums, leaves_by_id, scored_rows
+from treegen.data.sql.outcomes import WeightingSums, grouped_by, leaves_by_id, scored_rows
 from treegen.data.sql.relation import Relation
 from treegen.data.sql.syntax import Sql, listed
 from treegen.data.true_numbers import MOST_SHAPES, cleaned_target, infinite_target, plain_target
 from treegen.model import Feature, Model
 
 
-def sum_residuals(model: Model, relation: Relation, weighting: Weighting, target: str) -> Residuals:
+def sum_residuals(
+    model: Model, relation: Relation, weighting: Weighting, target: str, by: str | None
+) -> Residuals:
     sql, weights = relation.sql, WeightingSums(relation, weighting)
     value = relation.value(_target(model, relation, target))
     centre = _centre(relation, value, *weights.cells)
-    rows = _answered_rows(model, relation, value, *weights.cells)
+    group_cell, _ = grouped_by(relation, by)
+    rows = _answered_rows(model, relation, group_cell, value, *weights.cells)
     columns = [
         *_scaled_gap(sql, "answer", "answer"),
         *_scaled_gap(sql, "centre", _exact(sql, centre)),
     ]
-    gaps = sql.fence.format(f"SELECT leaf, y, n, w, {listed(columns)} FROM {rows}")
+    gaps = sql.fence.format(f"SELECT g, leaf, y, n, w, {listed(columns)} FROM {rows}")
     sums = [*_sums("answer"), *_sums("centre"), *weights.aggregates(["n", "w"])]
     groups = relation.connection.query(
-        f"SELECT leaf, MIN(y), MAX(y), {listed(sums)} FROM {gaps} AS t "
-        "GROUP BY leaf, answer_scale, centre_scale, y IS NULL"
+        f"SELECT g, leaf, MIN(y), MAX(y), {listed(sums)} FROM {gaps} AS t "
+        "GROUP BY g, leaf, answer_scale, centre_scale, y IS NULL"
     )
-    leaves: dict[int, ResidualSums] = defaultdict(ResidualSums)
+    by_cell: dict[tuple[GroupCell, int], ResidualSums] = defaultdict(ResidualSums)
     skipped = 0
-    for leaf, low, high, *found in groups:
+    for cell, leaf, low, high, *found in groups:
         from_answer, from_centre, totals = found[:4], found[4:8], found[8:]
         if low is None:
             skipped += weights.tally(totals, needed=False).rows
             continue
         for end in filter(math.isinf, (low, high)):
             raise infinite_target(relation.where, target, end)
-        leaves[leaf] += ResidualSums(
+        by_cell[spell_cell(cell), leaf] += ResidualSums(
             weights.tally(totals),
             Deviations.unscaled(*from_answer),
             Deviations.unscaled(*from_centre),
         )
-    return Residuals(dict(leaves), centre, skipped)
+    return Residuals(dict(by_cell), centre, skipped)
 
 
 def _target(model: Model, relation: Relation, name: str) -> Feature:
@@ -80,14 +85,15 @@ def _centre(relation: Relation, value: str, count: str, weight: str) -> float:
 
 
 def _answered_rows(model: Model, relation: Relation, *carried: str) -> str:
-    """What follows FROM, with the `leaf`, its `answer`, and the `carried` as `y`, `n` and `w`.
+    """What follows FROM, with the `leaf`, its `answer`, and the `carried` as `g`, `y`, `n`, `w`.
 
     The answers are joined, because the generated query may round them.
     """
     sql, answers = relation.sql, answers_of(model)
-    scored, rule, (value, count, weight) = scored_rows(model, relation, carried)
+    scored, rule, (group, value, count, weight) = scored_rows(model, relation, carried)
     routed = sql.fence.format(
-        f"SELECT {rule} AS id, {value} AS y, {count} AS n, {weight} AS w FROM {scored}"
+        f"SELECT {rule} AS id, {group} AS g, {value} AS y, {count} AS n, {weight} AS w "
+        f"FROM {scored}"
     )
     spelled = [(rule_id, at, repr(answers[at])) for rule_id, at in leaves_by_id(model).items()]
     leaves = sql.fence.format(

@@ -12,6 +12,7 @@ from treegen.emit.settings import Settings
 from treegen.model import Label, Model, Node, Value
 from treegen.model.assembling.cutoffs import positive_class
 from treegen.model.conditions import Region
+from treegen.model.describing.display import order_in_words
 from treegen.model.describing.rates import (
     Rate,
     lift_in_words,
@@ -37,8 +38,9 @@ _MOST_RULES = 500
 class RuleLine:
     id: Code
     when: Region | Expression
-    # Of an ordered rule: its place in the order, from 1, and its name.
-    number: int | None
+    number: int
+    # Only an ordered rule may have a name.
+    ordered: bool
     name: str | None
     label: Label | None
     rows: int
@@ -72,11 +74,12 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     ranked = sorted(of_tree, key=lambda rule: -rule.leaf.rows) if counted else of_tree
     rated = settings.counts and shows_rates(model)
 
-    def row(rule: Rule, number: int | None = None) -> RuleLine:
+    def row(rule: Rule) -> RuleLine:
         return RuleLine(
             id=Code(rule.id),
             when=rule.expression if rule.is_ordered else rule.when,
-            number=number,
+            number=rule.number,
+            ordered=rule.is_ordered,
             name=rule.name,
             label=rule.leaf.label,
             rows=rule.leaf.rows,
@@ -84,7 +87,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
             rate=rate_of(model, rule.leaf) if rated and rule.leaf.probabilities else None,
         )
 
-    first = [row(rule, number) for number, rule in enumerate(ordered[:_MOST_RULES], 1)]
+    first = [row(rule) for rule in ordered[:_MOST_RULES]]
     kept = sorted(ranked[: _MOST_RULES - len(first)], key=lambda rule: rule.position)
     leaves = sorted(map(row, kept), key=lambda each: -each.rate.rate if each.rate else 0)
     rows = first + leaves
@@ -95,6 +98,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     fields = {
         "counted": counted,
         "rules": rows,
+        "order": Code(order_in_words(model)),
         "lists": [sorted(values) for values in lists],
         "rated": rated,
         "overall": rate_of(model, model.overall) if rated and has_positive else None,

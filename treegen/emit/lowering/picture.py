@@ -20,7 +20,7 @@ from treegen.model.describing.wording import (
     quoted,
     value_in_words,
 )
-from treegen.model.rules import branch_labels
+from treegen.model.rules import branch_labels, rule_numbers
 
 # Unless a depth is given, a picture keeps within these. A folded subtree counts as a leaf.
 _MOST_LEAVES = 24
@@ -68,17 +68,26 @@ def picture_fields(model: Model, settings: Settings) -> dict[str, object]:
 
 
 def notebook_bundle(model: Model) -> dict[str, str]:
-    """The picture by Graphviz where that is installed, and otherwise an outline that folds."""
-    import html
+    """The picture by Graphviz where that is installed, and otherwise as HTML."""
     import shutil
 
     from treegen.emit import compile_model
 
     if shutil.which("dot"):
         return {"image/svg+xml": compile_model(model, "svg", Settings())}
-    filters = {"literal": lambda text: Code(html.escape(text).replace("$", "<span>$</span>"))}
-    outline = TemplateInput(filters, picture_fields(model, Settings().for_model(model)))
-    return {"text/html": render("outline.html.jinja", outline)}
+    return {"text/html": html_picture(model)}
+
+
+def html_picture(model: Model) -> Code:
+    fields = picture_fields(model, Settings().for_model(model))
+    return Code(render("picture.html.jinja", TemplateInput({"literal": html_text}, fields)))
+
+
+def html_text(text: str) -> Code:
+    import html
+
+    # A notebook would typeset what lies between two dollar signs in one element.
+    return Code(html.escape(text).replace("$", "<span>$</span>"))
 
 
 def _title(model: Model, settings: Settings) -> str:
@@ -99,7 +108,7 @@ def _boxes(model: Model, settings: Settings) -> Iterator[PictureBox]:
     for position, node in reversed(list(enumerate(model.nodes))):
         leaves[position] = sum(leaves[child] for child in node.children) or 1
     counted = settings.counts and model.has_counts
-    plain = Code(_PLAIN_FILL)
+    plain, numbers = Code(_PLAIN_FILL), rule_numbers(model)
 
     rated = settings.counts and shows_rates(model)
     shaded = rated and positive_class(model) is not None
@@ -142,7 +151,7 @@ def _boxes(model: Model, settings: Settings) -> Iterator[PictureBox]:
     if model.ordered:
         # A list: one arrow for each rule, in order, and the last to the tree.
         top = len(model.nodes)
-        yield PictureBox(top, None, (), ("first rule", "that applies"), "split", plain)
+        yield PictureBox(top, None, (), ("first rule that applies",), "split", plain)
         stack = [] if model.tree_nodes == (Node(),) else [(0, top, ("otherwise",))]
         drawn = model.ordered if settings.depth else model.ordered[:_MOST_RULES]
         if rest := [rule.position for rule in model.ordered[len(drawn) :]]:
@@ -150,8 +159,8 @@ def _boxes(model: Model, settings: Settings) -> Iterator[PictureBox]:
             stack.append(
                 PictureBox(rest[0], top, (f"{len(drawn) + 1}. and on",), lines, "folded", plain)
             )
-        for number, rule in reversed(list(enumerate(drawn, 1))):
-            stack.append((rule.position, top, _rule_lines(number, rule)))
+        for rule in reversed(drawn):
+            stack.append((rule.position, top, _rule_lines(numbers[rule.position], rule)))
     while stack:
         if isinstance(item := stack.pop(), PictureBox):
             yield item
@@ -161,7 +170,8 @@ def _boxes(model: Model, settings: Settings) -> Iterator[PictureBox]:
         fill = fill_of(position)
         if node.split is None:
             label = _brief(value_in_words(node.label))
-            yield PictureBox(*item, (label, *figures(position)), "leaf", fill)
+            number = (f"rule {numbers[position]}",) if position in numbers else ()
+            yield PictureBox(*item, (label, *figures(position), *number), "leaf", fill)
             continue
         name = _brief(value_in_words(node.split.feature))
         if model.depths[position] >= depth:

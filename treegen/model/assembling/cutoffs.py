@@ -104,7 +104,7 @@ def _require_counts(model: Model) -> None:
         raise TreegenError("the model has no counts, so it gives no probability to cut")
 
 
-def _written_positions(model: Model) -> set[int]:
+def written_positions(model: Model) -> set[int]:
     """The leaves that a person wrote or locked, which no cutoff relabels."""
     locked = {at for at, node in enumerate(model.nodes) if node.locked and not node.split}
     return locked | {rule.position for rule in model.ordered if not rule.learned}
@@ -115,7 +115,7 @@ def _relabelled(
 ) -> Model:
     index = None if positive is None else model.classes.index(positive)
     nodes = list(model.nodes)
-    written = _written_positions(model)
+    written = written_positions(model)
     # A leaf that no training row reached answers as its parent would.
     of_parent: dict[int, tuple[float, ...]] = {}
     for position, node in enumerate(model.nodes):
@@ -144,7 +144,7 @@ def _cutoff_for(model: Model, positive: Label, flag: float) -> float:
         )
     index = model.classes.index(positive)
     weights: dict[float, float] = defaultdict(float)
-    written = _written_positions(model)
+    written = written_positions(model)
     for position, node in enumerate(model.nodes):
         if node.split is None and node.weight and position not in written:
             weights[node.probabilities[index]] += node.weight

@@ -14,7 +14,7 @@ from treegen.model.describing.wording import (
     quoted,
     value_in_words,
 )
-from treegen.model.rules import Rule, branch_labels, rule_in_words, rules
+from treegen.model.rules import Rule, branch_labels, rule_in_words, rule_numbers, rules
 
 _OUTDATED = "No rows are shown, as the overrides changed after they were counted; retrain to count."
 
@@ -22,13 +22,15 @@ _OUTDATED = "No rows are shown, as the overrides changed after they were counted
 def as_tree(model: Model, most_lines: int | None = None) -> str:
     title = f"{value_in_words(model.target)}: {size_in_words(model)}"
     lines = [title, *_ordered_lines(model)][:most_lines]
+    numbers = rule_numbers(model)
     top = "otherwise" if model.ordered else "always"
     stack: list[tuple[int, Region, str, str, str]] = [(0, {}, "", "", top)]
     while stack and len(lines) != most_lines:
         position, region, lead, below, words = stack.pop()
         node = model.nodes[position]
         if node.split is None:
-            lines.append(f"{lead}{words} → {_answer(model, node)}")
+            number = f"  rule {numbers[position]}" if position in numbers else ""
+            lines.append(f"{lead}{words} → {_answer(model, node)}{number}")
             continue
         if position or model.ordered:
             lines.append(f"{lead}{words}")
@@ -52,6 +54,17 @@ def size_in_words(model: Model) -> str:
         return tree
     ordered = count_in_words(len(model.ordered), "ordered rule")
     return f"{ordered}, then {tree}" if model.depth else ordered
+
+
+def order_in_words(model: Model) -> str:
+    """Which of the numbered rules answers a row."""
+    if not model.ordered:
+        return "Exactly one rule matches any row."
+    if not model.depth:
+        return "The first rule that a row meets answers it."
+    last = len(model.ordered)
+    first = "Rule 1 is tried first" if last == 1 else f"Rules 1 to {last} are tried first, in order"
+    return f"{first}. Exactly one of the rest matches any other row."
 
 
 def _ordered_lines(model: Model) -> list[str]:
@@ -106,7 +119,8 @@ def _key_to_rates(model: Model) -> str:
 
 def as_rules(model: Model) -> str:
     def line(rule: Rule) -> str:
-        return f"{rule.id}  {_named(rule.name, rule_in_words(rule))} → {_answer(model, rule.leaf)}"
+        words = _named(rule.name, rule_in_words(rule))
+        return f"{rule.id}  {words} → {_answer(model, rule.leaf)}  rule {rule.number}"
 
     listed = rules(model)
     first, of_tree = listed[: len(model.ordered)], listed[len(model.ordered) :]

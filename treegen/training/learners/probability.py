@@ -224,7 +224,7 @@ def learn_probabilities(run: Run) -> Learned:
         sample=sample,
         sampled_rows=sample.n_rows if sample else None,
         estimate=student.estimate,
-        held_out=held_out if run.report else None,
+        held_out=held_out,
     )
 
 

@@ -121,8 +121,6 @@ def _held_out(run: Run, tree: CrossValidated, counter: RowCounter) -> Scores | N
     target = run.classes
     if not (target.is_probability or run.params.monotone):
         return _accuracies_on_curve(tree)
-    if not run.report:
-        return None
     assert tree.folds
     counter = counter if target.is_probability else target.weigh(counter)
     folds = count_folds(counter, tree.fold_trees, tree.folds)

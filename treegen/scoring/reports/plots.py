@@ -1,17 +1,14 @@
-"""An evaluation's HTML page and its plots. The page runs no script and fetches nothing."""
+"""The plots of an evaluation's page."""
 
-import html
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from treegen.code import Code
-from treegen.emit.environment import TemplateInput, render
-from treegen.model.describing.wording import count_in_words, value_in_words
-from treegen.scoring.tables import MeasuredRule, ReportTable
+from treegen.model.describing.wording import count_in_words
+from treegen.scoring.reports.tables import MeasuredRule
 
 # The side of a plot's square, in the template's units.
-_SIDE = 280
+SIDE = 280
 _LEAST_RADIUS, _GREATEST_RADIUS = 2.5, 12.0
 _MOST_DOTS = 200
 
@@ -33,7 +30,7 @@ class Axis:
     in_words: Callable[[float], str]
 
     def point(self, x: float, y: float, radius: float = 0.0, tooltip: str = "") -> PlotPoint:
-        return PlotPoint(_SIDE * self._along(x), _SIDE * (1 - self._along(y)), radius, tooltip)
+        return PlotPoint(SIDE * self._along(x), SIDE * (1 - self._along(y)), radius, tooltip)
 
     def _along(self, value: float) -> float:
         # Halved, as the difference of two doubles can overflow.
@@ -77,31 +74,6 @@ def placed(dots: Sequence[RuleDot], axis: Axis) -> tuple[PlotPoint, ...]:
     for dot in dots:
         rule = dot.rule
         radius = max(_LEAST_RADIUS, _GREATEST_RADIUS * math.sqrt(rule.rows / most_rows))
-        name, rows = value_in_words(rule.name or rule.id), count_in_words(rule.rows, "row")
+        name, rows = f"Rule {rule.number}", count_in_words(rule.rows, "row")
         points.append(axis.point(dot.expected, dot.found, radius, f"{name}: {rows}, {dot.figures}"))
     return tuple(points)
-
-
-def as_page(
-    target: str,
-    summary: Sequence[str],
-    plots: Sequence[Plot],
-    tables: Sequence[ReportTable],
-    whole_page: bool,
-) -> str:
-    """A page of its own, or else an element for a notebook to place in its page."""
-    fields = {
-        "target": value_in_words(target),
-        "summary": summary,
-        "plots": plots,
-        "tables": tables,
-        "side": _SIDE,
-    }
-    filters = {
-        # A notebook would typeset what lies between two dollar signs in one element.
-        "text": lambda text: Code(html.escape(text).replace("$", "<span>$</span>")),
-        "literal": lambda text: Code(html.escape(text)),
-        "number": lambda number: Code(f"{number:.1f}"),
-    }
-    template = "evaluation.page.html.jinja" if whole_page else "evaluation.html.jinja"
-    return render(template, TemplateInput(filters, fields))

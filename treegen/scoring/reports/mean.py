@@ -1,23 +1,31 @@
 """The evaluation of a model of the mean as text, JSON and HTML."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import partial
 
 from treegen.model.describing.wording import amount_in_words, count_in_words, value_in_words
+from treegen.scoring.grouping import FEWEST_ROWS
 from treegen.scoring.mean_evaluation import MeanDecile, MeanEvaluation, MeanRuleFigures
-from treegen.scoring.page import Axis, Plot, RuleDot, as_page, largest_dots, placed
-from treegen.scoring.tables import (
+from treegen.scoring.reports.page import as_page
+from treegen.scoring.reports.plots import Axis, Plot, RuleDot, largest_dots, placed
+from treegen.scoring.reports.tables import (
+    INTERVAL,
+    RULE_KEYS,
     ReportTable,
     amount,
     as_lines,
     evaluation_json,
     fields_of,
+    general_notes,
+    groups_table,
     highest_first,
-    named,
-    order_notes,
+    rules_table,
+    span,
 )
 
+_COMPARED = "Expected", "Actual", "Difference"
 _MOST_STEPS = 6
 # A longer label does not fit beside an axis.
 _LONGEST_TICK = 7
@@ -37,23 +45,24 @@ class MeanEvaluationReport(MeanEvaluation):
 
 
 def as_text(evaluation: MeanEvaluation) -> str:
-    return as_lines(_summary(evaluation), _tables(evaluation))
+    return as_lines(_summary(evaluation), _tables(evaluation, on_page=False))
 
 
 def as_html(evaluation: MeanEvaluation, whole_page: bool = True) -> str:
     plots = [_plot_of_deciles(evaluation), _plot_of_rules(evaluation)]
-    return as_page(evaluation.target, _summary(evaluation), plots, _tables(evaluation), whole_page)
+    tables = _tables(evaluation, on_page=True)
+    return as_page(evaluation, _summary(evaluation), plots, tables, whole_page)
 
 
 def as_json(evaluation: MeanEvaluation) -> str:
-    by_rule = ("id", "ordered", "name", "when", "rows", "expected", "actual", "rmse", "mae")
+    overall = "r2", "rmse", "mae", "expected", "actual", "deviation"
+    by_rule = *RULE_KEYS, "rows", "expected", "actual", "interval", "rmse", "mae"
     figures = {
-        **fields_of(evaluation, "objective", "rows", "skipped_rows", "unanswered_rows"),
-        **fields_of(evaluation, "r2", "rmse", "mae", "expected", "actual", "deviation"),
+        **fields_of(evaluation, "objective", "rows", "skipped_rows", "unanswered_rows", *overall),
         "deciles": [decile._asdict() for decile in evaluation.deciles],
         "rules": [fields_of(rule, *by_rule) for rule in evaluation.rules],
     }
-    return evaluation_json(evaluation.weighting, figures)
+    return evaluation_json(evaluation, figures, lambda group: fields_of(group, *overall))
 
 
 def _r2(evaluation: MeanEvaluation) -> str:
@@ -72,7 +81,7 @@ def _summary(evaluation: MeanEvaluation) -> list[str]:
     if evaluation.unanswered_rows:
         rows = count_in_words(evaluation.unanswered_rows, "row")
         lines.append(f"These and the deciles leave out {rows} whose rule has no answer")
-    return [*lines, *evaluation.weighting.notes()]
+    return [*lines, *general_notes(evaluation)]
 
 
 def _both(
@@ -95,20 +104,41 @@ def _spread(evaluation: MeanEvaluation) -> float:
     return evaluation.deviation or evaluation.rmse
 
 
-def _tables(evaluation: MeanEvaluation) -> list[ReportTable]:
-    target, compared = value_in_words(evaluation.target), ("Expected", "Actual", "Difference")
+def _tables(evaluation: MeanEvaluation, on_page: bool) -> list[ReportTable]:
     deciles = ReportTable(
-        f"Mean of {target} by decile, highest predictions first",
-        ("Decile", *compared),
+        f"Mean of {value_in_words(evaluation.target)} by decile, highest predictions first",
+        ("Decile", *_COMPARED),
         [(str(at), *_compared(each, evaluation)) for at, each in enumerate(evaluation.deciles, 1)],
     )
-    shown, title = highest_first(evaluation.rules, f"Each rule's mean of {target}")
-    rows = []
-    for rule in shown:
-        errors = (amount(error, _spread(evaluation)) for error in (rule.rmse, rule.mae))
-        rows.append((rule.id, f"{rule.rows:,}", *_compared(rule, evaluation), *errors, named(rule)))
-    header = ("Rule", "Rows", *compared, "RMSE", "MAE", "When")
-    return [deciles, ReportTable(title, header, rows, (0, 7), order_notes(evaluation.rules))]
+    groups = [] if evaluation.by is None else [_groups(evaluation)]
+    return [*groups, deciles, _rules(evaluation, on_page)]
+
+
+def _groups(evaluation: MeanEvaluation) -> ReportTable:
+    def figures(group: MeanEvaluation) -> list[str]:
+        errors = (amount(error, _spread(evaluation)) for error in (group.rmse, group.mae))
+        return [*_compared(group, evaluation), *errors, _r2(group) if group.deviation else "-"]
+
+    title, header = (
+        f"Mean of {value_in_words(evaluation.target)}",
+        [*_COMPARED, "RMSE", "MAE", "R²"],
+    )
+    return groups_table(evaluation, title, header, figures, f"under {FEWEST_ROWS} rows")
+
+
+def _rules(evaluation: MeanEvaluation, on_page: bool) -> ReportTable:
+    title = f"Each rule's mean of {value_in_words(evaluation.target)}"
+    shown, title = highest_first(evaluation.rules, title, on_page)
+    in_units = partial(amount, spread=_spread(evaluation))
+    columns: dict[str, Callable[[MeanRuleFigures], str]] = {
+        "Rows": lambda rule: f"{rule.rows:,}",
+        "Expected": lambda rule: in_units(rule.expected),
+        "Actual": lambda rule: in_units(rule.actual),
+        INTERVAL: lambda rule: span(rule.interval, in_units),
+        "RMSE": lambda rule: in_units(rule.rmse),
+        "MAE": lambda rule: in_units(rule.mae),
+    }
+    return rules_table(title, evaluation.rules, shown, columns, on_page)
 
 
 def _plot_of_deciles(evaluation: MeanEvaluation) -> Plot:

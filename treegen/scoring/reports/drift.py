@@ -7,7 +7,8 @@ from dataclasses import asdict
 from treegen.emit.backends.markdown import cell, code_span
 from treegen.model.describing.wording import Quote, bracketed, count_in_words, value_in_words
 from treegen.scoring.drift import STABLE_PSI, ColumnRate, Drift
-from treegen.scoring.tables import (
+from treegen.scoring.reports.tables import (
+    RULE_KEYS,
     ReportTable,
     amount,
     as_lines,
@@ -53,7 +54,7 @@ def as_markdown(drift: Drift) -> str:
 
 def as_json(drift: Drift) -> str:
     summary = ("drifted", "too_few_rows", "moved", "rows", "training_rows", "psi", "threshold")
-    by_rule = ("id", "ordered", "name", "when", "label", "training", "now", "psi", "moved")
+    by_rule = (*RULE_KEYS, "label", "training", "now", "psi", "moved")
     document = {
         "format": "treegen-drift",
         "version": 2,
@@ -85,7 +86,7 @@ def _findings(drift: Drift, quote: Quote) -> Iterator[str]:
     for rule in drift.rules:
         if rule.moved:
             yield (
-                f"The rule {quote(named(rule))} answers {percent(rule.now)} of rows; "
+                f"Rule {rule.number}, {quote(named(rule))}, answers {percent(rule.now)} of rows; "
                 f"in training, {percent(rule.training)}"
             )
     explained = {rate.column for rate in drift.columns if rate.moved}
@@ -129,11 +130,13 @@ def _tables(drift: Drift) -> list[ReportTable]:
     title = "Each rule's share of rows"
     if len(shown) < len(drift.rules):
         title += f", for the {len(shown)} of {len(drift.rules):,} that changed most"
+    answer = "Mean" if drift.mean_prediction else "Label"
     rules = ReportTable(
         title,
-        ("Rule", "Training", "Now", "PSI", "Mean" if drift.mean_prediction else "Label", "When"),
+        ("Rule", "Id", "Training", "Now", "PSI", answer, "When"),
         [
             (
+                str(rule.number),
                 rule.id,
                 percent(rule.training),
                 percent(rule.now),
@@ -143,7 +146,7 @@ def _tables(drift: Drift) -> list[ReportTable]:
             )
             for rule in shown
         ],
-        words=(0, 4, 5),
+        words=(1, 5, 6),
         notes=notes,
     )
     cells: dict[str, list[str]] = {}

@@ -1,0 +1,1 @@
+"""Evaluations and drift as text, JSON and pages."""
