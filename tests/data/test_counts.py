@@ -95,7 +95,7 @@ def trained(data, target="y", **arguments):
     with open_dataset(**source) as dataset:
         fit = training.train(dataset, target, Options(**arguments), **others)
     model = replace(fit.model, options=replace(fit.model.options, count=None))
-    return to_text(model), fit.accuracy, fit.ranking
+    return to_text(model), fit.ranking
 
 
 OVERRIDES = "CASE WHEN plan = 'b' AND site < 3 THEN 'no' END"

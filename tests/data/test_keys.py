@@ -83,7 +83,7 @@ def test_the_reported_accuracy_holds_on_new_customers(options):
     with open_dataset(customers()) as dataset:
         fit = training.train(dataset, None, Options(objective="label", **options))
     real = treegen.evaluate(fit.model, customers(count=20_000, each=1, seed=1)).accuracy
-    assert fit.accuracy == pytest.approx(real, abs=0.03)
+    assert fit.model.held_out.accuracy == pytest.approx(real, abs=0.03)
 
 
 @pytest.mark.parametrize("name", ["postcode", "product_code"])

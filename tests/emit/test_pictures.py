@@ -113,7 +113,7 @@ def test_a_threshold_just_below_a_short_number():
 
 def test_a_long_table_is_cut_with_a_count():
     page = treegen.compile(treegen.from_dict(balanced(9)), "markdown")
-    assert len(re.findall(r"^\| r\w{8} ", page, re.MULTILINE)) == 500
+    assert len(re.findall(r"^\| \d+\. r\w{8} ", page, re.MULTILINE)) == 500
     assert "leaves out 12 of them" in page
 
 
@@ -121,7 +121,7 @@ def test_arrows():
     ranges = {("<=", 1): "a", (">", 1, "<=", 2): "b", (">", 2): "c", ("missing",): "d"}
     assert {"≤ 1", "> 1 and ≤ 2", "> 2", "missing"} < set(drawn(treegen.from_dict({"x": ranges})))
     tree = {"c": {"p": "a"}}
-    assert sorted(drawn(treegen.from_dict(tree))) == ["a", "c", "label: 1 leaf", "p"]
+    assert sorted(drawn(treegen.from_dict(tree))) == ["a", "c", "label: 1 leaf", "p", "rule 1"]
     assert {"other", "or missing", "z"} < set(drawn(treegen.from_dict(tree, "z")))
 
 
@@ -146,7 +146,7 @@ def test_names_stay_text(name, monkeypatch):
     labels = re.findall(r'"(.*?)"', treegen.compile(model, "mermaid"))
     assert not set("".join(labels).replace("<br>", "")) & set("|<>`*$\\&[(:%")
     decoded = [re.sub(r"#(\d+);", lambda code: chr(int(code[1])), each) for each in labels]
-    assert sum(text in (words, operand) for text in decoded) == 4
+    assert sum(text.split("<br>")[0] in (words, operand) for text in decoded) == 4
 
     _, prose, rows = parse_markdown(treegen.compile(model, "markdown"))
     assert rows[0] == [[], [f"{operand} = {operand}"], [words]]
@@ -174,7 +174,12 @@ def test_a_mean_is_shaded_by_its_value():
         treegen.compile(trees.prices(), "dot"),
     )
     palest_first = [label for label, _ in sorted(leaves, key=lambda leaf: leaf[1], reverse=True)]
-    assert palest_first == [r"0\n6 rows", r"182.4\n220 rows", r"296.7\n110 rows", r"415\n70 rows"]
+    assert palest_first == [
+        r"0\n6 rows\nrule 1",
+        r"182.4\n220 rows\nrule 2",
+        r"296.7\n110 rows\nrule 4",
+        r"415\n70 rows\nrule 3",
+    ]
     assert "1e+300" in drawn(trees.staircase([*trees.MEANS, None]))
     assert "415" in str(notebook_bundle(trees.prices()))
 

@@ -37,7 +37,7 @@ def test_a_dbt_model_is_read_as_it_is():
     tier = from_sql(DBT, column="TIER")
     assert tier.target == "tier"
     assert tier.unknowns[:2] == ("o.total >= {{ var('large') }}", "lower(o.source) like 'web%'")
-    assert str(tier).endswith("otherwise → the value of o.source")
+    assert str(tier).endswith("otherwise → the value of o.source  rule 3")
     assert treegen.classify(from_sql(DBT, column="paid"), {"status": "paid"}) == 1
 
 

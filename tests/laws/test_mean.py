@@ -44,7 +44,7 @@ def is_pruned(case):
 
 
 def r2(fit):
-    return fit.mean_scores and fit.mean_scores.r2
+    return fit.model.held_out and fit.model.held_out.r2
 
 
 def test_the_scale_of_the_weights_changes_nothing(trained, tmp_path):
@@ -72,7 +72,7 @@ def test_a_table_of_counts_gives_the_model_of_its_expanded_rows(trained, tmp_pat
 def test_the_order_of_the_rows_changes_nothing(trained, tmp_path):
     case, rows, fit = trained
     shuffled = case.fit(rows.sample(fraction=1, shuffle=True, seed=0), tmp_path)
-    assert (shuffled.model, shuffled.mean_scores) == (fit.model, fit.mean_scores)
+    assert (shuffled.model, shuffled.model.held_out) == (fit.model, fit.model.held_out)
 
 
 def test_the_units_of_the_target_change_no_split(trained, tmp_path):

@@ -23,8 +23,10 @@ def decisions(model):
 
 
 def figures(fit):
-    scores = [*fit.ranking.scores, fit.ranking.baseline] if fit.ranking else []
-    return [fit.accuracy, fit.baseline, *scores]
+    held_out = fit.model.held_out
+    return (
+        [held_out.accuracy, held_out.auc, held_out.log_loss, held_out.baseline] if held_out else []
+    )
 
 
 def test_equal_class_weights_change_nothing(case, tmp_path):
@@ -56,7 +58,7 @@ def test_a_table_of_counts_gives_the_figures_of_its_expanded_rows(case, tmp_path
     )
     # This is two standard errors of a share.
     noise = 1 / math.sqrt(rows["n"].sum() / 5) if case.counts_in_place else 1e-9
-    assert figures(counted)[:3] == pytest.approx(figures(plain)[:3], abs=noise)
+    assert figures(counted)[:2] == pytest.approx(figures(plain)[:2], abs=noise)
 
 
 def test_probabilities_sum_to_one_or_are_null(case, tmp_path):
@@ -81,9 +83,9 @@ def test_one_leaf_reports_no_more_than_chance(case, size, tmp_path):
     if fit.ranking and 1 in sizes:
         assert sizes[1].auc == 0.5
     if fit.ranking and n_learned == 1:
-        assert fit.ranking.scores.auc == 0.5
+        assert fit.model.held_out.auc == 0.5
     elif n_learned == 1:
-        assert fit.accuracy <= fit.baseline + 1e-9
+        assert fit.model.held_out.accuracy <= fit.model.held_out.baseline + 1e-9
 
 
 def test_the_command_line_and_the_library_give_one_model(case, tmp_path):

@@ -9,9 +9,9 @@ from treegen.model.describing.rates import percent_in_words
 def test_a_probability_model_prints_share_rate_and_lift():
     assert str(treegen.edit(ranking_model(), flag="10%")).splitlines() == [
         "default: 3 leaves, depth 1",
-        "├─ late <= 0 or missing → no  (60.0% of rows, 2.0% yes, 0.4x)",
-        "├─ 0 < late <= 2 → no  (30.0% of rows, 6.0% yes, 1.2x)",
-        "└─ late > 2 → yes  (10.0% of rows, 20.0% yes, 4.0x)",
+        "├─ late <= 0 or missing → no  (60.0% of rows, 2.0% yes, 0.4x)  rule 1",
+        "├─ 0 < late <= 2 → no  (30.0% of rows, 6.0% yes, 1.2x)  rule 2",
+        "└─ late > 2 → yes  (10.0% of rows, 20.0% yes, 4.0x)  rule 3",
         (
             "The last figure is the lift over 5.0% yes in all 1,000 training rows. "
             "The label is yes from a probability of 0.1 up."

@@ -122,7 +122,7 @@ def test_showing_puts_ordered_rules_first():
         "2. region = XX or income > 9000 → review",
         "otherwise",
     ]
-    assert as_rules(MODEL).splitlines()[1].endswith("  minors: age < 18 → deny")
+    assert as_rules(MODEL).splitlines()[1].endswith("  minors: age < 18 → deny  rule 1")
 
 
 def test_hidden_rules_come_with_the_rules_that_hide_them():

@@ -63,7 +63,8 @@ def test_text(model):
     text = str(from_outcomes(model, {(2, "yes"): 1200, (2, "no"): 300, (4, "no"): 500}))
     assert text.startswith(
         "Accuracy: 85.0% (1,700 of 2,000 rows); always answering yes gives 60.0%\n"
-        "AUC: 0.8125; log-loss: 0.3806; Brier score: 0.1219\n"
+        "AUC: 0.8125 (95% interval 0.795 to 0.829); Gini: 0.625; KS: 0.625\n"
+        "Log-loss: 0.3806; Brier score: 0.1219\n"
         "Lift of buys = yes by decile: 1.3x 1.3x 1.3x 1.3x 1.3x 1.3x 1.3x 0.7x 0.0x 0.0x\n\n"
         "Confusion matrix:\n"
         "True \\ predicted   no    yes\n"
@@ -72,7 +73,7 @@ def test_text(model):
         "Class   Rows  Precision  Recall     F1\n"
         "no       800     100.0%   62.5%  76.9%\n"
     )
-    assert "500    500    100.0%      0.0%      0.0%  no     city = Paris\n" in text
+    assert "500    500    100.0%      0.0%      0.0%   0.0% to 0.8%  no     city = Paris\n" in text
 
 
 def test_a_few_errors_in_many_rows_still_show(model):

@@ -149,7 +149,7 @@ def test_the_reports(run, save):
         "MAE: 10.8",
         "Mean of price: 337.5 expected, 340.0 actual",
     ]
-    assert re.search(r"2 +415.0 +420.0 +5.0 +15.8 +15.0 +area > 85.5", text)
+    assert re.search(r"2 +415.0 +420.0 +- +15.8 +15.0 +area > 85.5", text)
     document = json.loads(run("evaluate", path, "--format", "json"))
     assert (document["objective"], document["mae"]) == ("mean", pytest.approx(10.8))
     assert document["deciles"][0] == {"expected": 415, "actual": 420}

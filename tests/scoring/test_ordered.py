@@ -142,7 +142,7 @@ def test_an_override_that_takes_another_share_is_drift():
     assert not treegen.drift(model, people(1)).drifted
     found = treegen.drift(model, people(1, youngest=0))
     assert (found.moved, found.training_rows) == (("age",), 2000)
-    assert "The rule minors: age < 18 answers" in str(found)
+    assert "Rule 1, minors: age < 18, answers" in str(found)
 
 
 def test_a_case_is_told_only_of_values_that_nearly_match(caplog):

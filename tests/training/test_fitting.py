@@ -103,11 +103,11 @@ def test_the_hash_seed_does_not_matter(tmp_path):
 def test_noise_is_pruned_and_the_reported_accuracy_is_honest():
     result = fitted(orders(3000, noise=0.2))
     assert result.model.n_leaves == 3
-    assert result.accuracy == pytest.approx(
+    assert result.model.held_out.accuracy == pytest.approx(
         accuracy(result.model, orders(20_000, noise=0.2, seed=1)), abs=0.02
     )
-    assert result.sizes[1] == pytest.approx(result.baseline, abs=0.001)
-    assert fitted(orders(1000, noise=0.2), prune=False).accuracy < 0.75
+    assert result.sizes[1] == pytest.approx(result.model.held_out.baseline, abs=0.001)
+    assert fitted(orders(1000, noise=0.2), prune=False).model.held_out.accuracy < 0.75
 
 
 @pytest.mark.parametrize("objective", ["label", "probability"])

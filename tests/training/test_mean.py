@@ -166,7 +166,7 @@ def test_the_held_out_r2_is_near_that_on_fresh_rows(options, is_sampled, monkeyp
     fit = fitted(data.select(pl.exclude("y"), "y"), only=("x", "z", "kind"), **options)
     assert bool(fit.sampled_rows) == (is_sampled and "prune" not in options)
     assert sum(leaf.rows for leaf in leaves(fit.model)) == len(data)
-    scores = fit.mean_scores
+    scores = fit.model.held_out
     assert scores.r2 == pytest.approx(r2(fit.model, waves(5000, 1)), abs=0.05)
     assert scores.r2 == pytest.approx(1 - (scores.rmse / scores.baseline) ** 2, abs=0.01)
     assert scores.baseline == pytest.approx(data["y"].std(), rel=0.06)
@@ -177,8 +177,8 @@ def test_a_group_is_not_scored_on_its_own_rows():
     shop = rng.integers(0, 60, 1500)
     size, level = rng.normal(size=(2, 60))
     data = pl.DataFrame({"shop": shop, "size": size[shop], "y": rng.normal(level[shop], 0.3)})
-    assert fitted(data, only=("size",)).mean_scores.r2 > 0.8
-    assert fitted(data, group="shop").mean_scores.r2 < 0.1
+    assert fitted(data, only=("size",)).model.held_out.r2 > 0.8
+    assert fitted(data, group="shop").model.held_out.r2 < 0.1
 
 
 # --- Policy
@@ -381,7 +381,7 @@ def test_id3_gives_each_category_its_branch_and_its_mean():
 @pytest.mark.parametrize("rows", [1, 2, 30])
 def test_a_small_table_is_fitted_exactly(rows):
     fit = fitted(data := prices(rows), objective="mean")
-    assert fit.mean_scores is None
+    assert fit.model.held_out is None
     assert predicted(fit.model, data) == pytest.approx(data["y"], abs=fit.model.deviation / 500)
     assert treegen.train(data, old=fit.model).nodes == fit.model.nodes
 

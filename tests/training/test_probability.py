@@ -56,10 +56,10 @@ def test_a_rare_class_is_ranked_and_the_report_is_honest(result):
     assert (model.objective, model.positive, model.cutoff) == ("probability", "default", None)
     assert roc_auc_score(truth, scores) > 0.78
     assert scores.mean() == pytest.approx(truth.mean(), abs=0.008)
-    assert result.ranking.scores.auc == pytest.approx(roc_auc_score(truth, scores), abs=0.035)
+    assert result.model.held_out.auc == pytest.approx(roc_auc_score(truth, scores), abs=0.035)
     seen = loans(6000)
-    assert result.ranking.scores.auc < roc_auc_score(seen["y"] == "default", risk(model, seen))
-    assert result.ranking.scores.log_loss == pytest.approx(log_loss(truth, scores), abs=0.015)
+    assert result.model.held_out.auc < roc_auc_score(seen["y"] == "default", risk(model, seen))
+    assert result.model.held_out.log_loss == pytest.approx(log_loss(truth, scores), abs=0.015)
     assert_counts_are_true(model, loans(6000).to_dicts())
 
 
@@ -80,7 +80,7 @@ def test_noise_is_not_reported_as_signal(caplog, max_leaves):
 def test_groups_are_hidden_from_the_teacher_too():
     people = loans(300, scale=3).with_columns(y=loans(300, 1, scale=3)["y"], who=np.arange(300))
     visits = pl.concat([people] * 8).select("who", pl.exclude("who"))
-    assert fitted(visits, group="who", max_leaves=40).ranking.scores.auc < 0.6
+    assert fitted(visits, group="who", max_leaves=40).model.held_out.auc < 0.6
 
 
 def test_only_the_latest_rows_are_held_out(capsys):
@@ -90,7 +90,7 @@ def test_only_the_latest_rows_are_held_out(capsys):
     )
     found = fitted(table.select("day", pl.exclude("day")), time="day")
     report.print_report(found)
-    assert found.ranking.scores.auc < 0.55
+    assert found.model.held_out.auc < 0.55
     assert "The latest rows by 'day' were held out." in capsys.readouterr().err
 
 
@@ -145,7 +145,7 @@ def test_any_number_of_classes(n_classes):
     probabilities = treegen.predict_proba(found.model, [{"x": 0.01}, {"x": 0.99}])
     expected = 0.6 + 0.4 / n_classes
     assert probabilities[[0, 1], [0, -1]] == pytest.approx([expected] * 2, abs=0.08)
-    assert found.ranking.scores.auc == pytest.approx(0.8, abs=0.03)
+    assert found.model.held_out.auc == pytest.approx(0.8, abs=0.03)
     with pytest.raises(TreegenError, match="name it with positive="):
         treegen.train(table, cutoff=0.5)
 
@@ -178,7 +178,7 @@ def test_a_sample_chooses_the_splits_and_every_row_is_counted(monkeypatch):
     table = loans(12_000)
     found = fitted(table, min_leaf=400)
     assert found.sampled_rows < 3000
-    assert found.ranking.scores.auc > 0.76
+    assert found.model.held_out.auc > 0.76
     assert min(leaf.rows for leaf in leaves_of(found.model)) >= 400
     assert risk(found.model, table).mean() == pytest.approx((table["y"] == "default").mean(), 0.05)
     assert_counts_are_true(found.model, table.to_dicts())
@@ -211,7 +211,7 @@ def test_retraining_keeps_the_aim_and_refreshes_the_rates():
 
 def test_the_report_gives_ranking_by_size_and_cutoffs(result, capsys, caplog):
     report.print_report(result)
-    err, (auc, loss) = capsys.readouterr().err, result.ranking.scores
+    err, (auc, loss) = capsys.readouterr().err, result.ranking.sizes[result.model.n_leaves]
     assert "Objective: probability of default, whose rate is 6." in err
     assert f"{result.model.n_leaves}  {auc:.3f}  {loss:>8.4f}  <- this tree" in err
     assert "Cutoff  Flagged  Precision  Recall" in err

@@ -20,8 +20,11 @@ def test_the_report_gives_accuracy_by_size(capsys):
     report.print_report(result)
     out, err = capsys.readouterr()
     assert not out
-    assert f"Held-out accuracy: {result.accuracy:.1%}; always guessing the majority: 7" in err
-    assert f"3  {result.accuracy:>8.1%}  <- this tree" in err
+    assert (
+        f"Held-out accuracy: {result.model.held_out.accuracy:.1%}; always guessing the majority: 7"
+        in err
+    )
+    assert f"3  {result.model.held_out.accuracy:>8.1%}  <- this tree" in err
 
 
 def test_a_small_table_says_that_nothing_was_held_out(capsys, caplog):

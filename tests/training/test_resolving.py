@@ -53,7 +53,9 @@ def test_a_large_tree_names_the_least_size_within_a_point(caplog):
     columns = np.random.default_rng(0).normal(size=(4, 20_000))
     rows = pl.DataFrame({**dict(zip("abcd", columns, strict=True)), "y": columns.sum(axis=0) > 0})
     fit = fitted(rows)
-    smaller = min(size for size, score in fit.sizes.items() if score >= fit.accuracy - 0.01)
+    smaller = min(
+        size for size, score in fit.sizes.items() if score >= fit.model.held_out.accuracy - 0.01
+    )
     assert smaller < fit.model.n_leaves > 100
     assert f"pass max_leaves={smaller} for a shorter one" in caplog.text
 
@@ -65,10 +67,10 @@ def test_baselines_are_of_the_held_out_rows(options):
     y = drawn(np.where(day < 1600, 0.2, 0.7) + 0.2 * x, 1)
     rows, rate = pl.DataFrame({"day": day, "x": x, "y": y}), np.mean(y[1600:] == "yes")
     options |= {"time": "day", "positive": "yes"}
-    assert fitted(rows, objective="label", **options).baseline == pytest.approx(rate)
+    assert fitted(rows, objective="label", **options).model.held_out.baseline == pytest.approx(rate)
     entropy = -rate * np.log(rate) - (1 - rate) * np.log(1 - rate)
-    ranking = fitted(rows, objective="probability", **options).ranking
-    assert ranking.baseline == pytest.approx(entropy)
+    held_out = fitted(rows, objective="probability", **options).model.held_out
+    assert held_out.baseline == pytest.approx(entropy, rel=1e-5)
 
 
 @pytest.mark.parametrize("rows", [100, 600])

@@ -64,8 +64,10 @@ def test_planted_rules_are_found_through_noise():
 def test_the_reported_accuracy_is_that_of_the_list():
     result = fit(loans(), shape="list", max_leaves=2)
     assert result.model.n_leaves == 2
-    assert result.accuracy == pytest.approx(accuracy(result.model, loans(seed=1)), abs=0.03)
-    assert result.accuracy < 0.9
+    assert result.model.held_out.accuracy == pytest.approx(
+        accuracy(result.model, loans(seed=1)), abs=0.03
+    )
+    assert result.model.held_out.accuracy < 0.9
 
 
 def test_many_classes_get_a_rule_each():
@@ -92,8 +94,8 @@ def test_segments_fall_in_rate_and_rank_as_the_tree_does():
     result = fit(claims(), shape="list")
     rates = [rule.leaf.probabilities[1] for rule in rules(result.model)]
     assert rates == pytest.approx([0.4, 0.15, 0.02], abs=0.03)
-    assert result.tree_auc == fit(claims()).ranking.scores.auc
-    assert result.ranking.scores.auc == pytest.approx(result.tree_auc, abs=0.02)
+    assert result.tree_auc == fit(claims()).model.held_out.auc
+    assert result.model.held_out.auc == pytest.approx(result.tree_auc, abs=0.02)
 
 
 def test_a_cutoff_labels_the_segments():
@@ -108,7 +110,7 @@ def test_segments_of_three_classes_need_the_positive_one():
         learn(frame, objective="probability")
     result = fit(frame, shape="list", objective="probability", positive="north")
     assert conditions(result.model) == {frozenset({"age"})}
-    assert result.ranking.scores.auc > 0.65
+    assert result.model.held_out.auc > 0.65
 
 
 @pytest.mark.parametrize("frame", [loans(), claims()], ids=["label", "probability"])
@@ -144,13 +146,13 @@ def test_groups_are_held_out_whole():
     person = np.repeat(np.arange(100), 12)
     height, label = random.random(100)[person], random.choice(["a", "b"], 100)[person]
     frame = pl.DataFrame({"person": person, "height": height, "label": label})
-    assert fit(frame.drop("person"), shape="list").accuracy > 0.9
-    assert fit(frame, shape="list", group="person").accuracy < 0.7
+    assert fit(frame.drop("person"), shape="list").model.held_out.accuracy > 0.9
+    assert fit(frame, shape="list", group="person").model.held_out.accuracy < 0.7
 
 
 def test_the_latest_rows_are_held_out():
     frame = pl.concat([loans(1200), loans(300, noise=1)]).with_row_index("day")
-    assert fit(frame, shape="list", time="day").accuracy < 0.7
+    assert fit(frame, shape="list", time="day").model.held_out.accuracy < 0.7
 
 
 def test_a_rare_category_is_not_named():
@@ -247,7 +249,7 @@ def test_a_full_list_is_refined_to_fit_better(monkeypatch):
     monkeypatch.setattr(sizing, "_REFINING_ROUNDS", 0)
     assert refined.model.n_leaves == 8
     assert accuracy(refined.model, frame) > accuracy(learn(frame, max_leaves=8), frame)
-    assert refined.accuracy == refined.sizes[8]
+    assert refined.model.held_out.accuracy == refined.sizes[8]
 
 
 def test_one_rule_is_the_commonest_label():

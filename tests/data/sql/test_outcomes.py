@@ -1,12 +1,13 @@
 """An engine gives the figures that the same rows give in memory."""
 
 from dataclasses import replace
+from datetime import datetime
 
 import polars as pl
 import pytest
 
 import treegen
-from tests.scoring.samples import loans, weighted_loans, with_columns_named
+from tests.scoring.samples import houses, loans, pricer, weighted_loans, with_columns_named
 from tests.scoring.test_ordered import POLICY, people
 from treegen.formats.sql.case import from_sql
 from treegen.model.assembling.overrides import with_overrides
@@ -99,3 +100,36 @@ def test_a_bad_count_or_weight_matters_to_evaluate_only_beside_a_label(
         treegen.drift(model, **held)
     with pytest.raises(treegen.TreegenError, match=error):
         treegen.evaluate(model, **quick_store.put(rows.fill_null("repaid")))
+
+
+def test_groups(store):
+    model = with_columns_named(treegen.train(loans(4000, 0), objective="label"), "n", "w")
+    days = [datetime(2024, 1 + at % 3, 1 + at % 28, at % 24) for at in range(299)]
+    rows = weighted_loans().with_columns(
+        pl.Series("seen", [*days, None]),
+        day=pl.Series([*days, None]).dt.date(),
+        band=pl.col("debt") // 2000 / 2,
+        late=pl.col("debt") > 5000,
+    )
+    held = store.put(rows, {"seen": "timestamp"})
+    for by in ("plan", "seen", "day", "band", "late", "outcome")[
+        : 2 if store.name == "spark" else 6
+    ]:
+        result = treegen.evaluate(model, by=by, **held)
+        assert result == treegen.evaluate(model, rows, by=by)
+        assert len(result.groups) > 1
+
+
+def test_groups_of_a_mean(store):
+    model, rows = pricer("n", "w"), houses(300, 0)
+    results = (
+        treegen.evaluate(model, by="zone", **store.put(rows)),
+        treegen.evaluate(model, rows, by="zone"),
+    )
+    assert str(results[0]) == str(results[1])
+
+
+def test_too_many_groups(quick_store):
+    rows = loans(100_001, 1).with_columns(n=pl.int_range(pl.len()))
+    with pytest.raises(treegen.TreegenError, match="over 100,000 values"):
+        treegen.evaluate(treegen.train(loans(500, 0)), by="n", **quick_store.put(rows))

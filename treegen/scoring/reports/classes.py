@@ -168,7 +168,9 @@ def _cutoffs(evaluation: Evaluation) -> ReportTable:
         notes.append("Overrides and locked rules keep their labels at any cutoff.")
     [current] = [at for at, line in enumerate(shown) if line.current]
     if shown[current].cutoff is None:
-        notes.append("The model has no cutoff for this class, so the current line is of its labels.")
+        notes.append(
+            "The model has no cutoff for this class, so the current line is of its labels."
+        )
     rows = [
         (
             _cutoff_in_words(line, evaluation),
