@@ -89,12 +89,12 @@ def check_counter(engine, roles):
 
 
 def trained(data, target="y", **arguments):
-    """The model, without the option that only one of the two tables has, and its report."""
+    """The model, without what only one of the two tables has, and its report."""
     others = {name: arguments.pop(name) for name in ("old", "overrides") if name in arguments}
     source = data if isinstance(data, dict) else {"data": data}
     with open_dataset(**source) as dataset:
         fit = training.train(dataset, target, Options(**arguments), **others)
-    model = replace(fit.model, options=replace(fit.model.options, count=None))
+    model = replace(fit.model, options=replace(fit.model.options, count=None), left_out={})
     return to_text(model), fit.ranking
 
 

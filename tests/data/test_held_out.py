@@ -114,8 +114,8 @@ def test_a_sample_takes_repeated_rows_in_proportion(source):
     ("cells", "options", "message"),
     [
         (["01/02/2024", "03/02/2024"], {"time": "c"}, "row 1.*the day or the month first"),
-        (["2024-01-31", "soon"], {"time": "c"}, "row 2.*'soon' is not a date"),
-        (["2024-01-31", "2024-02-31"], {"time": "c"}, "'2024-02-31' is not a date"),
+        (["2024-01-31", "soon"], {"time": "c"}, "row 2.*'soon' is not a real date"),
+        (["2024-01-31", "2024-02-31"], {"time": "c"}, "'2024-02-31' is not a real date"),
         ([7, 7], {"time": "c"}, "no row is later"),
         (["a", "b"], {"group": "c"}, "has 2 values.*takes 5 or more"),
         (["a", "b"], {"group": "y"}, "'y' is the target; drop it from group="),

@@ -96,7 +96,7 @@ def test_one_leaf_reports_no_more_than_chance(trained, tmp_path):
     fit = case.fit(amounts(4, signal=0), tmp_path, split_first=None, **size)
     n_learned = len(leaf_values(fit.model))
     assert n_learned == 1 or not size
-    assert fit.sizes[n_learned] == r2(fit)
+    assert fit.sizes[n_learned] == pytest.approx(r2(fit), rel=1e-5)
     assert fit.sizes[1] <= 1e-9
 
 

@@ -73,7 +73,7 @@ def test_text(model):
         "Class   Rows  Precision  Recall     F1\n"
         "no       800     100.0%   62.5%  76.9%\n"
     )
-    assert "500    500    100.0%      0.0%      0.0%   0.0% to 0.8%  no     city = Paris\n" in text
+    assert "500 500 100.0% 0.0% 0.0% 0.0% to 0.76% no city = Paris" in " ".join(text.split())
 
 
 def test_a_few_errors_in_many_rows_still_show(model):

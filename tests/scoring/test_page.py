@@ -122,12 +122,19 @@ def test_the_model_file_keeps_the_held_out_figures(trained, tmp_path):
     assert getattr(held_out, name) == pytest.approx(on_new_rows, abs=0.05)
 
 
-def test_a_label_edited_by_hand_ends_the_held_out_figures(tmp_path):
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ('"label": "repaid"', '"label": "default"'),
+        (r'"estimate": \[.*?\]', '"estimate": [0.5, 0.5]'),
+    ],
+)
+def test_an_answer_edited_by_hand_ends_the_held_out_figures(tmp_path, edit):
     path = tmp_path / "m.json"
     treegen.save(treegen.train(loans(2000, 0), objective="label"), path)
     path.write_text(json.dumps(json.loads(path.read_text()), sort_keys=True))
     assert treegen.load(path).held_out is not None
-    path.write_text(path.read_text().replace('"label": "repaid"', '"label": "default"', 1))
+    path.write_text(re.sub(*edit, path.read_text()))
     assert treegen.load(path).held_out is None
     assert "has no held-out figures" in Page(treegen.evaluate(path, loans(50, 1))).text
 
@@ -144,3 +151,34 @@ def test_users_text_stays_text_and_nothing_is_fetched(tmp_path):
         assert (page.tags.count("svg"), page.tags.count("circle")) == (2, 2)
         assert f"'x{odd}' != a or missing" in page.text and path.name in page.text
     assert "html" not in Page(result, whole=False).tags
+
+
+def test_a_label_that_only_an_override_gives_moves_no_baseline(lender, tmp_path):
+    (tmp_path / "o.sql").write_text("CASE WHEN debt > 1e9 THEN 'review' END")
+    rows, edited = loans(500, 1), treegen.edit(lender, overrides=tmp_path / "o.sql")
+    plain, overridden = (treegen.evaluate(model, rows) for model in (lender, edited))
+    assert overridden.baselines == pytest.approx(plain.baselines)
+
+
+def test_a_case_has_no_overrides_and_needs_events(tmp_path):
+    (tmp_path / "c.sql").write_text("CASE WHEN debt > 7000 THEN 'default' ELSE 'repaid' END")
+    rows = loans(40, 1)
+    result = treegen.evaluate(tmp_path / "c.sql", rows, "outcome")
+    assert "override" not in Page(result).text
+    assert result.too_small
+
+
+def test_each_side_of_a_diff_is_matched_under_its_own_counts():
+    rows = loans(600, 0).with_columns(n=pl.int_range(600) % 3 + 1)
+    plain, counted = (
+        treegen.train(rows, "outcome", ignore=["n"]),
+        treegen.train(rows, "outcome", count="n"),
+    )
+    assert treegen.diff(plain, counted, rows).impact.trained_on == ("old", "new")
+
+
+def test_a_share_that_the_overrides_fill_flags_no_learned_leaf(tmp_path):
+    (tmp_path / "o.sql").write_text("CASE WHEN debt < 3100 THEN 'default' END")
+    rows = loans(2000, 0)
+    model = treegen.train(rows, overrides=tmp_path / "o.sql", flag=0.1)
+    assert treegen.evaluate(model, rows).flagged == pytest.approx((rows["debt"] < 3100).mean())

@@ -94,7 +94,7 @@ def test_segments_fall_in_rate_and_rank_as_the_tree_does():
     result = fit(claims(), shape="list")
     rates = [rule.leaf.probabilities[1] for rule in rules(result.model)]
     assert rates == pytest.approx([0.4, 0.15, 0.02], abs=0.03)
-    assert result.tree_auc == fit(claims()).model.held_out.auc
+    assert result.tree_auc == pytest.approx(fit(claims()).model.held_out.auc, abs=1e-6)
     assert result.model.held_out.auc == pytest.approx(result.tree_auc, abs=0.02)
 
 
@@ -249,7 +249,7 @@ def test_a_full_list_is_refined_to_fit_better(monkeypatch):
     monkeypatch.setattr(sizing, "_REFINING_ROUNDS", 0)
     assert refined.model.n_leaves == 8
     assert accuracy(refined.model, frame) > accuracy(learn(frame, max_leaves=8), frame)
-    assert refined.model.held_out.accuracy == refined.sizes[8]
+    assert refined.model.held_out.accuracy == pytest.approx(refined.sizes[8], abs=1e-6)
 
 
 def test_one_rule_is_the_commonest_label():

@@ -11,6 +11,7 @@ from treegen.formats.json_entries import BOUND_KEYS
 
 _NODE_ROUTING = ("split", "in", "unseen", "missing", *sorted(BOUND_KEYS))
 _FEATURE_ROUTING = ("name", "type", "trim", "missing", "thousands", "decimal", "spellings")
+_ANSWER = ("label", "counts", "weights", "estimate")
 _PLACE = re.compile(r"(?:node (?P<node>\d+)|rule (?P<rule>\d+)|the root)[ :]")
 
 
@@ -33,10 +34,10 @@ def routing_digest(
     return _digest(routing)
 
 
-def labels_digest(rules: Iterable[Mapping[str, Any]], nodes: Iterable[Mapping[str, Any]]) -> str:
-    """A digest of the learned labels. Held-out figures say nothing of one that was changed."""
+def answers_digest(rules: Iterable[Mapping[str, Any]], nodes: Iterable[Mapping[str, Any]]) -> str:
+    """A digest of the learned answers. Held-out figures say nothing of one that was changed."""
     learned = [rule for rule in rules if rule.get("origin") == "learned"]
-    return _digest([entry.get("label") for entry in (*learned, *nodes)])
+    return _digest([[entry.get(key) for key in _ANSWER] for entry in (*learned, *nodes)])
 
 
 def _digest(entries: Sequence[Any]) -> str:

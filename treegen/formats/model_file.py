@@ -4,7 +4,7 @@ from dataclasses import asdict
 from math import inf
 from typing import Any
 
-from treegen.formats.hand_edits import labels_digest, routing_digest
+from treegen.formats.hand_edits import answers_digest, routing_digest
 from treegen.formats.json_entries import (
     bounds_entry,
     expression_entry,
@@ -35,7 +35,7 @@ def to_text(model: Model) -> str:
     nodes, tree = _tree_lines(model)
     if model.held_out:
         head["held_out"] = unless_default(model.held_out, asdict(model.held_out))
-        head["held_out"]["labels"] = labels_digest(rules, nodes)
+        head["held_out"]["answers"] = answers_digest(rules, nodes)
     if model.left_out:
         head["left_out"] = model.left_out
     lines = ["{", *(f"  {to_json(key)}: {to_json(value)}," for key, value in head.items())]

@@ -11,7 +11,7 @@ from math import inf
 from typing import Any, get_args
 
 from treegen.errors import TreegenError
-from treegen.formats.hand_edits import edit_notice, labels_digest, place_of, routing_digest
+from treegen.formats.hand_edits import answers_digest, edit_notice, place_of, routing_digest
 from treegen.formats.json_entries import (
     BOUND_KEYS,
     Unknown,
@@ -153,7 +153,7 @@ def _read_model(document: dict[str, Any], where: str | None) -> Model:
 
 def _read_held_out(document: dict[str, Any], nodes: list[dict[str, Any]]) -> HeldOutFigures | None:
     entry = {**document.get("held_out", {})}
-    if not entry or entry.pop("labels", None) != labels_digest(document.get("rules", []), nodes):
+    if not entry or entry.pop("answers", None) != answers_digest(document.get("rules", []), nodes):
         return None
     check_keys(entry, {field.name for field in fields(HeldOutFigures)})
     check_choice(entry, "kind", get_args(HeldOutKind))

@@ -168,6 +168,11 @@ class Model:
             return 0
         return leaf.counts[self.classes.index(leaf.label)]
 
+    @property
+    def is_written_rules(self) -> bool:
+        """Whether its ordered rules are the whole of it, and override nothing that was learned."""
+        return bool(self.ordered) and not self.depth and self.options is None
+
     def was_counted_as(self, rows: Mapping[tuple[int, Any], int]) -> bool:
         """Whether these are the training rows of each leaf and class, which for a mean is None."""
         trained = {

@@ -122,11 +122,13 @@ def _trained_on(
 
     def has_training_counts(side: _Scored) -> bool:
         present = side.labelled if has_number is None else has_number
+        # The counts may be the other model's.
+        own = counts if side.model.options and side.model.options.count else np.ones(len(counts))
         # Most tables differ in their number of rows, which spares counting.
-        if counts[present].sum() != side.model.overall.rows:
+        if own[present].sum() != side.model.overall.rows:
             return False
         rows: dict[tuple[int, Label | None], int] = defaultdict(int)
-        columns = (each[present].tolist() for each in (side.leaves, side.truth, counts))
+        columns = (each[present].tolist() for each in (side.leaves, side.truth, own))
         for leaf, label, count in zip(*columns, strict=True):
             rows[leaf, label] += int(count)
         return side.model.was_counted_as(rows)

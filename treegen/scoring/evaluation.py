@@ -203,13 +203,21 @@ class Evaluation(Evaluated):
 
     @cached_property
     def brier_score(self) -> float | None:
+        return self._brier_score_of(self.ranked) if self.ranked else None
+
+    @property
+    def baselines(self) -> tuple[float, float]:
+        """The log-loss and the Brier score of one rate for all the rows of `ranked`."""
+        totals = [sum(rows) for rows in zip(*(rows for _, rows in self.ranked), strict=True)]
+        one_rate = [([rows / sum(totals) for rows in totals], totals)]
+        return metrics.log_loss(one_rate), self._brier_score_of(one_rate)
+
+    def _brier_score_of(self, groups: Sequence[metrics.Group]) -> float:
         """Its scale depends on the number of classes, so an override's label must not count."""
-        if not self.ranked:
-            return None
         trained = self._model.overall.counts
         used = [at for at, rows in enumerate(trained) if rows or self.classes[at].rows]
         return metrics.brier_score(
-            [([rates[at] for at in used], [rows[at] for at in used]) for rates, rows in self.ranked]
+            [([rates[at] for at in used], [rows[at] for at in used]) for rates, rows in groups]
         )
 
     @cached_property
@@ -231,8 +239,13 @@ class Evaluation(Evaluated):
         return self._current_cutoff.flagged
 
     @property
+    def needs_events(self) -> bool:
+        """Whether a judgement rests on the positive class, and not on many classes alike."""
+        return not self.rates_own_label or len(self._model.classes) == 2
+
+    @property
     def too_small(self) -> bool:
-        if self.rates_own_label:
+        if not self.needs_events:
             return super().too_small
         sides = _with_and_without(merged(self._by_leaf.values()), self.positive)
         return super().too_small or min(side.effective_rows for side in sides) < FEWEST_EVENTS

@@ -36,7 +36,7 @@ def evaluate(
 
 def _named(path: str) -> str:
     """A page is handed on, and should not tell of its author's folders."""
-    return os.path.basename(path) if os.path.isabs(path) else path
+    return os.path.basename(path) if os.path.isabs(path) or path.startswith(os.pardir) else path
 
 
 def rendered(result: AnyEvaluation, form: str) -> str:

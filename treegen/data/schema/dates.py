@@ -79,7 +79,7 @@ def parse_dates(name: str, text: pl.Series) -> pl.Series:
         )
     ).to_series()
     if len(strays := text.filter(text.is_not_null() & seconds.is_null())):
-        raise BadCell(name, strays[0], f"is not a date or a time; {_ADVICE}")
+        raise BadCell(name, strays[0], f"is not a real date or time; {_ADVICE}")
     return seconds
 
 

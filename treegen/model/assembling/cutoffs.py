@@ -155,10 +155,15 @@ def _cutoff_for(model: Model, positive: Label, flag: float) -> float:
         return _short_number(max(rates, default=0), 1)
     fixed = [model.nodes[position] for position in sorted(written)]
     wanted = flag * (sum(weights.values()) + sum(leaf.weight for leaf in fixed))
-    wanted -= sum(leaf.weight for leaf in fixed if leaf.label == positive)
-    flagged = list(accumulate(weights[rate] for rate in rates[:-1]))
-    last = min(range(len(flagged)), key=lambda at: abs(flagged[at] - wanted))
-    return _short_number(rates[last + 1], rates[last])
+    always = sum(leaf.weight for leaf in fixed if leaf.label == positive)
+    # The weight that is flagged by a cutoff just above each rate.
+    flagged = dict(
+        zip(rates, accumulate(map(weights.__getitem__, rates), initial=always), strict=False)
+    )
+    if not always or rates[0] == 1:
+        del flagged[rates[0]]
+    below = min(flagged, key=lambda rate: abs(flagged[rate] - wanted))
+    return _short_number(below, min((rate for rate in rates if rate > below), default=1))
 
 
 def _short_number(above: float, at_most: float) -> float:

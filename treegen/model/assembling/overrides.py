@@ -70,7 +70,7 @@ def with_overrides(model: Model, written: Model) -> Model:
     A rule keeps its counts if it takes the very rows that it took, and otherwise has none. Unless
     that is so of every rule, old and new, the model's other counts are outdated.
     """
-    if model.ordered and not model.depth and model.options is None:
+    if model.is_written_rules:
         raise TreegenError(
             "the model is hand-written rules, which overrides would replace; "
             "put the new rules first in its own file"

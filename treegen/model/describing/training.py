@@ -51,9 +51,7 @@ def policy_in_words(model: Model) -> Iterator[str]:
     if model.cutoff is not None:
         line = f"The answer is {positive} from a probability of {value_in_words(model.cutoff)} up"
         if policy.flag:
-            line += (
-                f", to flag as near to {percent_in_words(policy.flag)} of rows as the rules allow"
-            )
+            line += f", which was chosen with the aim of flagging {percent_in_words(policy.flag)}"
         yield f"{line}."
     elif policy.positive is not None:
         yield f"The class of interest is {positive}."
@@ -66,7 +64,7 @@ def policy_in_words(model: Model) -> Iterator[str]:
         yield "That holds where no override applies."
     for index, rule in enumerate(model.ordered):
         label = value_in_words(model.nodes[rule.position].label)
-        if rule.origin == "written":
+        if rule.origin == "written" and not model.is_written_rules:
             yield f"By an override, {rule_title(index, rule.name)} answers {label}."
         elif rule.origin == "unseen":
             yield f"By {rule_title(index, None)}, a category that training never saw gets {label}."

@@ -94,12 +94,11 @@ def _main_figures(evaluation: Evaluation) -> list[str]:
             f"Log-loss: {log_loss}; Brier score: {brier}",
             *left_out,
         ]
-    totals = [sum(rows) for rows in zip(*(rows for _, rows in evaluation.ranked), strict=True)]
-    one_rate = [([rows / sum(totals) for rows in totals], totals)]
+    plain_loss, plain_brier = evaluation.baselines
     lines = [
         _auc(evaluation),
-        f"Log-loss: {log_loss}; one rate for all rows gives {metrics.log_loss(one_rate):.4f}",
-        f"Brier score: {brier}; one rate for all rows gives {metrics.brier_score(one_rate):.4f}",
+        f"Log-loss: {log_loss}; one rate for all rows gives {plain_loss:.4f}",
+        f"Brier score: {brier}; one rate for all rows gives {plain_brier:.4f}",
     ]
     if deciles := evaluation.deciles:
         expected = sum(decile.expected for decile in deciles) / len(deciles)
@@ -142,7 +141,7 @@ def _groups(evaluation: Evaluation) -> ReportTable:
         return [*map(percent, shares), decimal(group.auc), percent(group.accuracy)]
 
     too_small = f"under {FEWEST_ROWS} rows"
-    if not evaluation.rates_own_label:
+    if evaluation.needs_events:
         positive = value_in_words(evaluation.positive)
         too_small += f", or under {FEWEST_EVENTS} that are {positive} or that are not"
     header = "Expected", "Observed", "Flagged", "AUC", "Accuracy"

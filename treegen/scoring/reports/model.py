@@ -30,7 +30,9 @@ def facts(subject: Subject) -> dict[str, list[str]]:
         "File": [value_in_words(subject.model_name)] if subject.model_name else [],
         "Fingerprint": [f"{default_fingerprint(model)}, as at the top of its Python and SQL"],
         "Predicts": [_predicts(model)],
-        "Size": [size_in_words(model)],
+        "Size": [
+            size_in_words(model) if model.depth else count_in_words(len(rules(model)), "rule")
+        ],
         "Trained on": list(_trained_on(model)),
         "Held out": list(_held_out(model)),
         "Policy": list(policy_in_words(model)) or ["None was set."],
