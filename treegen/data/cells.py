@@ -64,6 +64,10 @@ class Coded:
         """One value per row, from one per cell."""
         return np.append(values, np.array(null, values.dtype)).take(self.codes)
 
+    def spread_text(self, texts: pl.Series) -> pl.Series:
+        """As `spread`, with null for a null."""
+        return texts.gather(pl.Series(self.codes).cast(pl.UInt32, strict=False))
+
     def used(self) -> "Coded":
         """Without the categories that a frame declares and no row holds."""
         # The first rows usually hold them all, which spares counting the rest.
@@ -149,8 +153,7 @@ def spell(column: pl.Series) -> pl.Series:
         return column
     if column.dtype.is_float():
         coded = encode(column.cast(pl.Float64).fill_nan(None))
-        texts = pl.Series(map(spell_cell, coded.cells), dtype=pl.String)
-        return texts.gather(pl.Series(coded.codes).cast(pl.UInt32, strict=False))
+        return coded.spread_text(pl.Series(map(spell_cell, coded.cells), dtype=pl.String))
     if column.dtype in (pl.Datetime, pl.Time):
         return _spell_times(column)
     if column.dtype in (pl.Object, pl.Binary, pl.Duration) or column.dtype.is_nested():

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from treegen.data.counting.counter import RowCounter
 from treegen.data.counting.counts import Floats
-from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
+from treegen.data.distribution import Distribution, IsLabel, Weighting
 from treegen.data.raw import Lines, RawTable
 from treegen.data.residuals import Residuals
 from treegen.data.table import RANDOM_ROWS, Column, HeldOut, Table
@@ -207,8 +207,8 @@ class Dataset(Protocol):
 
     def outcomes(
         self, model: Model, weighting: Weighting, target: str, is_label: IsLabel, by: str | None
-    ) -> Outcomes:
-        """Only labelled rows need a count and a weight."""
+    ) -> pl.DataFrame:
+        """Totals by `cell`, `leaf` and `truth`. Only labelled rows need a count and a weight."""
 
     def residuals(
         self, model: Model, weighting: Weighting, target: str, by: str | None

@@ -37,8 +37,6 @@ class Tally:
         return self.weight / whole.weight if whole.weight else None
 
 
-# By the text of the cell that the rows are grouped by, a leaf's position, and the target's text.
-Outcomes = Mapping[tuple[str | None, int, str | None], Tally]
 # Whether a cell of the target holds a label.
 IsLabel = Callable[[str | None], bool]
 

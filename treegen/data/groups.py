@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from treegen.data import notation
 from treegen.data.cells import encode, is_text, spell
@@ -41,28 +40,23 @@ def check_group_cells(name: str, found: int) -> None:
 
 
 class GroupCells:
-    """Numbers the cells of a file or a frame as they come, a batch at a time."""
+    """Reads the cells of a file or a frame as they come, a batch at a time."""
 
     def __init__(self, name: str | None) -> None:
         self._name, self.columns = name, [] if name is None else [name]
-        self._numbers: dict[GroupCell, int] = {None: 0}
+        self._seen = pl.Series(dtype=pl.String)
 
-    @property
-    def cells(self) -> list[GroupCell]:
-        """By their numbers."""
-        return list(self._numbers)
-
-    def numbers(self, batch: Batch) -> NDArray[np.int64]:
+    def read(self, batch: Batch) -> dict[str, pl.Series]:
+        """The column `cell` of the batch's totals, if it has one."""
         if self._name is None:
-            return np.zeros(len(batch), np.int64)
+            return {}
         coded = encode(batch.columns[self._name]).used()
         text = spell(coded.cells).cast(pl.String)
         has_time = text.str.contains(DATE_AND_TIME).fill_null(False)
         text = text.str.replace(dates.TIME_OF_DAY, "").zip_with(has_time, text)
-        for cell in text.unique(maintain_order=True):
-            self._numbers.setdefault(cell, len(self._numbers))
-        check_group_cells(self._name, len(self._numbers) - 1)
-        return coded.spread(np.array([self._numbers[cell] for cell in text], np.int64), 0)
+        self._seen = pl.concat([self._seen, text.alias("")]).unique()
+        check_group_cells(self._name, self._seen.count())
+        return {"cell": coded.spread_text(text)}
 
 
 class GroupValues(NamedTuple):

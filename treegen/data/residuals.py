@@ -5,13 +5,17 @@ as in Blue's algorithm for a norm. Their sums are then fractions, so nothing mor
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from statistics import median_low
 from typing import NamedTuple, Self
 
+import polars as pl
+
 from treegen.data.distribution import Tally
+from treegen.data.totals import TALLY, summed
 from treegen.errors import TreegenError
 from treegen.model import Model
 
@@ -60,12 +64,34 @@ class ResidualSums:
 
 
 class Residuals(NamedTuple):
-    # By the text of the cell that the rows are grouped by, and the leaf's position.
-    sums: Mapping[tuple[str | None, int], ResidualSums]
+    # With the `RESIDUAL_COLUMNS`.
+    totals: pl.DataFrame
     # One of the targets. A variance that is summed around it loses no digits to their mean.
     centre: float
     # The rows whose target is empty.
     skipped: int
+
+
+def deviation_columns(origin: str) -> list[str]:
+    """What `Deviations.unscaled` reads, of the target minus its "answer" or the "centre"."""
+    return [f"{origin}_{name}" for name in ("scale", "signed", "absolute", "squared")]
+
+
+RESIDUAL_COLUMNS = (
+    "cell",
+    "leaf",
+    *deviation_columns("answer"),
+    *deviation_columns("centre"),
+    *TALLY,
+)
+
+
+def residuals_by_leaf(totals: pl.DataFrame) -> dict[int, ResidualSums]:
+    leaves: dict[int, ResidualSums] = defaultdict(ResidualSums)
+    for leaf, *sums, rows, weight, squares in summed(totals.select(RESIDUAL_COLUMNS[1:])).rows():
+        from_answer, from_centre = Deviations.unscaled(*sums[:4]), Deviations.unscaled(*sums[4:])
+        leaves[leaf] += ResidualSums(Tally(int(rows), weight, squares), from_answer, from_centre)
+    return dict(leaves)
 
 
 def centre_of(targets: Iterable[float]) -> float:

@@ -3,14 +3,16 @@
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import NamedTuple, Self
 
+import polars as pl
+
 from treegen.data import Dataset
 from treegen.data.distribution import Tally, Weighting, find_weighting
-from treegen.data.groups import GroupCell
+from treegen.data.totals import has_any, tallies
 from treegen.data.unseen import list_unseen
 from treegen.errors import TreegenError
 from treegen.model import Label, Model, metrics
@@ -18,7 +20,7 @@ from treegen.model.assembling.cutoffs import class_named, positive_class, writte
 from treegen.model.conditions import Region
 from treegen.model.describing.wording import MOST_VALUES, count_in_words
 from treegen.model.rules import Rule, rule_in_words, rules
-from treegen.scoring.grouping import Evaluated, Subject, merged, with_groups
+from treegen.scoring.grouping import Evaluated, Subject, with_groups
 from treegen.scoring.intervals import ConfidenceInterval, auc_interval, rate_interval
 from treegen.scoring.truth import LabelReader, true_column
 
@@ -111,16 +113,18 @@ class Evaluation(Evaluated):
         model, table = subject.model, dataset.sample
         positive = None if positive is None else class_named(model.classes, positive)
         weighting = find_weighting(model, table)
-        parts = _labelled_rows(model, dataset, weighting, true_column(model, table, target), by)
-        whole = cls.of(subject, merged(parts.values()), weighting, positive)
+        column = true_column(model, table, target)
+        totals, labels = _labelled_rows(model, dataset, weighting, column, by)
+        whole = cls.of(subject, _by_leaf_and_label(totals, labels), weighting, positive)
         if new := {each.label: each.rows for each in whole.classes[len(model.classes) :]}:
             listed = list_unseen(new, model.classes)
             log.warning(f"labels that the model never saw count as wrong: {listed}")
         if by is None:
             return whole
-        return with_groups(whole, table, by, parts, _total, whole._of_group)
+        return with_groups(whole, table, by, totals, totals, partial(whole._of_group, labels))
 
-    def _of_group(self, outcomes: LeafRows) -> Self:
+    def _of_group(self, labels: Mapping[str, Label], totals: pl.DataFrame) -> Self:
+        outcomes = _by_leaf_and_label(totals, labels)
         group = self.of(self.subject, outcomes, self.weighting, self.positive)
         return replace(group, rates_own_label=self.rates_own_label)
 
@@ -171,8 +175,8 @@ class Evaluation(Evaluated):
     def ranked(self) -> tuple[metrics.Group, ...]:
         """For each rule with probabilities: those, and its weight in each class."""
         return tuple(
-            (probabilities, tuple(tally.weight for tally in tallies))
-            for probabilities, tallies in self._rated_leaves
+            (probabilities, tuple(tally.weight for tally in by_class))
+            for probabilities, by_class in self._rated_leaves
         )
 
     @property
@@ -247,7 +251,7 @@ class Evaluation(Evaluated):
     def too_small(self) -> bool:
         if not self.needs_events:
             return super().too_small
-        sides = _with_and_without(merged(self._by_leaf.values()), self.positive)
+        sides = _with_and_without(self._by_leaf.values(), self.positive)
         return super().too_small or min(side.effective_rows for side in sides) < FEWEST_EVENTS
 
     @cached_property
@@ -300,8 +304,7 @@ class Evaluation(Evaluated):
 
     def _weights_in(self, leaves: Sequence[int]) -> tuple[float, float]:
         """Of the rows that have the positive class, and of the others."""
-        by_label = merged(self._by_leaf[at] for at in leaves)
-        found, wrong = _with_and_without(by_label, self.positive)
+        found, wrong = _with_and_without((self._by_leaf[at] for at in leaves), self.positive)
         return found.weight, wrong.weight
 
     @property
@@ -324,44 +327,50 @@ class Evaluation(Evaluated):
         leaves = []
         for at, by_label in self._by_leaf.items():
             probabilities = self._model.nodes[at].probabilities
-            tallies = [by_label.get(label, _NO_ROWS) for label in self._model.classes]
-            if probabilities and any(tally.weight for tally in tallies):
-                leaves.append((probabilities, tallies))
+            by_class = [by_label.get(label, _NO_ROWS) for label in self._model.classes]
+            if probabilities and any(tally.weight for tally in by_class):
+                leaves.append((probabilities, by_class))
         return leaves
 
 
 def _labelled_rows(
     model: Model, dataset: Dataset, weighting: Weighting, target: str, by: str | None
-) -> dict[GroupCell, LeafRows]:
-    labels = LabelReader(model)
-    read = cache(labels.read)
-    counted = dataset.outcomes(model, weighting, target, lambda cell: read(cell) is not None, by)
-    parts: dict[GroupCell, dict[tuple[int, Label], Tally]] = defaultdict(lambda: defaultdict(Tally))
-    unlabelled = 0
-    for (group, leaf, cell), tally in counted.items():
-        if (label := read(cell)) is None:
-            unlabelled += tally.rows
-        elif tally.rows:
-            parts[group][leaf, label] += tally
-    for notice in labels.notices():
+) -> tuple[pl.DataFrame, Mapping[str, Label]]:
+    """Their totals, and the label that each `truth` stands for."""
+    reader = LabelReader(model)
+    read = cache(reader.read)
+    totals = dataset.outcomes(model, weighting, target, lambda cell: read(cell) is not None, by)
+    by_truth = {truth: tally for (truth,), tally in tallies(totals, "truth").items()}
+    labels = {truth: label for truth in by_truth if (label := read(truth)) is not None}
+    for notice in reader.notices():
         log.warning(notice)
-    if all(read(cell) is None for _, _, cell in counted):
+    if not labels:
         raise TreegenError("the table has no rows with a label, so there is nothing to evaluate")
-    weighting.check_total(sum(map(_total, parts.values()), Tally()), dataset.sample.where)
-    if unlabelled:
+    weighting.check_total(sum((by_truth[truth] for truth in labels), Tally()), dataset.sample.where)
+    if unlabelled := sum(tally.rows for truth, tally in by_truth.items() if truth not in labels):
         log.warning(f"skipped {count_in_words(unlabelled, 'row')} with no label")
-    return dict(parts)
+    return totals.filter(has_any("truth", labels), pl.col("rows") > 0), labels
+
+
+def _by_leaf_and_label(totals: pl.DataFrame, labels: Mapping[str, Label]) -> LeafRows:
+    outcomes: dict[tuple[int, Label], Tally] = defaultdict(Tally)
+    for (leaf, truth), tally in tallies(totals, "leaf", "truth").items():
+        outcomes[leaf, labels[truth]] += tally
+    return dict(outcomes)
 
 
 def _total(outcomes: LeafRows) -> Tally:
     return sum(outcomes.values(), Tally())
 
 
-def _with_and_without(by_label: Mapping[Label, Tally], label: Label | None) -> tuple[Tally, Tally]:
+def _with_and_without(
+    leaves: Iterable[Mapping[Label, Tally]], label: Label | None
+) -> tuple[Tally, Tally]:
     """The rows that have the label, and the rest."""
     sides = {True: Tally(), False: Tally()}
-    for each, tally in by_label.items():
-        sides[each == label] += tally
+    for by_label in leaves:
+        for each, tally in by_label.items():
+            sides[each == label] += tally
     return sides[True], sides[False]
 
 
@@ -406,7 +415,7 @@ def _rule_figures(
     leaf = rule.leaf
     rated = leaf.label if rated is None or not model.has_counts else rated
     (right, wrong), (events, others) = (
-        _with_and_without(by_label, label) for label in (leaf.label, rated)
+        _with_and_without([by_label], label) for label in (leaf.label, rated)
     )
     total = right + wrong
     expected = observed = None

@@ -2,14 +2,16 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self, TypeVar
+
+import polars as pl
 
 from treegen.data import RawTable
 from treegen.data.distribution import Tally, Weighting
 from treegen.data.groups import GroupCell, read_groups
-from treegen.data.residuals import ResidualSums
+from treegen.data.totals import has_any, tallies
 from treegen.model import Model, Value
 from treegen.model.describing.wording import count_in_words
 
@@ -18,9 +20,6 @@ log = logging.getLogger("treegen")
 MOST_GROUPS = 50
 # Fewer effective rows than this are too few to judge a model by.
 FEWEST_ROWS = 30
-
-_Key = TypeVar("_Key")
-_Sums = TypeVar("_Sums", Tally, ResidualSums)
 
 
 class Pooled(str):
@@ -68,31 +67,23 @@ class Evaluated:
 _Whole = TypeVar("_Whole", bound=Evaluated)
 
 
-def merged(parts: Iterable[Mapping[_Key, _Sums]]) -> dict[_Key, _Sums]:
-    total: dict[_Key, _Sums] = {}
-    for part in parts:
-        for key, sums in part.items():
-            total[key] = total[key] + sums if key in total else sums
-    return total
-
-
 def with_groups(
     whole: _Whole,
     table: RawTable,
     by: str,
-    parts: Mapping[GroupCell, Mapping[_Key, _Sums]],
-    tally_of: Callable[[Mapping[_Key, _Sums]], Tally],
-    evaluate: Callable[[Mapping[_Key, _Sums]], _Whole],
+    totals: pl.DataFrame,
+    judged: pl.DataFrame,
+    evaluate: Callable[[pl.DataFrame], _Whole],
 ) -> _Whole:
-    """`parts` has the sums of the rows that hold each cell of the column `by`."""
-    tallies = {cell: tally_of(part) for cell, part in parts.items()}
-    rows = {cell: tally.rows for cell, tally in tallies.items() if tally.rows}
+    """`judged` has those of the `totals` that make a group's size."""
+    by_cell = {cell: tally for (cell,), tally in tallies(judged, "cell").items() if tally.rows}
+    rows = {cell: tally.rows for cell, tally in by_cell.items()}
     values = read_groups(whole.subject.model, table, by, rows)
     cells: dict[Value | None, list[GroupCell]] = defaultdict(list)
     for cell, value in values.of_cell.items():
         cells[value].append(cell)
     in_order = sorted(cells, key=lambda value: (value is None, value))
-    sizes = {value: sum((tallies[cell] for cell in cells[value]), Tally()) for value in in_order}
+    sizes = {value: sum((by_cell[cell] for cell in cells[value]), Tally()) for value in in_order}
     if weightless := sum(size.rows for size in sizes.values() if not size.weight):
         log.warning(f"left out {count_in_words(weightless, 'row')} in groups that weigh nothing")
     weighed = Counter({value: size.rows for value, size in sizes.items() if size.weight})
@@ -102,6 +93,6 @@ def with_groups(
         pooled = members.setdefault(Pooled(f"({len(rest):,} others)"), [])
         pooled += (cell for value in rest for cell in cells[value])
     groups = {
-        value: evaluate(merged(parts[cell] for cell in listed)) for value, listed in members.items()
+        value: evaluate(totals.filter(has_any("cell", listed))) for value, listed in members.items()
     }
     return replace(whole, by=by, by_month=values.are_months, groups=groups)

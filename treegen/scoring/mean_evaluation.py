@@ -4,22 +4,24 @@ import decimal
 import logging
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, partial
 from typing import NamedTuple, Self
 
+import polars as pl
+
 from treegen.data import Dataset
 from treegen.data.distribution import Tally, Weighting, find_weighting
-from treegen.data.groups import GroupCell
-from treegen.data.residuals import Deviations, ResidualSums
+from treegen.data.residuals import Deviations, ResidualSums, residuals_by_leaf
+from treegen.data.totals import has_any, tallies
 from treegen.errors import TreegenError
-from treegen.model import Model, metrics
+from treegen.model import metrics
 from treegen.model.assembling.means import with_labels_as_means
 from treegen.model.describing.wording import MOST_VALUES, count_in_words
 from treegen.model.rules import Rule, rule_in_words, rules
-from treegen.scoring.grouping import Evaluated, Subject, merged, with_groups
+from treegen.scoring.grouping import Evaluated, Subject, with_groups
 from treegen.scoring.intervals import ConfidenceInterval, mean_interval
 from treegen.scoring.truth import true_column
 
@@ -69,7 +71,7 @@ class MeanEvaluation(Evaluated):
     expected: float
     actual: float
     deviation: float
-    deciles: tuple[MeanDecile, ...]
+    levels: Sequence["_TiedRows"] = field(compare=False)
     objective: str = "mean"
 
     @classmethod
@@ -79,22 +81,21 @@ class MeanEvaluation(Evaluated):
         """Compare the model's answers with the numbers in `target`, by default its own target."""
         model, table = with_labels_as_means(subject.model), dataset.sample
         column, weighting = true_column(model, table, target), find_weighting(model, table)
-        residuals = dataset.residuals(model, weighting, column, by)
-        if not residuals.sums:
+        totals, centre, skipped = dataset.residuals(model, weighting, column, by)
+        if totals.is_empty():
             raise TreegenError(
                 f"no row has a number in {column!r}, so there is nothing to evaluate"
             )
-        weighting.check_total(_total(residuals.sums.values()).tally, table.where)
-        if residuals.skipped:
-            log.warning(f"skipped {count_in_words(residuals.skipped, 'row')} with no {column!r}")
-        parts: dict[GroupCell, dict[int, ResidualSums]] = defaultdict(dict)
-        for (cell, leaf), sums in residuals.sums.items():
-            parts[cell][leaf] = sums
-        of_leaves = partial(cls.of, subject, weighting, residuals.centre)
-        whole = replace(of_leaves(merged(parts.values())), skipped_rows=residuals.skipped)
+        weighting.check_total(sum(tallies(totals, "leaf").values(), Tally()), table.where)
+        if skipped:
+            log.warning(f"skipped {count_in_words(skipped, 'row')} with no {column!r}")
+        of_part = partial(cls.of, subject, weighting, centre)
+        whole = replace(of_part(totals), skipped_rows=skipped)
         if by is None:
             return whole
-        return with_groups(whole, table, by, parts, partial(_answered, model), of_leaves)
+        answering = (at for at, node in enumerate(model.nodes) if node.label is not None)
+        answered = totals.filter(has_any("leaf", answering))
+        return with_groups(whole, table, by, totals, answered, of_part)
 
     @classmethod
     def of(
@@ -102,9 +103,9 @@ class MeanEvaluation(Evaluated):
         subject: Subject,
         weighting: Weighting,
         centre: float,
-        leaves: Mapping[int, ResidualSums],
+        totals: pl.DataFrame,
     ) -> Self:
-        model = subject.model
+        model, leaves = subject.model, residuals_by_leaf(totals)
         by_answer: dict[float, ResidualSums] = defaultdict(ResidualSums)
         for at, sums in leaves.items():
             if (answer := model.nodes[at].label) is not None:
@@ -117,7 +118,6 @@ class MeanEvaluation(Evaluated):
         levels = _levels(by_answer, centre)
         expected, actual = _means(levels, [level.weight for level in levels])
         error, variance = total.from_answer.squared / weight, _variance(total.from_centre, weight)
-        tenths = metrics.tenths([level.weight for level in levels])
         rows = {(at, None): sums.tally.rows for at, sums in leaves.items()}
         return cls(
             subject=subject,
@@ -134,8 +134,13 @@ class MeanEvaluation(Evaluated):
             expected=expected,
             actual=actual,
             deviation=_root(variance),
-            deciles=tuple(MeanDecile(*_means(levels, weights)) for weights in tenths),
+            levels=levels,
         )
+
+    @cached_property
+    def deciles(self) -> tuple[MeanDecile, ...]:
+        tenths = metrics.tenths([level.weight for level in self.levels])
+        return tuple(MeanDecile(*_means(self.levels, weights)) for weights in tenths)
 
     @cached_property
     def rules(self) -> tuple[MeanRuleFigures, ...]:
@@ -152,11 +157,6 @@ class _TiedRows(NamedTuple):
     weight: Fraction
     expected: float
     actual: float
-
-
-def _answered(model: Model, leaves: Mapping[int, ResidualSums]) -> Tally:
-    answered = (sums for at, sums in leaves.items() if model.nodes[at].label is not None)
-    return sum((sums.tally for sums in answered), Tally())
 
 
 def _variance(deviations: Deviations, weight: Fraction) -> Fraction:
@@ -188,7 +188,7 @@ def _actual(sums: ResidualSums, answer: float, centre: float) -> float:
     return _double(Fraction(origin) + deviations.signed / Fraction(sums.tally.weight))
 
 
-def _means(levels: list[_TiedRows], weights: list[Fraction]) -> tuple[float, float]:
+def _means(levels: Sequence[_TiedRows], weights: list[Fraction]) -> tuple[float, float]:
     """The mean prediction and the mean target, given a weight for each level."""
     taken = [(level, weight) for level, weight in zip(levels, weights, strict=True) if weight]
     return (

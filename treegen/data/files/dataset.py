@@ -20,7 +20,7 @@ from treegen.data.counting.folds import hash_columns
 from treegen.data.counting.memory import MemoryCounter
 from treegen.data.counting.moments import Span
 from treegen.data.dataset import Profile, SetAside, Storage, TableSchema, narrowed
-from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
+from treegen.data.distribution import Distribution, IsLabel, Weighting
 from treegen.data.files.loading import load_columns
 from treegen.data.files.outcomes import count_distribution, count_outcomes
 from treegen.data.files.residuals import sum_residuals
@@ -193,7 +193,7 @@ class FileDataset:
 
     def outcomes(
         self, model: Model, weighting: Weighting, target: str, is_label: IsLabel, by: str | None
-    ) -> Outcomes:
+    ) -> pl.DataFrame:
         return count_outcomes(model, self.sample, weighting, target, is_label, by)
 
     def residuals(

@@ -1,30 +1,25 @@
 """Where a model sends the rows of a file or a frame, counted a batch at a time."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from treegen.data.cells import ABSENT, encode, is_text, spell_cell
 from treegen.data.counting.counts import Floats
 from treegen.data.distribution import (
     Distribution,
     IsLabel,
-    Outcomes,
-    Tally,
     Weighting,
     bad_weighting_cell,
 )
 from treegen.data.files.leaves import Scorer
 from treegen.data.files.unrecorded import read_file_column
-from treegen.data.groups import GroupCell, GroupCells
+from treegen.data.groups import GroupCells
 from treegen.data.matching import Mask
 from treegen.data.raw import Batch, RawTable
 from treegen.data.schema.roles import check_label_spellings
+from treegen.data.totals import TALLY, summed, tallies, totals_of
 from treegen.data.values import Vocabulary, read_values
 from treegen.model import Feature, Model
 
@@ -38,39 +33,44 @@ def count_outcomes(
     target: str,
     is_label: IsLabel,
     by: str | None,
-) -> Outcomes:
+) -> pl.DataFrame:
     scorer, groups = Scorer(model, table), GroupCells(by)
-    outcomes: dict[tuple[GroupCell, int, str | None], Tally] = defaultdict(Tally)
-    seen: set[str | None] = set()
+    totals = totals_of(["cell", "leaf", "truth", *TALLY])
+    seen: set[str | None] = {None}
     for batch in scorer.batches([target, *weighting.columns.values(), *groups.columns]):
         coded = encode(batch.columns[target]).used()
-        # A null has the code -1, and so the first place.
-        cells, places = [None, *map(spell_cell, coded.cells.to_list())], coded.codes.astype(int) + 1
+        cells = list(map(spell_cell, coded.cells.to_list()))
         seen.update(cells)
         check_label_spellings(model, target, len(seen))
-        labelled = np.array([is_label(cell) for cell in cells]).take(places)
+        labelled = coded.spread(np.array([is_label(cell) for cell in cells], bool), False)
         counts, weights = read_weighting(weighting, table, batch, labelled)
-        reached = scorer.leaves(batch, None if weighting.count is None else counts)
-        keys = {"group": groups.numbers(batch), "leaf": reached, "place": places}
-        group_cells = groups.cells
-        for (group, leaf, place), tally in tallies(keys, counts, weights):
-            outcomes[group_cells[group], leaf, cells[place]] += tally
+        rows = tallied_rows(scorer, batch, weighting, counts, weights).with_columns(
+            **groups.read(batch), truth=coded.spread_text(pl.Series(cells, dtype=pl.String))
+        )
+        totals = summed(totals, summed(rows))
     for notice in (*scorer.notices(), *scorer.newly_missing()):
         log.warning(notice)
-    return dict(outcomes)
+    return totals
 
 
 def count_distribution(model: Model, table: RawTable, weighting: Weighting) -> Distribution:
-    scorer = Scorer(model, table)
-    leaves: dict[int, Tally] = defaultdict(Tally)
+    scorer, totals = Scorer(model, table), totals_of(["leaf", *TALLY])
     for batch in scorer.batches(list(weighting.columns.values())):
         counts, weights = read_weighting(weighting, table, batch)
-        reached = scorer.leaves(batch, None if weighting.count is None else counts)
-        for (leaf,), tally in tallies({"leaf": reached}, counts, weights):
-            leaves[leaf] += tally
+        totals = summed(totals, tallied_rows(scorer, batch, weighting, counts, weights))
     for notice in scorer.notices():
         log.warning(notice)
-    return Distribution(dict(leaves), scorer.missing_rows, scorer.unseen_rows)
+    leaves = {leaf: tally for (leaf,), tally in tallies(totals, "leaf").items()}
+    return Distribution(leaves, scorer.missing_rows, scorer.unseen_rows)
+
+
+def tallied_rows(
+    scorer: Scorer, batch: Batch, weighting: Weighting, counts: Floats, weights: Floats
+) -> pl.DataFrame:
+    """Each row's leaf, and its own tally."""
+    leaves = scorer.leaves(batch, None if weighting.count is None else counts)
+    squares = weights**2 / np.maximum(counts, 1)
+    return pl.DataFrame({"leaf": leaves, "rows": counts, "weight": weights, "squares": squares})
 
 
 def read_weighting(
@@ -102,13 +102,3 @@ def _read_numbers(name: str, table: RawTable, batch: Batch) -> Floats:
     with table.placing(column, batch.lines):
         read, _ = read_file_column(feature, Vocabulary(()), column, table)
     return read.values if read.bad is None else np.where(read.bad, np.nan, read.values)
-
-
-def tallies(
-    keys: Mapping[str, NDArray[Any]], counts: Floats, weights: Floats
-) -> Iterator[tuple[tuple[int, ...], Tally]]:
-    """For each combination of the keys that occurs."""
-    squares = weights**2 / np.maximum(counts, 1)
-    frame = pl.DataFrame({**keys, "rows": counts, "weight": weights, "squares": squares})
-    for *key, rows, weight, square in frame.group_by(*keys, maintain_order=True).sum().iter_rows():
-        yield tuple(key), Tally(int(rows), weight, square)

@@ -1,36 +1,33 @@
 """The residuals of a model of the mean on a file or a frame, summed a batch at a time."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from treegen.data import notation
 from treegen.data.cells import holds_numbers, numbers_of, spell
 from treegen.data.counting.counts import Floats
 from treegen.data.distribution import Weighting
 from treegen.data.files.leaves import Scorer
-from treegen.data.files.outcomes import read_weighting, tallies
+from treegen.data.files.outcomes import read_weighting, tallied_rows
 from treegen.data.groups import GroupCells
 from treegen.data.raw import Batch, RawTable
 from treegen.data.residuals import (
     CENTRE_ROWS,
     HUGE,
+    RESIDUAL_COLUMNS,
     SCALE_DOWN,
     SCALE_UP,
     TINY,
-    Deviations,
     Residuals,
-    ResidualSums,
     answers_of,
     centre_of,
+    deviation_columns,
 )
+from treegen.data.totals import summed, totals_of
 from treegen.data.true_numbers import MOST_SHAPES, cleaned_target, infinite_target, plain_target
 from treegen.data.values import Vocabulary, read_values, why_bad
 from treegen.errors import TreegenError
@@ -44,52 +41,37 @@ def sum_residuals(
 ) -> Residuals:
     scorer, reader = Scorer(model, table), TargetReader(plain_target(model, target), table)
     answers, groups = np.array(answers_of(model)), GroupCells(by)
-    found: dict[tuple[int, ...], ResidualSums] = defaultdict(ResidualSums)
-    centre, skipped = None, 0
+    totals, centre, skipped = totals_of(RESIDUAL_COLUMNS), None, 0
     for batch in scorer.batches([target, *weighting.columns.values(), *groups.columns]):
         targets = reader.read(batch)
         present = ~np.isnan(targets)
         counts, weights = read_weighting(weighting, table, batch, present)
-        reached = scorer.leaves(batch, None if weighting.count is None else counts)
         skipped += int(counts[~present].sum())
-        numbers = groups.numbers(batch)
-        keys: dict[str, NDArray[Any]] = {"group": numbers[present], "leaf": reached[present]}
-        for key, tally in tallies(keys, counts[present], weights[present]):
-            found[key] += ResidualSums(tally)
-        weighed = present & (weights > 0)
-        if not weighed.any():
-            continue
-        reached, targets, weights = reached[weighed], targets[weighed], weights[weighed]
-        keys = {"group": numbers[weighed], "leaf": reached}
-        if centre is None:
-            centre = centre_of(targets[:CENTRE_ROWS])
-        for key, sums in _deviations(keys, targets, answers.take(reached), weights):
-            found[key] += ResidualSums(from_answer=sums)
-        for key, sums in _deviations(keys, targets, centre, weights):
-            found[key] += ResidualSums(from_centre=sums)
+        if centre is None and (weighed := present & (weights > 0)).any():
+            centre = centre_of(targets[weighed][:CENTRE_ROWS])
+        rows = tallied_rows(scorer, batch, weighting, counts, weights)
+        rows = rows.with_columns(
+            **groups.read(batch),
+            **_deviations("answer", targets, answers.take(rows["leaf"]), weights),
+            **_deviations("centre", targets, centre or 0.0, weights),
+        )
+        totals = summed(totals, summed(rows.filter(present)))
     for notice in (*scorer.notices(), *scorer.newly_missing()):
         log.warning(notice)
-    cells = groups.cells
-    by_cell = {(cells[group], leaf): sums for (group, leaf), sums in found.items()}
-    return Residuals(by_cell, centre or 0.0, skipped)
+    return Residuals(totals, centre or 0.0, skipped)
 
 
 def _deviations(
-    keys: Mapping[str, NDArray[Any]], targets: Floats, origins: Floats | float, weights: Floats
-) -> Iterator[tuple[tuple[int, ...], Deviations]]:
-    """A combination of the keys comes once for each scale that its rows need."""
+    name: str, targets: Floats, origins: Floats | float, weights: Floats
+) -> dict[str, Floats]:
     sizes = np.maximum(np.abs(targets), np.abs(origins))
     scales = np.select([sizes > HUGE, sizes < TINY], [SCALE_DOWN, SCALE_UP], 1.0)
     gaps = targets * scales - origins * scales
-    frame = pl.DataFrame({**keys, "scale": scales, "gap": gaps, "weight": weights})
-    gap, weight = pl.col("gap"), pl.col("weight")
-    sums = frame.group_by(*keys, "scale").agg(
-        signed=(weight * gap).sum(),
-        absolute=(weight * gap.abs()).sum(),
-        squared=(weight * gap * gap).sum(),
-    )
-    for row in sums.iter_rows():
-        yield row[: len(keys)], Deviations.unscaled(*row[len(keys) :])
+    # Weights that overflow are refused once they are summed.
+    with np.errstate(over="ignore", invalid="ignore"):
+        signed = weights * gaps
+        columns = scales, signed, np.abs(signed), signed * gaps
+    return dict(zip(deviation_columns(name), columns, strict=True))
 
 
 @dataclass(frozen=True)

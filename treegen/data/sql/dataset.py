@@ -12,7 +12,7 @@ import polars as pl
 from treegen.data import notation
 from treegen.data.cells import numbers_of
 from treegen.data.dataset import Profile, SetAside, Storage, TableSchema, narrowed
-from treegen.data.distribution import Distribution, IsLabel, Outcomes, Weighting
+from treegen.data.distribution import Distribution, IsLabel, Weighting
 from treegen.data.raw import RawTable
 from treegen.data.residuals import Residuals
 from treegen.data.schema import keys, kinds, misleading
@@ -218,7 +218,7 @@ class SqlDataset:
 
     def outcomes(
         self, model: Model, weighting: Weighting, target: str, is_label: IsLabel, by: str | None
-    ) -> Outcomes:
+    ) -> pl.DataFrame:
         return count_outcomes(model, self._relation, weighting, target, is_label, by)
 
     def residuals(

@@ -1,26 +1,28 @@
 """Where a model sends the rows in an engine. The generated query routes them, in one scan."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf
 from typing import Any
+
+import polars as pl
 
 from treegen.code import Code
 from treegen.data.cells import spell_cell
 from treegen.data.distribution import (
     Distribution,
     IsLabel,
-    Outcomes,
     Tally,
     Weighting,
     bad_weighting_cell,
 )
-from treegen.data.groups import DATE_AND_TIME, MOST_GROUP_CELLS, GroupCell, check_group_cells
+from treegen.data.groups import DATE_AND_TIME, MOST_GROUP_CELLS, check_group_cells
 from treegen.data.schema.dates import TIME_OF_DAY
 from treegen.data.schema.roles import check_label_spellings, most_label_spellings
 from treegen.data.sql.relation import Relation
 from treegen.data.sql.syntax import listed
+from treegen.data.totals import TALLY, totals_of
 from treegen.data.unseen import has_categories
 from treegen.emit import Settings, compile_model
 from treegen.model import Feature, Model
@@ -37,7 +39,7 @@ def count_outcomes(
     target: str,
     is_label: IsLabel,
     by: str | None,
-) -> Outcomes:
+) -> pl.DataFrame:
     leaves = leaves_by_id(model)
     sums, (group_cell, n_groups) = WeightingSums(relation, weighting), grouped_by(relation, by)
     scored, rule, [group, truth, *cells] = scored_rows(
@@ -48,12 +50,12 @@ def count_outcomes(
         f"GROUP BY 1, 2, 3 LIMIT {n_groups * len(leaves) * most_label_spellings(model) + 1}"
     )
     check_label_spellings(model, target, len({cell for _, _, cell, *_ in found}))
-    outcomes: dict[tuple[GroupCell, int, str | None], Tally] = defaultdict(Tally)
+    lines = []
     for value, rule_id, cell, *totals in found:
-        text = spell_cell(cell)
-        key = spell_cell(value), leaves[rule_id], text
-        outcomes[key] += sums.tally(totals, needed=is_label(text))
-    return dict(outcomes)
+        key = spell_cell(value), leaves[rule_id], spell_cell(cell)
+        tally = sums.tally(totals, needed=is_label(spell_cell(cell)))
+        lines.append((*key, tally.rows, tally.weight, tally.squares))
+    return totals_of(["cell", "leaf", "truth", *TALLY], lines)
 
 
 def grouped_by(relation: Relation, by: str | None) -> tuple[str, int]:

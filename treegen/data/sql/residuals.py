@@ -1,28 +1,26 @@
 """The residuals of a model of the mean, summed inside an engine by one GROUP BY."""
 
 import math
-from collections import defaultdict
 
 import polars as pl
 
 from treegen.data.cells import spell_cell
 from treegen.data.distribution import Weighting
-from treegen.data.groups import GroupCell
 from treegen.data.residuals import (
     CENTRE_ROWS,
     HUGE,
+    RESIDUAL_COLUMNS,
     SCALE_DOWN,
     SCALE_UP,
     TINY,
-    Deviations,
     Residuals,
-    ResidualSums,
     answers_of,
     centre_of,
 )
 from treegen.data.sql.outcomes import WeightingSums, grouped_by, leaves_by_id, scored_rows
 from treegen.data.sql.relation import Relation
 from treegen.data.sql.syntax import Sql, listed
+from treegen.data.totals import totals_of
 from treegen.data.true_numbers import MOST_SHAPES, cleaned_target, infinite_target, plain_target
 from treegen.model import Feature, Model
 
@@ -45,21 +43,17 @@ def sum_residuals(
         f"SELECT g, leaf, MIN(y), MAX(y), {listed(sums)} FROM {gaps} AS t "
         "GROUP BY g, leaf, answer_scale, centre_scale, y IS NULL"
     )
-    by_cell: dict[tuple[GroupCell, int], ResidualSums] = defaultdict(ResidualSums)
-    skipped = 0
+    lines, skipped = [], 0
     for cell, leaf, low, high, *found in groups:
-        from_answer, from_centre, totals = found[:4], found[4:8], found[8:]
+        deviations, totals = found[:8], found[8:]
         if low is None:
             skipped += weights.tally(totals, needed=False).rows
             continue
         for end in filter(math.isinf, (low, high)):
             raise infinite_target(relation.where, target, end)
-        by_cell[spell_cell(cell), leaf] += ResidualSums(
-            weights.tally(totals),
-            Deviations.unscaled(*from_answer),
-            Deviations.unscaled(*from_centre),
-        )
-    return Residuals(dict(by_cell), centre, skipped)
+        tally = weights.tally(totals)
+        lines.append((spell_cell(cell), leaf, *deviations, tally.rows, tally.weight, tally.squares))
+    return Residuals(totals_of(RESIDUAL_COLUMNS, lines), centre, skipped)
 
 
 def _target(model: Model, relation: Relation, name: str) -> Feature:
