@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from functools import cache
+from functools import cache, partial
 from threading import current_thread
 from typing import TypeVar
 
@@ -41,6 +41,16 @@ def in_parallel(work: Callable[[_Input], _Output], jobs: Sequence[_Input]) -> li
     # A worker does not inherit the caller's context variables.
     context = copy_context()
     return list(_pool(threads, os.getpid()).map(lambda job: context.copy().run(work, job), jobs))
+
+
+def read_ahead(items: Iterator[_Output]) -> Iterator[_Output]:
+    """Each item is made on another thread while the caller works on the one before."""
+    take_next = partial(copy_context().run, next, items, None)
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(take_next)
+        while (item := coming.result()) is not None:
+            coming = reader.submit(take_next)
+            yield item
 
 
 @cache

@@ -12,6 +12,7 @@ from treegen.data.cells import ABSENT, is_mostly_distinct, map_columns, spell
 from treegen.data.notation import plain_numbers
 from treegen.data.raw import Batch, RawTable
 from treegen.model import Feature
+from treegen.system.threads import read_ahead
 
 _MOST_CELLS = 1 << 23
 # Packing has a fixed cost for each column of each batch, so a wide table's short batches are
@@ -67,7 +68,7 @@ def load_columns(
 
     batches = table.batches(names)
     if not table.typed:
-        batches = gathered(batches, _LEAST_PACKED)
+        batches = gathered(read_ahead(batches), _LEAST_PACKED)
     lines, empty_rows = [np.empty(0, np.int64)], 0
     for batch in batches:
         empty_rows += batch.empty_rows
