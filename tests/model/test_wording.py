@@ -37,7 +37,7 @@ def model_of(tree):
 
 
 def worded(*models):
-    wording = Wording(*models)
+    wording = Wording(models[0], models[-1])
     return [
         " and ".join(wording.conditions(rule.when)) for rule in rules(models[0])
     ], wording.notes()
@@ -63,10 +63,6 @@ def test_a_learned_route_stays_in_the_rule():
 
 def test_a_missing_value_that_is_like_no_number():
     young, old = Cut("age", (30,), 0), Cut("age", (50,), 1)
-    words, notes = worded(model_of((plan(1), (young, 2, 1), (old, 1, 5))))
-    assert "missing" not in "".join(words)
-    assert "of age takes, at each split, the branch with the most training rows" in notes[1]
-
     words, notes = worded(model_of((plan(1), (young, 1, 2), (old, 1, 5))))
     assert words[0] == "plan in {a, b} and age <= 30 or missing"
     assert "age" not in "".join(notes)
@@ -107,10 +103,8 @@ def test_a_row_read_by_the_notes_meets_just_its_own_rule(seed):
         return split, grow(depth - 1), grow(rng.randrange(depth))
 
     model = model_of(grow(3))
-    wording = Wording(model)
+    wording = Wording(model, model)
     notes = wording.notes()
-    # The test above covers the note that points to the largest branch.
-    left_out = " ".join(note for note in notes if "most training rows" in note)
 
     def as_read(name, value):
         subject = {None: "missing value", "new": "new category"}.get(value)
@@ -123,8 +117,8 @@ def test_a_row_read_by_the_notes_meets_just_its_own_rule(seed):
                         return next(age for age in (10, 30, 50) if eval(words, {"age": age}))
         return value
 
-    for category in ["a", "b", "c"] + ([] if "plan" in left_out else ["new", None]):
-        for age in [10, 30, 50] + ([] if "age" in left_out else [None]):
+    for category in ["a", "b", "c", "new", None]:
+        for age in [10, 30, 50, None]:
             row = {"plan": category, "age": age}
             read = {name: as_read(name, value) for name, value in row.items()}
             met = [

@@ -1,11 +1,11 @@
 """Conditions in the few words of a diff."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from treegen.model import Match, Model, Value
 from treegen.model.conditions import Condition, Region, any_value
-from treegen.model.describing.wording import condition_in_words, value_in_words
+from treegen.model.describing.wording import condition_in_words
 from treegen.model.nodes import branch_conditions
 from treegen.model.tree import regions
 
@@ -13,24 +13,16 @@ from treegen.model.tree import regions
 _FEW_VALUES = 3
 
 
-@dataclass(frozen=True, slots=True)
-class _Route:
-    """Where a feature's missing values go, or its new categories."""
-
-    # The known values that go the same way at every split; None if there are none, and they take
-    # the branch with the most rows instead.
-    like: Condition | None
-
-
 class Wording:
     """Conditions in few words: `a = x`, and not `a != y or missing`.
 
     A rule leaves out the values that training never saw, wherever one sentence can say where they
-    go. Show `notes`, which are those sentences, once beside the rules. Given several models, it
-    leaves out only what holds for them all.
+    go. Show `notes`, which are those sentences, once beside the rules. It leaves out only
+    what holds for both models.
     """
 
-    def __init__(self, *models: Model) -> None:
+    def __init__(self, old: Model, new: Model) -> None:
+        models = old, new
         self._categories: dict[str, frozenset[Value]] = {}
         for model in models:
             for name, feature in model.tested.items():
@@ -38,8 +30,9 @@ class Wording:
                 self._categories[name] = known.union(feature.categories)
         # An ordered rule may take such values before the tree sees them.
         self._start = "In the tree, a" if any(model.ordered for model in models) else "A"
-        self._missing: dict[str, _Route] = {}
-        self._unseen: dict[str, _Route] = {}
+        # The known values that go where a missing value or a new category does, at every split.
+        self._missing: dict[str, Condition] = {}
+        self._unseen: dict[str, Condition] = {}
         # Neighbouring rules share most of their conditions.
         self._words: dict[tuple[str, Condition, int | None], str] = {}
         # In a hand-written tree every route is deliberate, so none is left to a note.
@@ -53,19 +46,8 @@ class Wording:
         """Sentences that complete the rules. `spell` marks up each piece of the user's text."""
         notes = []
         for subject, routes in (("missing value", self._missing), ("new category", self._unseen)):
-            alike = [
-                spell(condition_in_words(name, route.like, None))
-                for name, route in routes.items()
-                if route.like
-            ]
-            if alike:
+            if alike := [spell(condition_in_words(*route, None)) for route in routes.items()]:
                 notes.append(f"{self._start} {subject} counts as: {'; '.join(alike)}.")
-            names = [spell(value_in_words(name)) for name in routes if not routes[name].like]
-            if names:
-                notes.append(
-                    f"{self._start} {subject} of {' or '.join(names)} takes, at each split, "
-                    "the branch with the most training rows."
-                )
         return notes
 
     def _in_words(self, name: str, condition: Condition, most: int | None) -> str:
@@ -77,9 +59,9 @@ class Wording:
 
     def _shorten(self, name: str, condition: Condition) -> Condition:
         short = condition
-        if (route := self._unseen.get(name)) and _is_implied(route, condition):
+        if (like := self._unseen.get(name)) and like & condition == like:
             short = self._by_known_values(name, condition)
-        if (route := self._missing.get(name)) and _is_implied(route, condition):
+        if (like := self._missing.get(name)) and like & condition == like:
             short = replace(short, missing=False)
         return short
 
@@ -92,21 +74,15 @@ class Wording:
         return condition
 
     def _find_routes(self, models: Collection[Model]) -> None:
-        # For each feature, the branches that such a value takes, and whether each is the largest.
-        missing: dict[str, list[tuple[Condition, bool]]] = {}
-        unseen: dict[str, list[tuple[Condition, bool]]] = {}
+        # For each feature, the branches that such a value takes.
+        missing: dict[str, list[Condition]] = {}
+        unseen: dict[str, list[Condition]] = {}
         for model in models:
             for position, region in regions(model):
-                node = model.nodes[position]
-                if (split := node.split) is None:
+                if (split := model.nodes[position].split) is None:
                     continue
                 possible = region.get(split.feature) or any_value(model.tested[split.feature])
-                rows = [model.nodes[child].rows for child in node.children]
-                # "The largest branch" is ambiguous where two models have different splits.
-                branches = [
-                    (condition & possible, len(models) == 1 and size == max(rows))
-                    for condition, size in zip(branch_conditions(split), rows, strict=True)
-                ]
+                branches = [condition & possible for condition in branch_conditions(split)]
                 if possible.missing:
                     missing.setdefault(split.feature, []).append(branches[split.missing])
                 if isinstance(split, Match) and possible.only is None:
@@ -121,20 +97,11 @@ class Wording:
             if not seen and (route := self._route(name, taken)):
                 self._unseen[name] = route
 
-    def _route(self, name: str, taken: Iterable[tuple[Condition, bool]]) -> _Route | None:
+    def _route(self, name: str, taken: Iterable[Condition]) -> Condition | None:
         like = Condition(self._categories[name] or None, missing=False)
-        always_largest = True
-        for condition, largest in taken:
+        for condition in taken:
             like &= condition
-            always_largest &= largest
         if like.is_empty:
-            return _Route(None) if always_largest else None
+            return None
         # They all go the same way, so one category says it.
-        return _Route(replace(like, only=frozenset([min(like.only)])) if like.only else like)
-
-
-def _is_implied(route: _Route, condition: Condition) -> bool:
-    """Whether a reader of the route's note would take its values to meet the condition."""
-    if route.like is None:
-        return not replace(condition, missing=False).is_empty
-    return route.like & condition == route.like
+        return replace(like, only=frozenset([min(like.only)])) if like.only else like

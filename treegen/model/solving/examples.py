@@ -70,21 +70,28 @@ def _edges_of_rules(model: Model) -> Iterator[Example]:
     """For each bound of each rule, a row just inside it and the same row just outside."""
     reach = Reach(model)
     for rule in reach.rules:
-        for test in predicates(rule.expression):
-            for bound in filter(isfinite, (test.condition.gt, test.condition.le)):
-                inside, outside = bound, nextafter(bound, inf)
-                if bound == test.condition.gt:
-                    inside, outside = outside, inside
-                if (
-                    inf in (inside, outside)
-                    or outside in model.tested[test.feature].missing_numbers
-                ):
-                    continue
-                on = Predicate(test.feature, exactly(inside))
-                for example in _solved(reach, rule, on):
-                    yield example
-                    row = example.row | {test.feature: outside}
-                    yield Example(row, _leaf_of(model, reach.solver, row))
+        for example in _solved(reach, rule):
+            for name, inside, outside in _bounds(rule):
+                # Most often the rule's own row can take the value, which spares a search.
+                near = example.row | {name: inside}
+                found = [Example(near, rule.position)]
+                if _leaf_of(model, reach.solver, near) != rule.position:
+                    found = _solved(reach, rule, Predicate(name, exactly(inside)))
+                for on_edge in found:
+                    row = on_edge.row | {name: outside}
+                    yield from (on_edge, Example(row, _leaf_of(model, reach.solver, row)))
+
+
+def _bounds(rule: Rule) -> Iterator[tuple[str, float, float]]:
+    """For each that cells can lie on both sides of: the column, a value inside, and one outside."""
+    for test in predicates(rule.expression):
+        unusable = {inf, *rule.model.tested[test.feature].missing_numbers}
+        for bound in filter(isfinite, (test.condition.gt, test.condition.le)):
+            inside, outside = bound, nextafter(bound, inf)
+            if bound == test.condition.gt:
+                inside, outside = outside, inside
+            if unusable.isdisjoint((inside, outside)):
+                yield test.feature, inside, outside
 
 
 def _leaf_of(model: Model, solver: Solver, row: Row) -> int:

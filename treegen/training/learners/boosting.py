@@ -175,23 +175,24 @@ def _sums_of_children(
 
 
 def _find_cells(table: Table, rare: RareCategories | None) -> _Cells:
-    def bin_column(position: int) -> Ints:
+    def bin_column(position: int) -> NDArray[np.uint8]:
         column = table.columns[position]
         if column.feature.categorical:
             return _bin_categories(column, rare.flags[position] if rare else None)
         return _bin_numbers(column)
 
     bins = in_parallel(bin_column, range(len(table.columns)))
-    sizes = np.array([each.max() + 1 for each in bins])
+    sizes = np.array([int(each.max()) + 1 for each in bins])
     firsts, width = np.cumsum(sizes) - sizes, sizes.sum()
-    by_feature = (np.array(bins) + firsts[:, None]).astype(np.min_scalar_type(width))
+    by_feature = np.array(bins, np.min_scalar_type(width))
+    by_feature += firsts.astype(by_feature.dtype)[:, None]
     feature = np.repeat(np.arange(len(bins)), sizes)
     categorical = np.array([column.feature.categorical for column in table.columns])
     lowest = np.where(categorical[feature], np.arange(width), firsts[feature])
     return _Cells(by_feature, by_feature.T.copy(), feature, lowest)
 
 
-def _bin_numbers(column: Column) -> Ints:
+def _bin_numbers(column: Column) -> NDArray[np.uint8]:
     """Bins are finer in the tails, where rare events lie. NaN sorts last, into a bin of its own."""
     ordered = np.sort(column.values)
     ordered = ordered[: np.searchsorted(ordered, np.nan)]
@@ -200,14 +201,14 @@ def _bin_numbers(column: Column) -> Ints:
         even = np.arange(1, _BINS + 1) / _BINS
         ranks = even * even * (3 - 2 * even) * (len(ordered) - 1)
         edges = np.unique(ordered[ranks.astype(np.intp)])
-    return np.minimum(encode(column.values, Bins(edges, exact=False)), len(edges)).astype(np.intp)
+    return np.minimum(encode(column.values, Bins(edges, exact=False)), len(edges)).astype(np.uint8)
 
 
-def _bin_categories(column: Column, rare: Flags | None) -> Ints:
+def _bin_categories(column: Column, rare: Flags | None) -> NDArray[np.uint8]:
     """Missing values and the commonest categories have a bin each, and the rest share one."""
     codes = column.values.astype(np.intp) + 1
     sizes = np.bincount(codes, minlength=len(column.feature.categories) + 1)
     if rare is not None:
         sizes[1:][rare] = 0
     ranks = np.argsort(np.argsort(-sizes, kind="stable"))
-    return np.asarray(np.minimum(ranks, min(int(np.count_nonzero(sizes)), _BINS)).take(codes))
+    return np.minimum(ranks, min(int(np.count_nonzero(sizes)), _BINS)).astype(np.uint8).take(codes)
