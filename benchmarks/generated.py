@@ -19,8 +19,8 @@ from benchmarks.measure import print_ratios, process, seconds
 from benchmarks.synthetic import TARGET, mixed_table
 
 
-def fitted(rows: int, leaves: int) -> tuple[Pipeline, pd.DataFrame]:
-    frame = mixed_table(rows, noise=0.3 if leaves > 1000 else 0.1).to_pandas()
+def fitted(rows: int, leaves: int, columns: int = 20) -> tuple[Pipeline, pd.DataFrame]:
+    frame = mixed_table(rows, columns, noise=0.3 if leaves > 1000 else 0.1).to_pandas()
     text = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     encoder = ColumnTransformer(
         [("text", text, make_column_selector(dtype_exclude="number"))], remainder="passthrough"
@@ -56,7 +56,7 @@ def one_hot_encoder(pipeline: Pipeline) -> Callable[[dict[str, Any]], list[float
 
 
 def scoring(leaves: int) -> Iterator[tuple[str, str, float, float]]:
-    pipeline, frame = fitted(50_000, leaves)
+    pipeline, frame = fitted(50_000, leaves, columns=12)
     # Few enough to stay in the cache, as the row that a service has just parsed is.
     rows = frame.head(500).to_dict("records")
     source = treegen.compile(treegen.from_sklearn(pipeline), "python", outputs="label")
@@ -93,6 +93,8 @@ def compiling() -> Iterator[tuple[str, str, float, float]]:
     theirs = seconds(lambda: m2cgen.export_to_python(pipeline[-1]))
     yield "Compile 10,000 leaves", "m2cgen", seconds(lambda: treegen.compile(model)), theirs
     floor = process("-c", "import typer, jinja2", repeats=15)[0]
+    least = process("-c", "import typer, jinja2; typer.run(lambda name: 0)", "x", repeats=15)[0]
+    yield "A Typer command that does nothing", "importing Typer and Jinja2", least, floor
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "small.model.json")
         treegen.save(treegen.train(mixed_table(2000), max_leaves=10), path)
@@ -102,7 +104,10 @@ def compiling() -> Iterator[tuple[str, str, float, float]]:
 
 
 def main() -> None:
-    print_ratios("Generated Python and the compiler", [*scoring(16), *scoring(256), *compiling()])
+    print_ratios(
+        "Generated Python and the compiler",
+        [*scoring(16), *scoring(60), *scoring(256), *compiling()],
+    )
 
 
 if __name__ == "__main__":

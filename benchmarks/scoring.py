@@ -63,6 +63,8 @@ def in_memory() -> Iterator[tuple[str, str, float, float]]:
         yield f"predict, {name}", "Pipeline.predict", seconds(ours), seconds(theirs)
         ours = partial(treegen.evaluate, model, frame)
         yield f"evaluate, {name}", "and confusion_matrix", seconds(ours), seconds(their_evaluation)
+        by_group = seconds(partial(ours, by="c1"))
+        yield f"evaluate by a column, {name}", "evaluate", by_group, seconds(ours)
 
 
 def commands(folder: Path) -> Iterator[tuple[str, ...]]:

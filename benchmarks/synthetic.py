@@ -107,3 +107,7 @@ def _labelled(table: pl.DataFrame, is_positive: pl.Expr) -> pl.DataFrame:
 # has a few, and the rare one's is sized for probabilities.
 TABLES = {"smooth": mixed_table, "planted": planted_table, "0.2% positives": rare_table}
 MEAN_TABLES = {"smooth price": priced_table, "tariff": tariff_table}
+
+
+def objectives_for(table: str) -> tuple[str, ...]:
+    return ("mean",) if table in MEAN_TABLES else ("label", "probability")

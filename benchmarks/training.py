@@ -4,6 +4,7 @@ import logging
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import lightgbm
@@ -90,6 +91,14 @@ def for_the_mean() -> Iterator[tuple[str, str, float, float]]:
             yield f"{name}, {rows:,} rows", "LightGBM, one tree", ours, theirs
 
 
+def with_many_categories() -> Iterator[tuple[str, str, float, float]]:
+    for categories, objective in product((50, 5_000), ("label", "probability")):
+        table = frame(ROWS, categories=categories, missing=0.05)
+        ours = seconds(partial(treegen.train, table, objective=objective), 2)
+        what = f"{categories:,} categories, {objective}"
+        yield what, "LightGBM, one tree", ours, seconds(partial(lightgbm_tree, table), 2)
+
+
 def odd_shapes() -> Iterator[tuple[str, str, float, float]]:
     unpruned = {"max_depth": DEPTH, "prune": False}
     for what, make, options in (
@@ -127,6 +136,7 @@ def main() -> None:
         title = f"Default settings on {rows:,} rows of 20 columns, beside one tree of depth {DEPTH}"
         print_table(title, header, with_defaults(rows))
     print_ratios("Default settings for the mean of a number", for_the_mean())
+    print_ratios("Default settings on the smooth table with gaps", with_many_categories())
     print_ratios(f"Training on {ROWS:,} rows of 20 columns", beside_peers())
     print_ratios(f"Training on other shapes, to depth {DEPTH} unless fully grown", odd_shapes())
     print_table(

@@ -19,22 +19,23 @@ import pyarrow.parquet as pq
 
 import treegen
 from benchmarks.measure import duration, print_table, process, seconds
-from benchmarks.synthetic import TABLES, TARGET, mixed_table
-from treegen.model.options import OBJECTIVES, SHAPES
+from benchmarks.synthetic import TABLES, TARGET, mixed_table, objectives_for
+from treegen.model.options import SHAPES
 from treegen.sql.drivers import connect
 
 DUCKDB_ROWS = 20_000_000
 SPARK_ROWS = 2_000_000
 SPARK_DEPTH = 10
+SPARK_CATEGORIES = 50
 POSTGRESQL_ROWS = 500_000
 ENGINES = ("duckdb", "spark", "postgresql")
 _PIECE = 1_000_000
 
 
-def write(path: Path, make, rows: int, missing: float = 0.0, first_seed: int = 0) -> Path:
+def write(path: Path, make, rows: int, first_seed: int = 0, **shape: float) -> Path:
     """20 columns and a label, made a piece at a time."""
     pieces = (
-        make(min(_PIECE, rows - start), missing=missing, seed=seed).to_arrow()
+        make(min(_PIECE, rows - start), seed=seed, **shape).to_arrow()
         for seed, start in enumerate(range(0, rows, _PIECE), first_seed)
     )
     first = next(pieces)
@@ -49,7 +50,7 @@ def through_duckdb(folder: Path) -> Iterator[tuple[str, ...]]:
     for name, make in TABLES.items():
         path = write(folder / "large.parquet", make, DUCKDB_ROWS, missing=0.05)
         model = folder / "large.model.json"
-        for objective in OBJECTIVES:
+        for objective in objectives_for(name):
             train = "-m", "treegen", "train", path, "--objective", objective
             took, megabytes = process(*train, "-o", model, "--force", repeats=1)
             leaves = treegen.load(model).n_leaves
@@ -67,7 +68,9 @@ def mllib(frame, depth: int):
     stages = [
         StringIndexer(inputCols=text, outputCols=list(indexed.values())),
         VectorAssembler(inputCols=features, outputCol="features"),
-        DecisionTreeClassifier(labelCol=indexed[TARGET], maxDepth=depth, impurity="entropy"),
+        DecisionTreeClassifier(
+            labelCol=indexed[TARGET], maxDepth=depth, maxBins=SPARK_CATEGORIES, impurity="entropy"
+        ),
     ]
     return Pipeline(stages=stages).fit(frame)
 
@@ -78,15 +81,16 @@ def beside_mllib(folder: Path) -> Iterator[tuple[str, ...]]:
         read = connection.handle.read.parquet
         ours = partial(treegen.train, target=TARGET, max_depth=SPARK_DEPTH)
         for at, (name, make) in enumerate(TABLES.items()):
-            small = read(str(write(folder / f"small{at}.parquet", make, 20_000, first_seed=99)))
-            frame = read(str(write(folder / f"spark{at}.parquet", make, SPARK_ROWS)))
+            written = partial(write, make=make, categories=SPARK_CATEGORIES)
+            small = read(str(written(folder / f"small{at}.parquet", rows=20_000, first_seed=99)))
+            frame = read(str(written(folder / f"spark{at}.parquet", rows=SPARK_ROWS)))
             if at == 0:
                 # Neither side pays for starting the JVM.
                 ours(small)
                 mllib(small, 2)
             theirs, peer = timed(partial(mllib, frame, SPARK_DEPTH))
             right = theirs.transform(small).where(f"prediction = {TARGET}_index").count()
-            for objective in OBJECTIVES:
+            for objective in objectives_for(name):
                 model, took = timed(partial(ours, frame, objective=objective))
                 speed = duration(took), duration(peer), f"{peer / took:.2f}x"
                 accuracy = treegen.evaluate(model, small).accuracy
@@ -108,7 +112,7 @@ def scans_of_postgresql(url: str) -> Iterator[tuple[str, ...]]:
         try:
             with database.handle.cursor().copy(f"COPY {table} FROM STDIN (FORMAT csv)") as copy:
                 copy.write(rows.write_csv(include_header=False))
-            for shape, objective in product(SHAPES, OBJECTIVES):
+            for shape, objective in product(SHAPES, objectives_for("smooth")):
                 before = rows_read()
                 train = partial(treegen.train, url, table=table, shape=shape, objective=objective)
                 took = seconds(train, 1)

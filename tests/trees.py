@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 import treegen
 from tests.engines import EXAMPLES
-from treegen.formats.sql.case import from_sql, read_condition
+from treegen.formats.sql.case import read_case, read_condition
+from treegen.formats.sql.file import SqlFile
 from treegen.model import (
     PADDING,
     Cut,
@@ -75,6 +76,11 @@ NUMBERS += [17.999999999999996, -5e-324]
 PLAIN_MEANS = [415.0, -182.4, 0.0, 3.125e-05, 0.00012345678901234567, 9007199254740994.0, 1 / 3]
 EXTREME_MEANS = [1e300, -1e-300, 1e22, 1.2345678901234567e-07, 5e-324, -1.7976931348623157e308]
 MEANS = PLAIN_MEANS + EXTREME_MEANS
+
+
+def from_sql(text, default=None, column=None):
+    file = SqlFile(text)
+    return read_case(file, file.case(column), default)
 
 
 def example(name):

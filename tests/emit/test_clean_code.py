@@ -12,8 +12,8 @@ from hypothesis import given, settings
 import treegen
 from tests import trees
 from tests.engines import EXAMPLES, missing, node_module, program
+from tests.trees import from_sql
 from treegen.errors import Unsupported
-from treegen.formats.sql.case import from_sql
 from treegen.model.assembling.overrides import with_overrides
 
 

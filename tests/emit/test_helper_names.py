@@ -6,7 +6,7 @@ import pytest
 
 import treegen
 from tests.engines import PLAIN
-from treegen.formats.sql.case import from_sql
+from tests.trees import from_sql
 from treegen.model.assembling.overrides import with_overrides
 from treegen.verification.comparison import Reference
 from treegen.verification.probes import typed_probes

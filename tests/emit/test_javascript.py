@@ -10,8 +10,8 @@ from hypothesis import given, settings
 import treegen
 from tests import trees
 from tests.engines import EXAMPLES, answers, node_module, program
+from tests.trees import from_sql
 from treegen.emit.lowering import typed
-from treegen.formats.sql.case import from_sql
 from treegen.model import PADDING, Cut, Feature, Model, Node
 from treegen.model.assembling.overrides import with_overrides
 from treegen.model.outputs import reason

@@ -9,8 +9,8 @@ import pytest
 import treegen
 from tests import trees
 from tests.engines import program
+from tests.trees import from_sql
 from treegen.emit import BACKENDS
-from treegen.formats.sql.case import from_sql
 
 CASE = """CASE
     WHEN "age" < 18 THEN 'deny'  -- minors

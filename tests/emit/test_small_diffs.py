@@ -7,7 +7,7 @@ import pytest
 
 import treegen
 from tests.engines import EXAMPLES
-from treegen.formats.sql.case import from_sql
+from tests.trees import from_sql
 from treegen.model.assembling.cutoffs import with_cutoff
 from treegen.model.assembling.overrides import with_overrides
 from treegen.sql.dialects import DIALECTS

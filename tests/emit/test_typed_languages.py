@@ -13,10 +13,10 @@ from hypothesis import given, settings
 import treegen
 from tests import trees
 from tests.engines import EXAMPLES, PLAIN, answers, assert_agrees, compare, program
+from tests.trees import from_sql
 from tests.verification.test_returns import BOTH, CHURN, shares
 from treegen.code import camel_case, styled_names, upper_case
 from treegen.errors import TreegenError, Unsupported
-from treegen.formats.sql.case import from_sql
 from treegen.model import PADDING, Node
 from treegen.model.assembling.ordered import entries, with_ordered
 from treegen.model.assembling.overrides import with_overrides

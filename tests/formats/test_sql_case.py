@@ -6,11 +6,10 @@ import duckdb
 import pytest
 
 import treegen
-from tests.trees import parse_condition
+from tests.trees import from_sql, parse_condition
 from treegen.errors import TreegenError
 from treegen.formats import loads
 from treegen.formats.model_file import to_text
-from treegen.formats.sql.case import from_sql
 from treegen.model import PADDING, Feature
 from treegen.model.describing.wording import expression_in_words
 from treegen.model.rules import rules

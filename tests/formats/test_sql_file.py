@@ -3,8 +3,9 @@ import random
 import pytest
 
 import treegen
+from tests.trees import from_sql
 from treegen.errors import TreegenError
-from treegen.formats.sql.case import from_sql, read_case
+from treegen.formats.sql.case import read_case
 from treegen.formats.sql.file import SqlFile
 from treegen.model.solving.findings import findings
 

@@ -32,6 +32,7 @@ TEXTS += ["not EU", "R and D", "a or b", "or", "is 5", "no answer", "< 18", "1..
 TEXTS += [" a", "“a”", 'a "b', "'a", "rule", "# type", "_x0041_", "a_x000D_", "$5", "a!", "Err:502"]
 TEXTS += ["NULL", "All", "n/a", "in (a)", "like 'a'", *trees.AWKWARD]
 NOT_PLAIN = ["EU*", "E?", "EU%", "EU|UK", "EU/UK", "EU & UK", "EU + UK", "A..F", "contains(EU)"]
+NOT_PLAIN += ["outside EU"]
 NOT_PLAIN += ["except EU", "all but EU", "other than EU", "starts with E", "under 18", "not(EU"]
 TEXTS += [*NOT_PLAIN, "not(EU)", "[1..2]", "EU\nUK", "notes", "in stock"]
 NUMBERS = [-1, 0, 2.5, 0.38120423768821243, 1e-05, 123456789012, 1e22]

@@ -5,11 +5,10 @@ from functools import reduce
 import pytest
 
 import treegen
-from tests.trees import parse_condition
+from tests.trees import from_sql, parse_condition
 from treegen.errors import TreegenError, Unsupported
 from treegen.formats import loads
 from treegen.formats.model_file import to_text
-from treegen.formats.sql.case import from_sql
 from treegen.model import Cut, Feature, Model, Node
 from treegen.model.assembling.cutoffs import with_cutoff
 from treegen.model.assembling.ordered import entries, with_ordered

@@ -11,7 +11,7 @@ import treegen
 from tests import trees
 from tests.engines import EXAMPLES
 from tests.model.reasons import holds
-from treegen.formats.sql.case import from_sql
+from tests.trees import from_sql
 from treegen.model.describing.display import as_tree
 from treegen.model.interpreter import find_leaf, read_value
 from treegen.model.outputs import reason

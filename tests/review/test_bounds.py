@@ -9,10 +9,9 @@ from tests.formats.test_sql_case import random_condition
 from tests.model.ranking import ranking_model
 from tests.review.test_means import RATE_CARD, with_random_means
 from tests.review.test_ordered_diff import FEATURES, POLICY, VALUES, grid, random_pair
-from tests.trees import parse_condition, prices
+from tests.trees import from_sql, parse_condition, prices
 from treegen.errors import TreegenError
 from treegen.formats.model_file import to_text
-from treegen.formats.sql.case import from_sql
 from treegen.model.interpreter import find_leaf, holds
 from treegen.model.options import Options
 

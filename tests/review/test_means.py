@@ -10,10 +10,9 @@ from sklearn.metrics import mean_absolute_error, mean_squared_error
 import treegen
 from tests.review.test_ordered_diff import VALUES, grid, is_in, random_pair
 from tests.review.trees import CELLS, random_model
-from tests.trees import prices
+from tests.trees import from_sql, prices
 from treegen.errors import TreegenError
 from treegen.formats.model_file import to_text
-from treegen.formats.sql.case import from_sql
 from treegen.review.diff_json import as_json
 from treegen.review.diff_report import as_markdown
 

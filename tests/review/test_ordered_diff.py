@@ -8,8 +8,7 @@ import pytest
 
 import treegen
 from tests.formats.test_sql_case import random_condition
-from tests.trees import parse_condition
-from treegen.formats.sql.case import from_sql
+from tests.trees import from_sql, parse_condition
 from treegen.model import Feature, Node
 from treegen.model.assembling.ordered import Entry, entries, with_ordered
 from treegen.model.assembling.overrides import with_overrides

@@ -5,9 +5,8 @@ import pytest
 import treegen
 from tests.formats.test_sql_case import random_condition
 from tests.review.test_ordered_diff import FEATURES, POLICY, VALUES, grid, random_pair
-from tests.trees import parse_condition
+from tests.trees import from_sql, parse_condition
 from treegen.errors import TreegenError
-from treegen.formats.sql.case import from_sql
 from treegen.model.interpreter import holds
 from treegen.model.solving.findings import findings
 

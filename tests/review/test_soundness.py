@@ -8,8 +8,8 @@ import duckdb
 import pytest
 
 import treegen
+from tests.trees import from_sql
 from treegen.errors import TreegenError
-from treegen.formats.sql.case import from_sql
 from treegen.model.solving.findings import findings
 
 ROUNDS = int(os.environ.get("TREEGEN_TEST_ROUNDS", "150"))

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import treegen
+from tests.trees import from_sql
 from treegen.errors import TreegenError
-from treegen.formats.sql.case import from_sql
 
 ORDERS = """{{ config(materialized='table') }}
 select

@@ -9,9 +9,9 @@ import pytest
 
 import treegen
 from tests.model.test_solver import FEATURES, NUMBERS, random_expression
+from tests.trees import from_sql
 from treegen.data import routing
 from treegen.errors import TreegenError
-from treegen.formats.sql.case import from_sql
 from treegen.model import Cut, Match, Model, Node
 from treegen.model.assembling.ordered import Entry, entries, with_ordered
 from treegen.model.assembling.overrides import with_overrides

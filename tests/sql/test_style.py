@@ -7,8 +7,8 @@ import pytest
 import treegen
 from tests import trees
 from tests.engines import EXAMPLES, missing
+from tests.trees import from_sql
 from treegen.code import Code
-from treegen.formats.sql.case import from_sql
 from treegen.sql.dialects import DIALECTS
 from treegen.sql.spelling import identifier, literal
 from treegen.sql.wrapping import wrapped

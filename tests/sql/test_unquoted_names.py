@@ -5,8 +5,8 @@ import pytest
 
 import treegen
 from tests.engines import address, assert_agrees
+from tests.trees import from_sql
 from treegen.errors import TreegenError
-from treegen.formats.sql.case import from_sql
 
 CASE = "CASE WHEN {} < 18 THEN 'deny' ELSE 'approve' END"
 ROWS = [{"age": 17, "label": "deny"}, {"age": 18, "label": "approve"}]

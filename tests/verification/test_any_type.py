@@ -13,11 +13,11 @@ import pytest
 
 import treegen
 from tests.engines import answers, assert_agrees
+from tests.trees import from_sql
 from tests.verification.test_sql import scored
 from treegen.errors import TreegenError
 from treegen.formats import loads
 from treegen.formats.model_file import to_text
-from treegen.formats.sql.case import from_sql
 from treegen.model.assembling.overrides import with_overrides
 
 CASE = "CASE WHEN x IS NULL THEN 'review' WHEN age < 18 THEN 'no' ELSE 'yes' END"

@@ -4,7 +4,7 @@ from math import inf, nextafter
 
 import treegen
 from tests.formats.test_sql_case import random_case
-from treegen.formats.sql.case import from_sql
+from tests.trees import from_sql
 from treegen.model.assembling.ordered import entries, with_ordered
 from treegen.model.assembling.overrides import with_overrides
 from treegen.model.expressions import predicates, rewritten

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 import treegen
 from tests import trees
 from tests.engines import EXAMPLES, SLOW_COMPILERS, answers, assert_agrees
+from tests.trees import from_sql
 from treegen.errors import Unsupported
-from treegen.formats.sql.case import from_sql
 from treegen.model.rules import rules
 from treegen.verification import checked_rows
 

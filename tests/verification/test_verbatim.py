@@ -11,8 +11,8 @@ import pytest
 
 import treegen
 from tests.engines import answers, assert_agrees
+from tests.trees import from_sql
 from treegen.errors import TreegenError
-from treegen.formats.sql.case import from_sql
 
 CELLS = [None, "", " ", "b", " b", "b ", "\tb", "b\xa0", "c", "NA", "nan"]
 ROWS = [{"x": x, "note": note} for x, note in product(CELLS, [None, "", " ", "n"])]

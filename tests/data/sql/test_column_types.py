@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import treegen
+from tests.trees import from_sql
 from treegen.errors import TreegenError
-from treegen.formats.sql.case import from_sql
 from treegen.sql.drivers import connect
 
 

@@ -9,7 +9,7 @@ import pytest
 import treegen
 from tests.scoring.samples import houses, loans, pricer, weighted_loans, with_columns_named
 from tests.scoring.test_ordered import POLICY, people
-from treegen.formats.sql.case import from_sql
+from tests.trees import from_sql
 from treegen.model.assembling.overrides import with_overrides
 
 

@@ -33,12 +33,6 @@ class _When:
     name: str | None = None
 
 
-def from_sql(text: str, default: Label | None = None, column: str | None = None) -> Model:
-    """The file's CASE of that name, or else its only one."""
-    file = SqlFile(text)
-    return read_case(file, file.case(column), default)
-
-
 def read_case(file: SqlFile, case: WrittenCase, default: Label | None = None) -> Model:
     """Ordered rules, and the ELSE as a lone leaf. `default` stands in for any ELSE left out."""
     with deep_recursion():

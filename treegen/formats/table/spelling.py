@@ -23,7 +23,7 @@ _OPERATOR_WORD = re.compile(
     r"(?i)(^|\s)(except|excluding|excl\.?|without|unless|but|neither|nor|isn['’]t|only|than"
     r"|anything|everything|between|contains?|includes|matches|equals|(start|begin|end)(s|ing)? with"
     r"|(one|any|none) of|at (least|most)|(apart|different) from|(any|all) (others?|values?))(\s|$)"
-    r"|^(over|under|above|below|from|up to) [0-9]"
+    r"|^(over|under|above|below|from|up to) [0-9]|^outside\s"
 )
 # What may stand between the letters and digits of plain words.
 _JOINERS = " -_.'’@"
