@@ -46,3 +46,10 @@ def test_it_passes_and_catches_a_moved_threshold(
 def test_the_interpreter_agrees_with_every_example(model):
     for row, leaf in [*rule_examples(model), *threshold_examples(model)]:
         assert find_leaf(model, row) == leaf
+
+
+def test_each_arm_of_an_or_has_rows_that_it_alone_decides():
+    model = trees.from_sql("CASE WHEN x > 5 OR y > 3 THEN 'p' WHEN z > 1 THEN 'q' ELSE 'n' END")
+    examples = list(threshold_examples(model))
+    assert len(examples) == 6
+    assert all(on.leaf != past.leaf for on, past in zip(examples[::2], examples[1::2], strict=True))

@@ -153,3 +153,21 @@ def test_uneven_weights_alone_are_no_drift():
     model = treegen.train(drawn(2000), weight="w")
     assert model.n_leaves > 1
     assert sum(treegen.drift(model, drawn(1000)).drifted for _ in range(20)) <= 1
+
+
+def test_weighted_figures_are_the_same_in_every_run(lender):
+    rows = loans(200_000, 1).with_columns(w=np.random.default_rng(0).lognormal(size=200_000))
+    model = with_columns_named(lender, None, "w")
+    assert len({as_json(treegen.evaluate(model, rows, by="plan")) for _ in range(4)}) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_huge_weights_give_the_figures_of_small_ones(lender, rows):
+    model = with_columns_named(lender, None, "w")
+    plain, huge = (
+        treegen.evaluate(model, rows.with_columns(pl.col("w") * factor)) for factor in (1, 1e300)
+    )
+    assert (huge.auc, huge.ks, huge.log_loss) == pytest.approx(
+        (plain.auc, plain.ks, plain.log_loss)
+    )
+    assert f"AUC: {plain.auc:.4f}" in as_html(huge)

@@ -25,7 +25,9 @@ def summed(*parts: pl.DataFrame) -> pl.DataFrame:
     """With one line for each combination of the keys."""
     lines = pl.concat(parts, how="diagonal_relaxed")
     keys = [name for name in lines.columns if name in _KEYS]
-    return lines.group_by(keys, maintain_order=True).sum().select(lines.columns)
+    # Summed as lists, since a grouped sum adds in an order that changes from run to run.
+    listed = lines.group_by(keys, maintain_order=True).all()
+    return listed.with_columns(pl.exclude(keys).list.sum()).select(lines.columns)
 
 
 def tallies(totals: pl.DataFrame, *keys: str) -> dict[Any, Tally]:

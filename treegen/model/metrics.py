@@ -170,7 +170,12 @@ def _levels(groups: Sequence[Group], positive: int) -> list[_Tie]:
         if total := sum(counts):
             positives[probabilities[positive]] += counts[positive]
             rows[probabilities[positive]] += total
-    return [_Tie(p, positives[p], rows[p]) for p in sorted(rows, reverse=True)]
+    # Only shares matter, and products of extreme weights would overflow. This rounds nothing.
+    exponent = -math.frexp(max(rows.values(), default=0))[1]
+    return [
+        _Tie(p, math.ldexp(positives[p], exponent), math.ldexp(rows[p], exponent))
+        for p in sorted(rows, reverse=True)
+    ]
 
 
 def _total(groups: Sequence[Group]) -> float:

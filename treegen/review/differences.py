@@ -1,6 +1,6 @@
 """What a diff finds: the regions of input in which two models differ."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
@@ -38,8 +38,7 @@ class ByRules:
 
     old: Answering
     new: Answering
-    # Finds one of those rows. A report shows few regions, and each row takes a search.
-    example: Callable[[], Row] = field(compare=False)
+    example: Row
     # The region's conditions that need an `or`, and so do not fit in `when`.
     alternatives: tuple[Expression, ...] = ()
 
@@ -203,7 +202,7 @@ class Differences:
     def example(self, change: Change) -> dict[str, Value | None]:
         """A made-up row in the region. Columns that do not matter there are left missing."""
         if change.by:
-            return change.by.example()
+            return dict(change.by.example)
         values = {name: sample(each, self.features[name]) for name, each in change.when.items()}
         return dict.fromkeys(self.features) | values
 

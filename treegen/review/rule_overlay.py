@@ -7,10 +7,10 @@ can answer differently. So the work grows with the edit, and rules are never mul
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
-from functools import cache, partial
+from functools import cache
 from itertools import chain, zip_longest
 from typing import NamedTuple, cast
 
@@ -98,14 +98,8 @@ class RuleOverlay:
     def behind_the_rules(self, change: Change) -> Change | None:
         """A region of the two trees, less what the ordered rules take; None if they take it all."""
         every_rule = self._solver.boxes_of_first(len(self._merged))
-        meets = [from_region(change.when)]
-        if not self._solver.exists(meets, avoid=every_rule):
-            return None
-        example = partial(self._example, meets, every_rule)
-        return replace(change, by=ByRules(Answering(), Answering(), example))
-
-    def _example(self, meets: Sequence[Expression], avoid: int) -> Row:
-        return cast(Row, self._solver.find(meets, avoid=avoid))
+        row = self._solver.find([from_region(change.when)], avoid=every_rule)
+        return None if row is None else replace(change, by=ByRules(Answering(), Answering(), row))
 
     def changes(self, points: Sequence[Point]) -> Iterator[Change]:
         """A region for each leading rule and each differing answer of the other model."""
@@ -178,10 +172,10 @@ class RuleOverlay:
                 and self._solver.exists([*meets, other.when], avoid=earlier)
             ):
                 if key not in found:
-                    example = partial(self._example, [*meets, other.when], earlier)
+                    row = cast(Row, self._solver.find([*meets, other.when], avoid=earlier))
                     before = [*self._merged[: lead.rank], *later[:index]]
                     failed = [clause.box for clause in before if clause.fills_box]
-                    found[key] = _Others([], example, failed)
+                    found[key] = _Others([], row, failed)
                 found[key].clauses.append(other)
                 if len(found[key].clauses) > _MOST_NAMED:
                     wanted.remove(key)
@@ -217,7 +211,7 @@ class _Others(NamedTuple):
     """The clauses that give one answer to some of a lead's rows."""
 
     clauses: list[_ComparedRule]
-    example: Callable[[], Row]
+    example: Row
     # Boxes that all those rows lie outside.
     failed: list[Region]
 

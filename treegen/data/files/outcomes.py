@@ -69,7 +69,8 @@ def tallied_rows(
 ) -> pl.DataFrame:
     """Each row's leaf, and its own tally."""
     leaves = scorer.leaves(batch, None if weighting.count is None else counts)
-    squares = weights**2 / np.maximum(counts, 1)
+    with np.errstate(over="ignore"):
+        squares = weights**2 / np.maximum(counts, 1)
     return pl.DataFrame({"leaf": leaves, "rows": counts, "weight": weights, "squares": squares})
 
 

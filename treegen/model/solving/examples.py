@@ -1,7 +1,7 @@
 """Rows built to meet a given rule, so that their answer is known without deciding anything."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from math import inf, isfinite, nextafter
 from typing import NamedTuple
@@ -69,17 +69,19 @@ def _most_telling(model: Model, pairs: Iterable[_Pair]) -> Sequence[Example]:
 def _edges_of_rules(model: Model) -> Iterator[Example]:
     """For each bound of each rule, a row just inside it and the same row just outside."""
     reach = Reach(model)
+    leaf_of = partial(_leaf_of, model, reach.solver)
     for rule in reach.rules:
         for example in _solved(reach, rule):
             for name, inside, outside in _bounds(rule):
-                # Most often the rule's own row can take the value, which spares a search.
-                near = example.row | {name: inside}
-                found = [Example(near, rule.position)]
-                if _leaf_of(model, reach.solver, near) != rule.position:
+                # Most often the rule's own row shows the bound, which spares a search.
+                on, past = (example.row | {name: value} for value in (inside, outside))
+                if leaf_of(on) == rule.position != leaf_of(past):
+                    found = [Example(on, rule.position)]
+                else:
                     found = _solved(reach, rule, Predicate(name, exactly(inside)))
                 for on_edge in found:
-                    row = on_edge.row | {name: outside}
-                    yield from (on_edge, Example(row, _leaf_of(model, reach.solver, row)))
+                    past = on_edge.row | {name: outside}
+                    yield from (on_edge, Example(past, leaf_of(past)))
 
 
 def _bounds(rule: Rule) -> Iterator[tuple[str, float, float]]:
