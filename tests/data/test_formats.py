@@ -299,3 +299,24 @@ def test_bad_data(data, columns, message):
 def test_bad_options(options):
     with pytest.raises(TreegenError, match=f"{next(iter(options))}="):
         Reading(**options)
+
+
+def test_cells_that_are_merged_down_a_column_are_refused(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "bands.xlsx") as book:
+        titled, merged = book.add_worksheet("titled"), book.add_worksheet("merged")
+        for sheet in (titled, merged):
+            sheet.merge_range("A1:C2", "Bands")
+            for at, row in enumerate([("band", "size", "y"), ("a", 1, "p"), ("a", 2, "q")], 2):
+                sheet.write_row(at, 0, row)
+        merged.merge_range("A4:A5", "a")
+    assert treegen.train(tmp_path / "bands.xlsx", sheet="titled").overall.rows == 2
+    with pytest.raises(treegen.TreegenError, match="the cells A4:A5 are merged"):
+        treegen.train(tmp_path / "bands.xlsx", sheet="merged")
+
+
+def test_a_shuffled_index_is_left_out_through_duckdb(tmp_path):
+    pytest.importorskip("duckdb")
+    lines = [f"{at * 7 % 300},{at % 3},{at * 7 % 300 > 150}" for at in range(100)]
+    (tmp_path / "t.csv").write_text("\n".join([",x,y", *lines]))
+    model = treegen.train("duckdb://", query=f"FROM '{tmp_path / 't.csv'}'")
+    assert model.left_out == {"column0": "row numbers"}

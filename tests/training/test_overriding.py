@@ -189,3 +189,11 @@ def test_the_estimator_takes_overrides_and_constraints(policy):
     assert estimator.model_.nodes[0].split.feature == "region"
     with pytest.raises(TreegenError, match="'review', which is not a class of y"):
         TreegenClassifier(unseen="review").fit(data.drop(columns="y"), data["y"])
+
+
+def test_an_override_without_an_answer_is_pointed_out(tmp_path, caplog):
+    (tmp_path / "o.sql").write_text("CASE WHEN x > 5 THEN NULL WHEN x > 3 THEN 'q' END")
+    rows = [{"x": x, "y": "p" if x < 2 else "q"} for x in range(9)]
+    model = treegen.train(rows, overrides=tmp_path / "o.sql")
+    treegen.edit(model, overrides=tmp_path / "o.sql")
+    assert caplog.text.count("rule 1 has no answer, so the tree answers its rows") == 2

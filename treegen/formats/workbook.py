@@ -1,11 +1,13 @@
 """The cells of an Excel workbook as text, as the CSV file that it would be saved as has them."""
 
 import io
+import posixpath
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from xml.etree import ElementTree
 
 import fastexcel
 import polars as pl
@@ -25,6 +27,7 @@ _NEVER_CALCULATED = re.compile(rb'fullCalcOnLoad="(1|true)"')
 _NO_RESULT = "treegen found no result in "
 _STRING_COUNT = re.compile(rb'(<(?:\w+:)?sst [^>]*?)\buniqueCount="[0-9]+"')
 _MERGED_ROWS = re.compile(rb'mergeCell ref="([A-Z]+([0-9]+):[A-Z]+(?!\2")[0-9]+)"')
+_MERGED_DOWN = re.compile(rb'mergeCell ref="(([A-Z]+)[0-9]+:\2[0-9]+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Za-z]+)([0-9]+)"[^>]*(?<!/)>')
 _LONG_ROW_NUMBER = re.compile(rb' r="[A-Za-z]*([0-9]{7,})"')
 _LAST_ROW = 1_048_576
@@ -48,6 +51,7 @@ def opened(data: bytes, where: str) -> Iterator[fastexcel.ExcelReader]:
         RuntimeError,
         EOFError,
         ValueError,
+        ElementTree.ParseError,
     ) as error:
         cause = str(error).partition("\n")[0]
         raise TreegenError(f"{where} is not a readable workbook: {cause:.200}") from None
@@ -77,6 +81,30 @@ def check_no_merged_rows(data: bytes) -> None:
                 raise TreegenError(
                     f"the cells {merged[1].decode()} are merged; give each rule its own"
                 )
+
+
+def merged_down(data: bytes, sheet: str) -> str | None:
+    """Some cells of one column that are merged, as in `A2:A9`. A merged title spans several."""
+    if not data.startswith(b"PK"):
+        return None
+    with zipfile.ZipFile(io.BytesIO(data)) as book:
+        part = _part_of(book, sheet)
+        merged = _MERGED_DOWN.search(book.read(part)) if part in book.namelist() else None
+    return merged[1].decode() if merged else None
+
+
+def _part_of(book: zipfile.ZipFile, sheet: str) -> str:
+    """The file that holds a sheet of an .xlsx workbook; empty for any other kind."""
+    lists = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
+    if not set(lists) <= set(book.namelist()):
+        return ""
+    sheets, links = (ElementTree.fromstring(book.read(name)) for name in lists)
+    targets = {link.get("Id"): link.get("Target", "") for link in links}
+    for entry in sheets.iterfind(".//{*}sheet"):
+        for key, link in entry.items():
+            if entry.get("name") == sheet and key.endswith("}id"):
+                return posixpath.join("/xl", targets.get(link, "")).lstrip("/")
+    return ""
 
 
 def _check_extent(sheet: bytes, where: str) -> None:

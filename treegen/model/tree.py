@@ -159,7 +159,7 @@ class Model:
             raise TreegenError(
                 f"treegen cannot compute {quoted(self.unknowns[0])}, so only show, diff and prove "
                 "take this CASE; to run it, compare columns with constants, and answer constants, "
-                "with text in 'single quotes'"
+                "with text in 'single quotes'. Only numbers have an order, so a date must be one"
             )
 
     def correct_rows(self, leaf: Node) -> int:

@@ -16,14 +16,19 @@ log = logging.getLogger("treegen")
 
 
 def open_workbook(path: Path, where: str, reading: Reading) -> RawTable:
-    from treegen.formats.workbook import opened, sheet_cells
+    from treegen.formats.workbook import merged_down, opened, sheet_cells
 
-    with opened(path.read_bytes(), where) as book:
+    with opened(stored := path.read_bytes(), where) as book:
         # A cover sheet has one column at most.
         tables = (name for name in book.sheet_names if book.load_sheet(name, n_rows=0).width > 1)
         name = reading.sheet or next(tables, book.sheet_names[0])
         if name not in book.sheet_names:
             raise unknown("sheet", name, book.sheet_names, where)
+        if merged := merged_down(stored, name):
+            raise TreegenError(
+                f"{where}: the cells {merged} are merged, so all but the first would be missing; "
+                "unmerge and fill them, or have pandas write with merge_cells=False"
+            )
         cells = sheet_cells(book, name)
         others = () if reading.sheet else tuple(s for s in book.sheet_names if s != name)
         headers = {

@@ -20,8 +20,9 @@ _WORDS_IN_A_PHRASE = 3
 # Chinese and Japanese have no spaces, and about two characters to a word.
 _WORD = r"[\p{Han}\p{Hiragana}]{1,2}|[^\s\p{Han}\p{Hiragana}]+"
 
+# pandas calls an unnamed first column "Unnamed: 0", and DuckDB "column0".
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(.*[ _.-])?(id|key)|index|row.?(no|num|number)?|n[or]\.?|#|unnamed: 0|[编序]号)"
+    r"(?i:(.*[ _.-])?(id|key)|index|row.?(no|num|number)?|n[or]\.?|#|unnamed: 0|column0+|[编序]号)"
     r"|.*[a-z]I[dD]"
 )
 _DATE_NAME = re.compile(

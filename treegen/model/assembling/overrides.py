@@ -1,5 +1,6 @@
 """A model's overrides: hand-written rules, and the rule for unseen categories, before its own."""
 
+import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -76,6 +77,7 @@ def with_overrides(model: Model, written: Model) -> Model:
             "put the new rules first in its own file"
         )
     features, overrides = bound_overrides(written, model.features, model.classes)
+    tell_of_empty_overrides(written)
     old, seen = entries(model, "written"), seen_categories(model)
     same = _same_rows([rule.when for rule in old], [rule.when for rule in overrides], features)
     for index, old_index in same.items():
@@ -182,6 +184,15 @@ def bound_overrides(
         elif rule.is_ordered:
             passed_on.append(complement(when))
     return tuple(known.values()), bound
+
+
+def tell_of_empty_overrides(written: Model) -> None:
+    for index, rule in enumerate(written.ordered):
+        if written.nodes[rule.position].label is None:
+            logging.getLogger("treegen").warning(
+                f"Of the overrides, {rule_title(index, rule.name)} has no answer, so the tree "
+                "answers its rows; give it one to set them apart."
+            )
 
 
 def with_classes(model: Model, classes: tuple[Label, ...]) -> Model:

@@ -27,7 +27,7 @@ def held_out_in_words(model: Model) -> list[str]:
             f"always guessing the majority: {percent_in_words(figures.baseline)}."
         )
     if figures.log_loss is not None:
-        auc = "n/a" if figures.auc is None else f"{figures.auc:.3f}"
+        auc = "none, as those rows have one class" if figures.auc is None else f"{figures.auc:.3f}"
         lines.append(
             f"Held-out AUC: {auc}{caveat}; log-loss: {figures.log_loss:.4f}, "
             f"against {figures.baseline:.4f} for one rate for all."

@@ -12,7 +12,7 @@ from treegen.model import Feature, Label, Model, Node, rounded_weight
 from treegen.model.assembling.binding import bound_to
 from treegen.model.assembling.cutoffs import as_class, with_cutoff
 from treegen.model.assembling.ordered import Entry, entries
-from treegen.model.assembling.overrides import bound_overrides, put_before
+from treegen.model.assembling.overrides import bound_overrides, put_before, tell_of_empty_overrides
 from treegen.model.describing.wording import rule_title, value_in_words
 from treegen.model.expressions import NEVER, Expression, predicates, rewritten
 from treegen.model.options import Options
@@ -47,6 +47,7 @@ class Overrides:
         classes = schema.labels.feature.categories
         if self.written:
             features, bound = bound_overrides(self.written, features, classes)
+            tell_of_empty_overrides(self.written)
             return {feature.name: feature for feature in features}, bound
         known = {feature.name: feature for feature in features}
         for feature in self.columns:
