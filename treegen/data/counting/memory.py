@@ -190,7 +190,8 @@ class MemoryCounter:
         builder, features = self.builder, len(self.schema.features)
         sizes = [len(part.index) for part in parts]
         # A histogram is worth its memory once the part's values far outnumber its cells.
-        least = max(2 * self._n_strata * builder.width, PIECE // 16) // features
+        n_amounts = max((len(p.amounts) for p in parts if p.amounts is not None), default=1)
+        least = max(2 * n_amounts * self._n_strata * builder.width, PIECE // 16) // features
         order = sorted(range(len(parts)), key=sizes.__getitem__)
         large = [position for position in order if sizes[position] > least]
         self._fill_histograms([parts[position] for position in large])
@@ -230,9 +231,9 @@ class MemoryCounter:
             return [builder.histogram(rows, part.amounts_of(rows)) for part, rows in some]
 
         done = in_parallel(work, jobs)
-        found = dict.fromkeys(direct, np.zeros(1))
+        found: dict[MemoryPart, Floats] = {}
         for (part, _), histogram in zip(pieces, (h for some in done for h in some), strict=True):
-            found[part] = found[part] + histogram
+            found[part] = found[part] + histogram if part in found else histogram
         for part in parts:
             if part.remainder:
                 whole, sibling = part.remainder
