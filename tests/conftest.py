@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
@@ -21,6 +22,12 @@ os.environ["PATH"] += os.pathsep + str(ROOT / ".ci" / "node_modules" / ".bin")
 
 
 _PASSED = "treegen/passed"
+
+
+@pytest.fixture(autouse=True)
+def seeded_numpy():
+    """scikit-learn draws on NumPy's global generator wherever it has no seed of its own."""
+    np.random.seed(0)
 
 
 def pytest_addoption(parser):
