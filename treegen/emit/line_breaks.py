@@ -28,14 +28,14 @@ class LineBreaks:
         if _room(whole) >= 0:
             return Code(whole)
         above = [f"{indent}// {note}"] if note else []
-        has_reason = statement.startswith("return ")
-        return Code("\n".join([*above, *self._lines(statement, indent, has_reason)]))
+        is_return = statement.startswith("return ")
+        return Code("\n".join([*above, *self._lines(statement, indent, is_return)]))
 
-    def _lines(self, code: str, indent: str, has_reason: bool) -> list[str]:
+    def _lines(self, code: str, indent: str, is_return: bool) -> list[str]:
         if _room(indent + code) >= 0:
             return [indent + code]
         deeper = indent + self.continuation
-        if has_reason and (string := _CLOSING_STRING.fullmatch(code)):
+        if is_return and (string := _CLOSING_STRING.fullmatch(code)):
             width = _room(f'{deeper}+ ""{string[2]}')
             texts = pieces(string[1][1:-1], width)
             first, *rest = self._with_operator([f'"{text}"' for text in texts], "+")
@@ -48,8 +48,8 @@ class LineBreaks:
             first, *rest = _filled(parts, indent, deeper)
         else:
             first, *rest = self._with_operator(parts, separator)
-        lines = self._lines(first, indent, has_reason)
-        return lines + [line for each in rest for line in self._lines(each, deeper, has_reason)]
+        lines = self._lines(first, indent, is_return)
+        return lines + [line for each in rest for line in self._lines(each, deeper, is_return)]
 
     def _with_operator(self, parts: list[str], operator: str) -> list[str]:
         if self.operator_ends_line:

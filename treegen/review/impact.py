@@ -19,7 +19,7 @@ from treegen.data.files.leaves import Scorer
 from treegen.data.files.outcomes import read_weighting
 from treegen.data.files.residuals import TargetReader
 from treegen.data.matching import Mask
-from treegen.data.true_numbers import plain_target
+from treegen.data.numeric_target import plain_target
 from treegen.errors import TreegenError
 from treegen.model import Feature, Label, Model, Value, metrics
 from treegen.model.conditions import Condition, Region
@@ -69,7 +69,7 @@ def measure(
     weighting.check_total(total, source.where)
     ranking = comparison if comparison and comparison.ranks else None
     if means and target is not None:
-        outcomes = _true_numbers(source, source.find(target), new, old)
+        outcomes = _numeric_target(source, source.find(target), new, old)
     else:
         outcomes = _is_positive(after, ranking.positive if ranking else None)
     # Scaled by a power of two to a sum of at most 1, so that no weighted sum overflows.
@@ -189,7 +189,7 @@ def _is_positive(scored: _Scored, positive: Label | None) -> Floats:
     return np.where(scored.labelled, scored.truth == positive, np.nan)
 
 
-def _true_numbers(source: RawTable, name: str, *models: Model) -> Floats:
+def _numeric_target(source: RawTable, name: str, *models: Model) -> Floats:
     trained = next((model for model in models if model.options), models[0])
     reader = TargetReader(plain_target(trained, name), source)
     return np.concatenate([reader.read(batch) for batch in source.batches([name])])

@@ -70,7 +70,7 @@ def count_all_rows(run: Run, learned: Learned) -> None:
         node.counts = counts[node]
         if run.params.prune and not (node.required or node in kept):
             _drop_small_branches(node, run.params.min_leaf)
-            if node.is_last_split and not _gains(run, node):
+            if node.is_last_split and not _lowers_loss(run, node):
                 node.make_leaf()
 
 
@@ -91,7 +91,7 @@ def _drop_small_branches(node: TreeNode, min_leaf: int) -> None:
             node.make_leaf()
 
 
-def _gains(run: Run, node: TreeNode) -> bool:
+def _lowers_loss(run: Run, node: TreeNode) -> bool:
     """Whether a last split lowers the loss, which it does not if both sides answer alike."""
     as_leaf, *children = (
         run.params.objective.loss(TreeNode(run.target.weighted(each.counts)))

@@ -14,6 +14,7 @@ from treegen.data.distribution import Weighting
 from treegen.data.files.leaves import Scorer
 from treegen.data.files.outcomes import read_weighting, tallied_rows
 from treegen.data.groups import GroupCells
+from treegen.data.numeric_target import MOST_SHAPES, cleaned_target, infinite_target, plain_target
 from treegen.data.raw import Batch, RawTable
 from treegen.data.residuals import (
     CENTRE_ROWS,
@@ -28,7 +29,6 @@ from treegen.data.residuals import (
     deviation_columns,
 )
 from treegen.data.totals import summed, totals_of
-from treegen.data.true_numbers import MOST_SHAPES, cleaned_target, infinite_target, plain_target
 from treegen.data.values import Vocabulary, read_values, why_bad
 from treegen.errors import TreegenError
 from treegen.model import Feature, Model

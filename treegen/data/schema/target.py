@@ -21,6 +21,7 @@ from treegen.data.cells import (
     spell,
 )
 from treegen.data.dataset import Profile
+from treegen.data.numeric_target import infinite_target
 from treegen.data.raw import RawTable
 from treegen.data.schema import columns, kinds
 from treegen.data.schema.columns import Text
@@ -28,7 +29,6 @@ from treegen.data.schema.guess import check_guess, other_choices
 from treegen.data.schema.kinds import MANY, are_whole
 from treegen.data.schema.roles import ColumnReader
 from treegen.data.table import Column
-from treegen.data.true_numbers import infinite_target
 from treegen.errors import TreegenError, option
 from treegen.model import PADDING, Feature, Kind, Label, Model, plain_number
 from treegen.model.limits import MAX_CLASSES

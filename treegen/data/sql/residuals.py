@@ -6,6 +6,7 @@ import polars as pl
 
 from treegen.data.cells import spell_cell
 from treegen.data.distribution import Weighting
+from treegen.data.numeric_target import MOST_SHAPES, cleaned_target, infinite_target, plain_target
 from treegen.data.residuals import (
     CENTRE_ROWS,
     HUGE,
@@ -21,7 +22,6 @@ from treegen.data.sql.outcomes import WeightingSums, grouped_by, leaves_by_id, s
 from treegen.data.sql.relation import Relation
 from treegen.data.sql.syntax import Sql, listed
 from treegen.data.totals import totals_of
-from treegen.data.true_numbers import MOST_SHAPES, cleaned_target, infinite_target, plain_target
 from treegen.model import Feature, Model
 
 

@@ -54,11 +54,11 @@ def sampler_of(encoding: Encoding) -> Sampler:
 
 def fetch_all(encoding: Encoding) -> Table:
     table = _fetch_table(encoding, encoding.rows)
-    check_total(encoding, table)
+    check_rows_unchanged(encoding, table)
     return table
 
 
-def check_total(encoding: Encoding, table: Table, also: Floats | int = 0) -> None:
+def check_rows_unchanged(encoding: Encoding, table: Table, also: Floats | int = 0) -> None:
     """`also` holds each stratum's rows that are not in the table."""
     if (table.stratum_rows + also != encoding.stratum_rows).any():
         raise encoding.relation.changed()
@@ -94,7 +94,7 @@ def sift(
     strata = found["y"][counted].astype(np.intp)
     rows, mass = totals_by_slot(slots[counted], strata, counts, n_slots, table.n_strata)
     table = table.take(others) if encoding.relation.counts else table.take(others).expanded()
-    check_total(encoding, table, also=rows.sum(axis=0))
+    check_rows_unchanged(encoding, table, also=rows.sum(axis=0))
     return Sifted(rows, mass, table)
 
 

@@ -13,7 +13,7 @@ from treegen.data.counting.counter import Sifted
 from treegen.data.counting.memory import MemoryCounter, MemoryPart
 from treegen.data.sql.encoding import Amounts, Encoding
 from treegen.data.sql.routing import SqlPart
-from treegen.data.sql.sampling import check_total, filled, table_of
+from treegen.data.sql.sampling import check_rows_unchanged, filled, table_of
 from treegen.data.table import Table, stacked
 from treegen.errors import TreegenError
 
@@ -38,7 +38,7 @@ def sift_in_batches(
         handed_over.append(batch.take(np.concatenate(indices)))
     rows, mass = (np.sum(each, axis=0) for each in zip(*totals, strict=True))
     sifted = Sifted(rows, mass, stacked(handed_over))
-    check_total(encoding, sifted.table, also=sifted.rows.sum(axis=0))
+    check_rows_unchanged(encoding, sifted.table, also=sifted.rows.sum(axis=0))
     return sifted
 
 

@@ -81,7 +81,7 @@ def prepare(forms: Forms, settings: Settings, *, from_with: bool = False) -> Tem
 
     rules = None
     if is_constant:
-        selected = _constants(
+        selected = _from_only_leaf(
             dialect, names, outputs, forms.rule_at[returns.simplified.tree.leaves[0]]
         )
     elif value and returns.cutoff:
@@ -217,7 +217,7 @@ def _typed(dialect: Dialect, output: OutputColumn, value: str) -> Code:
     return Code(dialect.decimal_as_double.format(value) if output.is_double else value)
 
 
-def _constants(
+def _from_only_leaf(
     dialect: Dialect, names: Names, outputs: Sequence[OutputColumn], rule: Rule
 ) -> list[Selected]:
     cells = zip(outputs, _cells(dialect, rule, outputs), strict=True)

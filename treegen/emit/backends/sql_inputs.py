@@ -63,7 +63,7 @@ def query_inputs(
         own_guards, value = whole.guards_apart()
         guards += own_guards
         if at_each_test and any(arm.failure for arm in value.arms):
-            guards.append(_never(value))
+            guards.append(_nested_guard(value))
         alias = names.prepared(name)
         operands[name] = value.inline(checked=False) if at_each_test else Code(of_step + alias)
         columns.append(PreparedColumn(alias, value, _notes(unsaid, value.inline())))
@@ -85,7 +85,7 @@ def query_inputs(
     )
 
 
-def _never(value: Prepared) -> Arm:
+def _nested_guard(value: Prepared) -> Arm:
     """A guard for a column whose failing arms depend on the arms before them."""
     arms = (f"WHEN {arm.when} THEN {arm.failure or 'NULL'}" for arm in value.arms)
     return Arm(Code(f"CASE {' '.join(arms)} END IS NOT NULL"), Code("NULL"))

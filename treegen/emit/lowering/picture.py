@@ -114,12 +114,12 @@ def _boxes(model: Model, settings: Settings) -> Iterator[PictureBox]:
     shaded = rated and positive_class(model) is not None
     highest = max(rate_of(model, node).rate for node in model.nodes if node.counts) if shaded else 0
 
-    heights = _heights(model) if model.predicts_mean else []
+    scaled_means = _scaled_means(model) if model.predicts_mean else []
 
     def fill_of(position: int) -> Code:
         node = model.nodes[position]
-        if heights:
-            return _shade(heights[position])
+        if scaled_means:
+            return _shade(scaled_means[position])
         if not highest:
             return _class_fill(model, node)
         if node.probabilities or node.split:
@@ -223,7 +223,7 @@ def _class_fill(model: Model, node: Node) -> Code:
     return Code(_CLASS_FILLS[model.classes.index(node.label) % len(_CLASS_FILLS)])
 
 
-def _heights(model: Model) -> list[float]:
+def _scaled_means(model: Model) -> list[float]:
     """Each node's mean, from 0 for the lowest leaf to 1 for the highest. No answer counts as 0."""
     # Halved, so that no difference can overflow.
     halves = {
@@ -232,15 +232,15 @@ def _heights(model: Model) -> list[float]:
         if node.label is not None
     }
     low, high = min(halves.values(), default=0), max(halves.values(), default=0)
-    heights = [0.0] * len(model.nodes)
+    scaled_means = [0.0] * len(model.nodes)
     for position, node in reversed(list(enumerate(model.nodes))):
         if node.split:
             weights = [model.nodes[child].weight for child in node.children]
-            below = [heights[child] for child in node.children]
-            heights[position] = fmean(below, weights if any(weights) else None)
+            below = [scaled_means[child] for child in node.children]
+            scaled_means[position] = fmean(below, weights if any(weights) else None)
         elif position in halves and high > low:
-            heights[position] = (halves[position] - low) / (high - low)
-    return heights
+            scaled_means[position] = (halves[position] - low) / (high - low)
+    return scaled_means
 
 
 def _shade(strength: float) -> Code:

@@ -60,7 +60,7 @@ class ConditionReader:
             return self._sameness(node, truth != negated)
         if isinstance(node, exp.In) and node.expressions:
             tested, *values = map(self._operand, [node.this, *node.expressions])
-            listed = _exactly(values)
+            listed = _constants_of(values)
             tests = [self._test(tested, "=", each, truth, listed) for each in values]
             return any_of(tests) if truth else all_of(tests)
         if isinstance(node, exp.Between):
@@ -123,7 +123,7 @@ class ConditionReader:
         is_truth = other.constant and isinstance(other.constant.value, bool)
         if other.constant and (_is_column(tested) or not is_truth):
             how = how if truth else _OPPOSITE[how]
-            found = self._against(tested, how, other.constant, listed or _exactly([other]))
+            found = self._against(tested, how, other.constant, listed or _constants_of([other]))
             if found is not None:
                 return found
         if sign == "<>":
@@ -171,7 +171,7 @@ class ConditionReader:
         column = self._columns.typed(tested, _kinds_of(value))
         if column is None or not isinstance(test, Predicate):
             return None
-        column.constants.add(_exactly([substitute]))
+        column.constants.add(_constants_of([substitute]))
         if checked_value(value) in test.condition:
             return any_of([test, predicate(test.feature, _IS_NULL)])
         return test
@@ -196,7 +196,7 @@ def _condition(sign: str, value: Label) -> Condition | None:
     return Condition(le=bound, missing=False) if "<" in sign else Condition(gt=bound, missing=False)
 
 
-def _exactly(operands: Iterable[Operand]) -> _Constants:
+def _constants_of(operands: Iterable[Operand]) -> _Constants:
     constants = (operand.constant for operand in operands)
     return frozenset(each.exact for each in constants if each and each.exact is not None)
 

@@ -135,21 +135,21 @@ class Student:
         all_counts = sum_parts(self._counter, [part for _, part in roots])
         for tree, counts in zip(trees, all_counts, strict=True):
             tree.counts = counts
-        min_gain = max(1, _SPLIT_SHARE * self._gain)
+        least_gain = max(1, _SPLIT_SHARE * self._gain)
         if max_leaves := self._run.options.max_leaves:
-            min_gain = max(0.5, min(12 / max_leaves, 1) * _SPLIT_SHARE * self._gain)
-        grow(self._counter, roots, self._params(min_gain), self._run.progress)
+            least_gain = max(0.5, min(12 / max_leaves, 1) * _SPLIT_SHARE * self._gain)
+        grow(self._counter, roots, self._params(least_gain), self._run.progress)
         return trees
 
     def grow(self) -> list[TreeNode]:
         """The whole tree and then the fold trees, unpruned. Their counts are of soft labels."""
         return [tree.copy() for tree in self._unpruned]
 
-    def _params(self, min_gain: float) -> TreeParams:
-        """A split is significant from `min_gain` nats."""
+    def _params(self, least_gain: float) -> TreeParams:
+        """A split is significant from `least_gain` nats."""
         params = self._run.params
         evidence = 1 / self._hard_share / self._design_effect
-        criterion = SoftEntropy(evidence, min_gain / self._hard_share)
+        criterion = SoftEntropy(evidence, least_gain / self._hard_share)
         min_leaf = params.min_leaf
         if min_leaf > 1 and not self.sample.is_whole:
             # As `Sample.min_leaf`, where a row counts as all those that it stands for.

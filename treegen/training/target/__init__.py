@@ -93,7 +93,7 @@ class Target(ABC):
     # --- Retraining
 
     @abstractmethod
-    def locked_label(self, label: Label | None) -> Label | None:
+    def converted_label(self, label: Label | None) -> Label | None:
         """An old model's label as a leaf would now answer it; None if none can."""
 
     @abstractmethod

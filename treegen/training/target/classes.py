@@ -186,7 +186,7 @@ class Classes(Target):
     def is_sized_for_labels(self) -> bool:
         return self.is_smoothed and not (self.is_probability or self.cutoff or self.flag)
 
-    def locked_label(self, label: Label | None) -> Label | None:
+    def converted_label(self, label: Label | None) -> Label | None:
         return self.labels[self.labels.index(label)] if label in self.labels else None
 
     def is_as_before(

@@ -63,7 +63,7 @@ class Mean(Target):
         values = self.criterion.values(learned.root)
         answers = {leaf: self._answer(values[leaf]) for leaf in learned.root.leaves()}
         for leaf in answers.keys() & learned.old_leaves.keys():
-            before = self.locked_label(learned.old_leaves[leaf].label)
+            before = self.converted_label(learned.old_leaves[leaf].label)
             if before is not None and not leaf.counts.total_mass:
                 answers[leaf] = Answer(before)
         return answers
@@ -95,7 +95,7 @@ class Mean(Target):
             # The very largest doubles would round up to infinity.
             return Answer(level)
 
-    def locked_label(self, label: Label | None) -> float | None:
+    def converted_label(self, label: Label | None) -> float | None:
         return float(label) if label is not None and kind_of(label) == "number" else None
 
     def is_as_before(
@@ -117,7 +117,7 @@ class Mean(Target):
     def old_answers(self, old: Model, leaves: Iterable[Node]) -> Sums:
         sums = NO_ROWS
         for leaf in leaves:
-            if (value := self.locked_label(leaf.label)) is not None:
+            if (value := self.converted_label(leaf.label)) is not None:
                 rows, scaled = leaf.rows or 1, self.span.scaled(np.array([value]))
                 statistics = as_statistics(np.array([rows * _ROW_MASS]), scaled)
                 sums += Sums({0: rows}, {at: float(part[0]) for at, part in enumerate(statistics)})

@@ -181,7 +181,7 @@ def _mark_locks(nodes: Sequence[TreeNode], old: Model, target: Target) -> None:
         node.required = node.frozen and old_node.split is not None
         if not node.locked or old_node.split:
             continue
-        node.locked_label = target.locked_label(old_node.label)
+        node.locked_label = target.converted_label(old_node.label)
         if node.locked_label is None:
             raise TreegenError(
                 f"no row has {old_node.label!r}, the locked label {place_in_words(old, position)}; "
