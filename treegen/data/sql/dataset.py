@@ -20,7 +20,7 @@ from treegen.data.schema.counts import check_total
 from treegen.data.sql.counting import SqlCounter
 from treegen.data.sql.encoding import Encoding
 from treegen.data.sql.first_met import first_met, raw_tests
-from treegen.data.sql.outcomes import count_distribution, count_outcomes
+from treegen.data.sql.outcomes import count_distribution, count_outcomes, is_bad_weighting
 from treegen.data.sql.profiles import PLAIN_NUMBER, UnlistedCells, count_cells
 from treegen.data.sql.relation import Relation
 from treegen.data.sql.residuals import sum_residuals
@@ -92,7 +92,7 @@ class SqlDataset:
     def first_wrong_count(self, counts: Column) -> tuple[float, int | None] | None:
         relation = self._relation
         rows = f"(SELECT {relation.value(counts.feature)} AS n FROM {relation.rows}) AS t"
-        is_wrong = f"n IS NULL OR n < 0 OR n = {relation.sql.value(math.inf)} OR n <> FLOOR(n)"
+        is_wrong = is_bad_weighting(relation, "count", "n")
         found = relation.connection.query(f"SELECT n FROM {rows} WHERE {is_wrong} LIMIT 1")
         return next(((math.nan if number is None else number, None) for (number,) in found), None)
 

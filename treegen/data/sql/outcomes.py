@@ -58,6 +58,12 @@ def count_outcomes(
     return totals_of(["cell", "leaf", "truth", *TALLY], lines)
 
 
+def is_bad_weighting(relation: Relation, role: str, cell: str) -> str:
+    """SQL for whether a cell is not a valid "count" or "weight"."""
+    test = f"{cell} IS NULL OR {cell} < 0 OR {cell} = {relation.sql.value(inf)}"
+    return f"{test} OR {cell} <> FLOOR({cell})" if role == "count" else test
+
+
 def grouped_by(relation: Relation, by: str | None) -> tuple[str, int]:
     """SQL for a row's `GroupCell`, and how many there are at most. That takes a scan of its own."""
     sql = relation.sql
@@ -128,9 +134,7 @@ class WeightingSums:
         aggregates.append(f"SUM({count} * {weight} * {weight})")
         for role in self.weighting.columns:
             cell = count if role == "count" else weight
-            is_bad = f"{cell} IS NULL OR {cell} < 0 OR {cell} = {self.relation.sql.value(inf)}"
-            if role == "count":
-                is_bad += f" OR {cell} <> FLOOR({cell})"
+            is_bad = is_bad_weighting(self.relation, role, cell)
             aggregates.append(f"COUNT(CASE WHEN {is_bad} THEN 1 END)")
             aggregates.append(f"MIN(CASE WHEN {is_bad} THEN {cell} END)")
         return [*aggregates, "COUNT(*)"]

@@ -8,6 +8,7 @@ from treegen.code import Code, comment, pieces, unique_names
 from treegen.emit.environment import TemplateInput
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.program import lower_program
+from treegen.emit.lowering.steps import features_in
 from treegen.emit.settings import Settings
 from treegen.errors import Unsupported
 from treegen.model.describing.wording import region_in_words
@@ -77,9 +78,8 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
         "words": region_in_words,
     }
     tests = [test for step in program.overrides + program.steps for test in step.tests]
-    in_tree = {test.feature.name for step in program.steps for test in step.tests}
     fields = program._asdict() | {
-        "tree_features": [each for each in program.features if each.name in in_tree],
+        "tree_features": features_in(program.features, program.steps),
         "lists_verbatim": any(test.feature.verbatim and len(test.values) > 1 for test in tests),
         "rule_fields": rule_fields(
             program.returns, settings, ("id", "label", "probabilities", "reason")

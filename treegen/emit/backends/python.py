@@ -52,7 +52,7 @@ def prepare(forms: Forms, settings: Settings) -> TemplateInput:
     names = _argument_names([feature.name for feature in program.features])
 
     def read_by(steps: list[Step]) -> list[Input]:
-        read = {feature.name for feature in features_in(model, steps)}
+        read = {feature.name for feature in features_in(model.features, steps)}
         return [each for each in program.inputs if each.feature.name in read]
 
     fields = {

@@ -43,7 +43,7 @@ class QueryInputs(NamedTuple):
 def query_inputs(
     model: Model, settings: Settings, dialect: Dialect, names: Names, steps: list[Step]
 ) -> QueryInputs:
-    features = features_in(model, steps)
+    features = features_in(model.features, steps)
     at_each_test = settings.expression or dialect.prepares_in == "tests"
     if at_each_test:
         # There it is shorter for each test to list the other spellings.

@@ -161,10 +161,10 @@ def with_spellings_listed(step: Step) -> Step:
     return step._replace(tests=tests, condition=widened(step.condition))
 
 
-def features_in(model: Model, steps: Iterable[Step]) -> list[Feature]:
-    """The features that the steps ask for, in column order."""
+def features_in(features: Iterable[Feature], steps: Iterable[Step]) -> list[Feature]:
+    """Those of the features that the steps test, in the order given."""
     names = {test.feature.name for step in steps for test in step.tests}
-    return [feature for feature in model.features if feature.name in names]
+    return [feature for feature in features if feature.name in names]
 
 
 def _tests_of(model: Model, predicate: Predicate) -> list[Test]:

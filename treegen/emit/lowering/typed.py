@@ -6,7 +6,7 @@ from typing import NamedTuple
 from treegen.emit.lowering.forms import Forms
 from treegen.emit.lowering.program import lower_program
 from treegen.emit.lowering.returns import LabelTest, Returns, label_types
-from treegen.emit.lowering.steps import Step, with_spellings_listed
+from treegen.emit.lowering.steps import Step, features_in, with_spellings_listed
 from treegen.emit.lowering.terms import IsIn, Junction, Term
 from treegen.emit.settings import Settings
 from treegen.errors import Unsupported
@@ -66,10 +66,10 @@ def lower_typed(forms: Forms, settings: Settings) -> TypedProgram:
     branch_bytes = rule_bytes if program.returns == "rule" else _BRANCH_BYTES
     parts = split_steps(steps, max(_MOST_BYTES // branch_bytes, _FEWEST_BRANCHES))
     return TypedProgram(
-        functions=[Function(part, _read_by(part, program.features)) for part in parts],
+        functions=[Function(part, features_in(program.features, part)) for part in parts],
         returns=program.returns,
         cutoff=program.cutoff,
-        overrides=Function(overrides, _read_by(overrides, program.features)),
+        overrides=Function(overrides, features_in(program.features, overrides)),
         columns=program.columns,
         features=program.features,
         kinds=set(map(kind_of_field, program.features)),
@@ -96,11 +96,6 @@ def label_type(model: Model, language: str) -> type:
 def kind_of_field(feature: Feature) -> str:
     """The feature's kind, or "verbatim" for text whose missing value is not the empty string."""
     return "verbatim" if feature.verbatim else feature.kind
-
-
-def _read_by(steps: list[Step], features: list[Feature]) -> list[Feature]:
-    names = {test.feature.name for step in steps for test in step.tests}
-    return [feature for feature in features if feature.name in names]
 
 
 def _listed_kinds(term: Term | None) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from treegen.errors import TreegenError
+from treegen.errors import TreegenError, located
 from treegen.model import Feature, Label, Model, Node, Value
 from treegen.model.assembling.binding import bound_to, feature_named, typed_by, with_usual_cleaning
 from treegen.model.assembling.cutoffs import as_class, positive_class
@@ -175,10 +175,8 @@ def bound_overrides(
     bound: list[Entry] = []
     passed_on: list[Expression] = []
     for index, rule in enumerate(rules(written)):
-        try:
+        with located(rule_title(index, rule.name)):
             when, label = bound_to(rule.expression, known), as_class(rule.leaf.label, classes)
-        except TreegenError as error:
-            raise TreegenError(f"{rule_title(index, rule.name)}: {error}") from None
         if label is not None:
             bound.append(Entry(all_of([when, *passed_on]), Node(label), rule.name))
         elif rule.is_ordered:

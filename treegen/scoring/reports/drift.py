@@ -13,6 +13,7 @@ from treegen.scoring.reports.tables import (
     amount,
     as_lines,
     decimal,
+    fields_of,
     named,
     order_notes,
     ordered_first,
@@ -59,10 +60,10 @@ def as_json(drift: Drift) -> str:
         "format": "treegen-drift",
         "version": 2,
         "weighting": asdict(drift.weighting),
-        **{name: getattr(drift, name) for name in summary},
+        **fields_of(drift, *summary),
         "columns": [asdict(rate) for rate in drift.columns],
         "branches": [asdict(shift) for shift in drift.branches],
-        "rules": [{name: getattr(rule, name) for name in by_rule} for rule in drift.rules],
+        "rules": [fields_of(rule, *by_rule) for rule in drift.rules],
     }
     if drift.mean_prediction:
         document["mean_prediction"] = drift.mean_prediction._asdict()
