@@ -326,6 +326,8 @@ def _groups(*columns: NDArray[Any]) -> list[tuple[Any, ...]]:
 
 def _points(old: Model, new: Model, groups: Sequence[Sequence[Any]]) -> Iterator[Point]:
     """For each pair of leaves, one made-up input that reaches both and stands for their rows."""
+    if not groups:
+        return
     olds, news = (
         _regions(model, {group[side] for group in groups}) for side, model in enumerate((old, new))
     )

@@ -128,21 +128,24 @@ def leak_notice(model: Model) -> str | None:
     whole = model.overall
     if whole.rows < _FEWEST_ROWS or len(model.features) == 1:
         return None
-    for name in model.tested:
-        if _gives_away(model, name):
-            return (
-                f"{name!r} alone gives the {'target' if model.predicts_mean else 'label'} away, "
-                "so it may be a leak; "
-                f"if it is known only after the outcome, pass {option('ignore', [name])}."
-            )
-    return None
+    if (name := _leaking_column(model)) is None:
+        return None
+    return (
+        f"{name!r} alone gives the {'target' if model.predicts_mean else 'label'} away, "
+        "so it may be a leak; "
+        f"if it is known only after the outcome, pass {option('ignore', [name])}."
+    )
 
 
-def _gives_away(model: Model, name: str) -> bool:
+def _leaking_column(model: Model) -> str | None:
+    if not model.tested:
+        return None
     if model.predicts_mean:
-        return explained_variances(model, model.deviation or 0)[name] > 1 - _VARIANCE_LEFT
+        explained = explained_variances(model, model.deviation or 0)
+        return next((name for name in model.tested if explained[name] > 1 - _VARIANCE_LEFT), None)
     errors_with = _list_errors if model.ordered else _tree_errors
-    return errors_with(model, name) < _ERRORS_LEFT * _errors(model.overall.counts)
+    most_errors = _ERRORS_LEFT * _errors(model.overall.counts)
+    return next((name for name in model.tested if errors_with(model, name) < most_errors), None)
 
 
 def _tree_errors(model: Model, name: str) -> int:

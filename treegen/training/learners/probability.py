@@ -78,13 +78,14 @@ class Student:
         # The teacher's information gain: the entropy of one leaf, less that of a leaf for each row.
         mass = taught[0] * self._weights * self._class_weights[:, None]
         whole = mass.sum(axis=1, keepdims=True)
-        gain = max(_entropy(whole) - _entropy(mass), 0)
+        of_one_leaf, left = _entropy(whole), _entropy(mass)
+        gain = max(of_one_leaf - left, 0)
         # Capped at the entropy that is left, so that a rare exact rule still repays its leaves.
-        self._gain = min(gain, _entropy(mass))
+        self._gain = min(gain, left)
         ranked = _ranking_impurity(whole) - _ranking_impurity(mass)
         self._ranking_per_nat = ranked / gain if min(ranked, gain) > 0 else 1
         # As a share of the log-loss of a single leaf.
-        self.leaf_cost = tuning.COST_OF_LEAF * self._gain / (_entropy(whole) or 1)
+        self.leaf_cost = tuning.COST_OF_LEAF * self._gain / (of_one_leaf or 1)
         # A teacher only takes out noise, so the true labels count for more where there is little
         # of it, or where there are rows enough to average it out.
         trust = max(skill, self._gain / tuning.AMPLE_GAIN)

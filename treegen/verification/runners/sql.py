@@ -19,7 +19,11 @@ _ONLY_PYTHON = re.compile(r"(?i)inf|nan|_|(?![0-9])\d")
 
 
 def run(connection: Connection, job: Job) -> list[EngineAnswer]:
-    loaded = {name: _column(connection, job, feature) for name, feature in job.model.tested.items()}
+    declared = feature_types(job.model, job.settings)
+    loaded = {
+        name: _column(connection, job, feature, declared.get(name))
+        for name, feature in job.model.tested.items()
+    }
     position = "treegen_position"
     while position in map(str.lower, loaded):
         position += "_"
@@ -51,14 +55,15 @@ def _query(job: Job, numbers: list[str]) -> str:
     return compile_model(job.model, "sql", settings)
 
 
-def _column(connection: Connection, job: Job, feature: Feature) -> tuple[Kind, list[Any]]:
+def _column(
+    connection: Connection, job: Job, feature: Feature, declared: str | None
+) -> tuple[Kind, list[Any]]:
     """Raw text stays text, as a plain import would leave it, wherever the query can read it.
 
     A column that also holds values, or whose type the query takes for granted, is loaded as values.
     """
     name = feature.name
     cells = [row[name] for row in job.rows]
-    declared = feature_types(job.model, job.settings).get(name)
     if feature.kind != "text" and declared and SAFE_TYPES[declared] == feature.kind:
         return feature.kind, once_each(partial(job.portable, name, keep_text=False), cells)
     if all(cell is None or isinstance(cell, str) for cell in cells):
