@@ -41,7 +41,7 @@ class Decile(NamedTuple):
     recall: float
 
 
-class _TiedRows(NamedTuple):
+class _Tie(NamedTuple):
     """The rows that have one probability for a class."""
 
     probability: float
@@ -162,7 +162,7 @@ def weighted_mean(weighted: Iterable[tuple[float, float | Fraction]]) -> float:
     return float(total / sum(weight for _, weight in pairs))
 
 
-def _levels(groups: Sequence[Group], positive: int) -> list[_TiedRows]:
+def _levels(groups: Sequence[Group], positive: int) -> list[_Tie]:
     """By falling probability, without the groups that hold no rows."""
     positives: dict[float, float] = defaultdict(float)
     rows: dict[float, float] = defaultdict(float)
@@ -173,7 +173,7 @@ def _levels(groups: Sequence[Group], positive: int) -> list[_TiedRows]:
     # Only shares matter, and products of extreme weights would overflow. This rounds nothing.
     exponent = -math.frexp(max(rows.values(), default=0))[1]
     return [
-        _TiedRows(p, math.ldexp(positives[p], exponent), math.ldexp(rows[p], exponent))
+        _Tie(p, math.ldexp(positives[p], exponent), math.ldexp(rows[p], exponent))
         for p in sorted(rows, reverse=True)
     ]
 
